@@ -1,0 +1,1 @@
+"""Views computed from images. This package needs the `images` extra."""

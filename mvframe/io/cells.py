@@ -1,0 +1,79 @@
+"""What the text in a cell, or the name above it, usually means."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+MISSING = frozenset(["", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"])
+
+_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)|true|false", re.IGNORECASE)
+_MINUS_SIGN = "\N{MINUS SIGN}"
+_SUFFIX = r"s?([ _.-]?(id|name|no|nr|number|code|barcode|symbol)s?)?"
+
+SAMPLE_HEADING = re.compile(
+    rf"ids?|(sample|patient|subject|participant|individual|case|cell|barcode|specimen|obs){_SUFFIX}",
+    re.IGNORECASE,
+)
+FEATURE_HEADING = re.compile(
+    rf"id_ref|(gene|feature|probe|protein|transcript|mirna|cpg|metabolite|peak|otu|variable|hugo){_SUFFIX}"
+    r"|(ensembl|entrez).*",
+    re.IGNORECASE,
+)
+_OTHER_ID_HEADING = re.compile(r"(?i:(.*[ _.-])?ids?|id[ _.-].*|names?|index|row.?names?)|.*[a-z]I[Dd]")
+# What pandas and R call a column of row names that had no heading when they read it.
+NO_HEADING = re.compile(r"|Unnamed: 0|\.\.\.1")
+
+LABEL_HEADING = re.compile(r"labels?|class|target", re.IGNORECASE)
+LABEL_NAME = re.compile(
+    r"(y|gt|gnd|truth|(true|ground)_?(labels?|truth|y)|labels?|lbls?|class(es|id)?|targets?)(\d|[_.-].*)?"
+    r"|.*[_.-](y|gt|gnd|labels?)",
+    re.IGNORECASE,
+)
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number, with either decimal mark."""
+    return _NUMBER.fullmatch(cell.replace(_MINUS_SIGN, "-")) is not None
+
+
+def is_id_heading(name: str) -> bool:
+    return any(pattern.fullmatch(name) for pattern in (SAMPLE_HEADING, FEATURE_HEADING, _OTHER_ID_HEADING))
+
+
+def is_text(cells: Any) -> bool:
+    """Whether most of the filled cells are not numbers. One stray word does not make a column text."""
+    numbers = [is_number(cell) for cell in cells if cell not in MISSING]
+    return 2 * sum(numbers) < len(numbers)
+
+
+def to_number(cell: Any, decimal: str) -> float | None:
+    """Return the cell's value, NaN if it is empty, or None if it is not a number."""
+    if not isinstance(cell, str):
+        return float(cell) if pd.api.types.is_number(cell) else np.nan if pd.isna(cell) else None
+    cell = cell.strip()
+    if cell in MISSING:
+        return np.nan
+    if not is_number(cell) or {".": ",", ",": "."}[decimal] in cell:
+        return None
+    cell = cell.lower().replace(decimal, ".").replace(_MINUS_SIGN, "-")
+    return float({"true": "1", "false": "0"}.get(cell, cell))
+
+
+def to_text(column: Any) -> pd.Index:
+    """Return the cells as trimmed text, with accents in one form and "" where there is no value."""
+    cells = pd.Series(column, dtype=object)
+    return pd.Index(cells.where(cells.notna(), "").astype(str).str.strip().str.normalize("NFC")).rename(None)
+
+
+def to_labels(column: Any) -> NDArray[Any]:
+    """Return integers if possible, else floats with NaN for no label, else text with None for no label."""
+    codes, classes = to_text(column).factorize()
+    text = np.array([None if name in MISSING else name for name in classes], dtype=object)
+    numbers = pd.to_numeric(text, errors="coerce")
+    # Labels such as 1.1 and 1.10 would merge as numbers.
+    if len(np.unique(numbers[np.isfinite(numbers)])) < np.count_nonzero(pd.notna(text)):
+        return text[codes]
+    return (numbers.astype(np.int64) if np.all(numbers % 1 == 0) else numbers)[codes]

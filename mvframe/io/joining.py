@@ -1,0 +1,143 @@
+"""Put tables together as Views, with one label for each sample."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from mvframe.io.cells import to_labels
+from mvframe.io.extras import require
+from mvframe.io.records import Request, Table, listing, option
+from mvframe.views import Views
+
+
+def drop_blank_rows(tables: list[Table], request: Request) -> list[Table]:
+    """Without ids, a row of bare separators is a missing view if other tables have a sample in its place."""
+    gappy = [table.blank for table in tables if table.blank is not None]
+    if not gappy:
+        return tables
+    counts = [len(table) for table in tables if table.blank is None]
+    n = counts[0] if counts else max(len(np.trim_zeros(~blank, "b")) for blank in gappy)
+    aligned = not counts and all(len(blank) >= n for blank in gappy)
+    everywhere = np.all([blank[:n] for blank in gappy], axis=0) if aligned else np.zeros(n, dtype=bool)
+
+    def trimmed(table: Table) -> Table:
+        if table.blank is None:
+            return table
+        in_place = len(table) >= n and table.blank[n:].all()
+        keep = np.flatnonzero(~everywhere if in_place else ~table.blank)
+        if len(keep) < len(table):
+            request.note(f"{table.name}: skipped {len(table) - len(keep)} empty rows.")
+        labels = None if table.labels is None else to_labels(table.labels[keep])
+        return attrs.evolve(table, values=table.values[keep], labels=labels, blank=None)
+
+    return [trimmed(table) for table in tables]
+
+
+def join_views(tables: list[Table], request: Request) -> Views:
+    names = [table.name for table in tables]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(
+            f"Two views are named {repeated[0]!r}. Rename a file, or pass a dict from view name to path."
+        )
+    indexes = [table.ids for table in tables if table.ids is not None]
+    if len(indexes) == len(tables) and not all(ids.equals(indexes[0]) and ids.is_unique for ids in indexes):
+        views = Views({table.name: _with_ids(table) for table in tables})
+    else:
+        _check_positions(tables, request)
+        masks = [np.ones(len(table), bool) if table.present is None else table.present for table in tables]
+        views = Views(
+            {table.name: table.values for table in tables},
+            index=indexes[0] if indexes else None,
+            columns={table.name: table.columns for table in tables if table.columns},
+            present=None if all(map(np.all, masks)) else np.column_stack(masks),
+        )
+    if len(tables) > 1:
+        shared = len(set.intersection(*map(set, indexes))) if len(indexes) == len(tables) else None
+        request.note(
+            "Rows were matched by position."
+            if shared is None
+            else f"Joined by id: {shared} of {len(views)} ids are in every view."
+        )
+    return views
+
+
+def _with_ids(table: Table) -> Any:
+    """Wrap the values in the kind of table that `Views` joins by id."""
+    values = table.values
+    if table.present is not None:
+        table = attrs.evolve(table, ids=pd.Index(table.ids)[table.present])
+        values = values[table.present]
+    if not sparse.issparse(values):
+        return pd.DataFrame(np.asarray(values), index=table.ids, columns=table.columns, copy=False)
+    features = pd.DataFrame(index=pd.Index(table.columns, dtype=object)) if table.columns else None
+    samples = pd.DataFrame(index=pd.Index(table.ids, dtype=object))
+    return require("anndata", "mudata").AnnData(values, obs=samples, var=features)
+
+
+def _check_positions(tables: list[Table], request: Request) -> None:
+    """Matching rows by position needs equal counts, and no ids that say otherwise."""
+    if len({len(table) for table in tables}) > 1:
+        raise ValueError(
+            f"The numbers of rows differ: {listing(tables)}. Check {option('orientation')} and the header "
+            "(--header or --no-header), or give every table a column of ids."
+        )
+    indexes = [table.ids for table in tables if table.ids is not None]
+    without = [table.name for table in tables if table.ids is None]
+    if indexes and without:
+        if not all(ids.equals(indexes[0]) for ids in indexes):
+            raise ValueError(
+                f"There are no ids in {listing(without)}, and the other tables list their samples in different "
+                f"orders. Add a column of ids, or name it with {option('id_column')}."
+            )
+        request.warn(
+            f"There are no ids in {listing(without)}: its rows are taken to be in the others' order."
+        )
+
+
+def join_labels(tables: list[Table], views: Views, request: Request) -> NDArray[Any] | None:
+    """Give each sample its label, by id where there are ids. Several sources must agree."""
+    sources = [table for table in tables if table.labels is not None]
+    if not sources:
+        return None
+    merged = pd.Series(None, index=views.index, dtype=object)
+    for source in sources:
+        labels = _aligned(source, tables, views, request)
+        if (clash := merged.notna() & labels.notna() & (merged != labels)).any():
+            raise ValueError(
+                f"{listing(table.name for table in sources)} give different labels to sample "
+                f"{clash.idxmax()!r}. Name the ones to use with {option('labels')}."
+            )
+        merged = merged.where(merged.notna(), labels)
+    unlabelled = int(merged.isna().sum())
+    request.note(
+        f"Labels from {listing(table.name for table in sources)}: {merged.nunique()} classes"
+        + (f"; {unlabelled} of {len(merged)} samples have no label." if unlabelled else ".")
+    )
+    return to_labels(merged)
+
+
+def _aligned(source: Table, tables: list[Table], views: Views, request: Request) -> pd.Series:
+    labels = pd.Series(source.labels, index=source.ids, dtype=object)
+    if source.ids is None or not views.has_ids:
+        if not source.is_view:
+            _check_positions(
+                [*(t for t in tables if t.is_view and (t.ids is None) != views.has_ids), source], request
+            )
+        return labels.set_axis(views.index)
+    if source.ids.has_duplicates:
+        raise ValueError(
+            f"The labels in {source.name} repeat the id {source.ids[source.ids.duplicated()][0]!r}."
+        )
+    strangers = source.ids.difference(views.index)
+    if len(strangers) == len(source):
+        raise ValueError(
+            f"No id of the labels in {source} is among the samples' ids ({listing(views.index, 2)}). "
+            f"Check {option('id_column')} and {option('orientation')}."
+        )
+    if len(strangers):
+        request.note(f"{source.name}: {len(strangers)} ids are in no view ({listing(strangers, 3)}).")
+    return labels.reindex(views.index)

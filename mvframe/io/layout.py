@@ -1,0 +1,210 @@
+"""Work out from the first lines of a table how it is laid out."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+import attrs
+import numpy as np
+
+from mvframe.io.cells import MISSING, is_id_heading, is_number, is_text, to_number
+from mvframe.io.records import Request, option
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+_HEADER_OPTION = "header= (--header or --no-header)"
+
+
+@attrs.frozen
+class Row:
+    line: int  # counted from 1, as editors and spreadsheets do
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+@attrs.frozen(kw_only=True)
+class Layout:
+    sep: str
+    decimal: str
+    skip: int  # lines above the data
+    names: list[str] | None
+    body: list[Row]  # the first rows of data
+    width: int
+
+
+def split(lines: Iterable[str], sep: str) -> Iterator[Row]:
+    """Yield the rows that are not empty."""
+    if sep == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
+    for cells in reader:
+        row = Row(reader.line_num, [cell.strip() for cell in cells])
+        if row.filled:
+            yield row
+
+
+def find_layout(lines: list[str], source: str, request: Request, *, spaces: bool) -> Layout:
+    """Guess all that the request leaves open. `spaces` says whether spaces may be the separator."""
+    sep = request.sep or _separator(lines, spaces)
+    rows = list(split(lines, sep))
+    if not rows:
+        raise ValueError(f"{source} is empty.")
+    titles, header, body = _divide(rows, source, request.header)
+    if not body:
+        raise ValueError(f"{source} has a header but no rows of data.")
+    width = _usual_width(body)
+    decimal = request.decimal or _decimal(body, sep, source)
+
+    guesses = [f"separated by {SEPARATORS[sep]}"] if request.sep is None and width > 1 else []
+    guesses.append(f"the header is line {header.line}" if header else "no header")
+    if titles:
+        guesses.append(f"the text down to line {titles[-1].line} is a title")
+    if decimal == ",":
+        guesses.append("decimal commas")
+    request.note(f"{source}: {'; '.join(guesses)}.")
+
+    above = [*titles, header] if header else titles
+    names = _names(header, body, width) if header else None
+    return Layout(
+        sep=sep,
+        decimal=decimal,
+        skip=above[-1].line if above else 0,
+        names=names,
+        body=body,
+        width=max(width, len(names or ())),
+    )
+
+
+def _usual_width(rows: list[Row]) -> int:
+    return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+
+
+def _separator(lines: list[str], spaces: bool) -> str:
+    """Choose the separator that leaves the largest share of clean numbers in the last lines."""
+    lines = [line[:2000] for line in lines if line.strip()][-10:]
+    shares = {}
+    for sep in SEPARATORS:
+        rows = list(split(lines, sep))
+        if rows and _usual_width(rows) > 1:
+            shares[sep] = np.mean([is_number(cell) for row in rows for cell in row.cells if cell])
+    # Text with spaces in it is one cell, and "a;1,5" is not "a;1" and "5".
+    if not (spaces and shares.get(" ")):
+        shares.pop(" ", None)
+    if shares.get(";") or shares.get("\t"):
+        shares.pop(",", None)
+    return max(shares, key=shares.__getitem__, default=",")
+
+
+def _decimal(body: list[Row], sep: str, source: str) -> str:
+    # The first column may hold ids such as 1.1.
+    cells = [cell for row in body for cell in row.cells[:200][len(row.cells) > 1 :] if is_number(cell)]
+    commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
+    for mark, marked in ((",", commas), (".", points)):
+        if any(not re.fullmatch(r"\D?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked):
+            return "." if len(points) > len(commas) and mark == "," else mark
+    # Every mark could also be a thousands separator. A point is doubtful only beside semicolons.
+    if doubtful := commas or (points if sep == ";" else []):
+        raise ValueError(
+            f"{source}: the mark in {doubtful[0]} could be a decimal mark or a thousands separator. If it is "
+            f"a decimal mark, give it as {option('decimal')}; if not, save the file without it."
+        )
+    return "."
+
+
+def _divide(rows: list[Row], source: str, header: bool | None) -> tuple[list[Row], Row | None, list[Row]]:
+    """Split the rows into titles, the header and data."""
+    sample = rows[len(rows) // 2 :]
+    width = _usual_width(sample)
+    columns = list(zip(*(row.cells[:200] for row in sample if len(row.cells) == width), strict=True))
+    numeric = [j for j, cells in enumerate(columns) if not is_text(cells) and set(cells) - MISSING]
+    used = sum(map(any, columns))
+
+    def is_data(row: Row) -> bool:
+        cells = [row.cells[j] for j in numeric if j < len(row.cells)]
+        return bool(cells) and not is_text(cells) and (any(cells) or not is_title(row))
+
+    def is_title(row: Row) -> bool:
+        return row.filled == 1 and used > 1 and not (used == 2 and row.cells[0] == "")
+
+    def is_narrow(row: Row) -> bool:
+        return is_title(row) or 2 * min(row.filled, 200) <= used
+
+    # Everything down to the first row that is as wide as the table is a title.
+    start = next((i for i, row in enumerate(rows) if not is_narrow(row)), 0)
+    if not numeric:
+        # All text: names, unlike labels, do not come again further down.
+        repeats = any(row.cells[-1] == rows[start].cells[-1] for row in rows[start + 1 :])
+        first = start + (not repeats if header is None else header)
+        return rows[:start], rows[start] if first > start else None, rows[first:]
+
+    first = next((i for i, row in enumerate(rows) if i >= start and is_data(row)), len(rows))
+    # Sparse rows just above it are data with empty cells, unless a header comes between.
+    while first and (is_data(rows[first - 1]) or _is_bare_id(rows, first - 1, start)):
+        first -= 1
+    above, body = rows[:first], rows[first:]
+    if header is False:
+        return rows[: min(start, first)], None, rows[min(start, first) :]
+    if above and len(above[-1].cells) >= used - 1 and (used == 2 or not is_title(above[-1])):
+        *titles, names = above
+        twin = titles and titles[-1].line == names.line - 1 and not titles[-1].cells[0].startswith("#")
+        if twin and min(titles[-1].filled, 200) >= max(2, used - 1):
+            raise ValueError(
+                f"{source}: lines {names.line - 1} and {names.line} both hold text where numbers belong. "
+                "Keep one line of column names, and delete lines of units or groups."
+            )
+        return titles, names, body
+    if header or (len(body) > 1 and _numbers_are_names(body, width, source)):
+        return above, body[0], body[1:]
+    return above, None, body
+
+
+def _is_bare_id(rows: list[Row], i: int, start: int) -> bool:
+    """Whether row `i` is an id with no values, below the header."""
+    return i > start and rows[i].filled == 1
+
+
+def _numbers_are_names(body: list[Row], width: int, source: str) -> bool:
+    """Whether a first row of numbers is a header, as with years, wavelengths or numbered samples."""
+    first, *rest = body
+    corner, ids = first.cells[0], [row.cells[0] for row in rest]
+    has_ids = is_text(ids) or (all(map(str.isdigit, ids)) and len(set(ids)) == len(ids))
+    if has_ids and (corner == "" or is_id_heading(corner) or len(first.cells) == width - 1):
+        return True
+    head, *others = (_numbers(row) for row in body)
+    if len(head) > 1 and head == list(range(len(head))) and not any(map(_is_whole, others)):
+        return True  # as pandas writes a frame that has no column names
+    for looks_like_names, least in ((_is_whole, 3), (_is_rising, 8)):
+        distinct = len(set(head)) == len(head) >= least
+        if distinct and looks_like_names(head) and not any(map(looks_like_names, others)):
+            raise ValueError(
+                f"{source}: line {first.line} holds numbers, but unlike those of the lines below, so it "
+                f"could be column names or data. Say which with {_HEADER_OPTION}."
+            )
+    return False
+
+
+def _numbers(row: Row) -> list[float]:
+    values = (to_number(cell.replace(",", "."), ".") for cell in row.cells[:200] if cell not in MISSING)
+    return [value for value in values if value is not None]
+
+
+def _is_whole(values: list[float]) -> bool:
+    return bool(values) and all(value.is_integer() for value in values)
+
+
+def _is_rising(values: list[float]) -> bool:
+    return bool(values) and all(a < b for a, b in pairwise(values))
+
+
+def _names(header: Row, body: list[Row], width: int) -> list[str]:
+    names = [header.cells[0].lstrip("\ufeff").removeprefix("# "), *header.cells[1:]]
+    if len(names) >= width:
+        return names
+    # One name short: R leaves out the name of the ids, unless each row just ends in a separator.
+    if not any(cell for row in body for cell in row.cells[len(names) :]):
+        return names + [""] * (width - len(names))
+    return ["", *names]

@@ -1,0 +1,77 @@
+"""The variables of a MATLAB file: numbers as arrays, text as arrays of str, cell arrays as lists."""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import scipy.io
+from scipy import sparse
+
+
+def load_matlab(path: Path) -> dict[str, Any]:
+    """Return the variables by name. A struct's fields are named `struct.field`."""
+    try:
+        if h5py.is_hdf5(path):
+            with h5py.File(path) as file:
+                variables = {name: _from_v73(file[name]) for name in file if not name.startswith("#")}
+        else:
+            stored = scipy.io.loadmat(path, appendmat=False)
+            variables = {name: _from_v5(value) for name, value in stored.items() if not name.startswith("__")}
+    except (scipy.io.matlab.MatReadError, OSError, ValueError, TypeError, IndexError, zlib.error) as error:
+        raise ValueError(f"{path.name} is damaged, or is not a MATLAB file: {error}.") from error
+    return dict(_flatten(variables))
+
+
+def _flatten(variables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in variables.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _cell(items: list[Any]) -> Any:
+    """A cell array of single strings or numbers is a vector; one that wraps another is the inner one."""
+    if len(items) == 1 and isinstance(items[0], list):
+        return items[0]
+    if items and all(isinstance(item, np.ndarray) and item.size == 1 for item in items):
+        return np.array([item.item() for item in items])
+    return items
+
+
+def _from_v5(value: Any) -> Any:
+    if sparse.issparse(value):
+        return value
+    if not isinstance(value, np.ndarray):
+        return None
+    if value.dtype.names:
+        structs = [{name: _from_v5(item[name]) for name in value.dtype.names} for item in value.flat]
+        if len(structs) == 1:
+            return structs[0]
+        return {name: _cell([struct[name] for struct in structs]) for name in value.dtype.names}
+    if value.dtype == object:
+        return _cell([_from_v5(item) for item in value.ravel(order="F")])
+    return value
+
+
+def _from_v73(node: Any) -> Any:
+    """HDF5 holds each MATLAB array transposed, and cell arrays as references."""
+    if "MATLAB_sparse" in node.attrs:
+        starts = node["jc"][()]
+        data, rows = (node[name][()] if name in node else [] for name in ("data", "ir"))
+        return sparse.csc_array(
+            (data, rows, starts), shape=(int(node.attrs["MATLAB_sparse"]), len(starts) - 1)
+        )
+    if isinstance(node, h5py.Group):
+        return {name: _from_v73(node[name]) for name in node}
+    if node.attrs.get("MATLAB_empty") or "MATLAB_object_decode" in node.attrs:
+        return None
+    value = node[()]
+    if h5py.check_ref_dtype(node.dtype):
+        return _cell([_from_v73(node.file[reference]) for reference in value.flat])
+    if node.attrs.get("MATLAB_class") in (b"char", "char"):
+        return np.array(["".join(map(chr, line)) for line in value.T])
+    return value.T

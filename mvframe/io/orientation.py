@@ -1,0 +1,126 @@
+"""Decide for each table whether its rows or its columns are the samples."""
+
+import re
+from collections.abc import Sequence
+from typing import NoReturn
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from mvframe.io.cells import to_labels, to_text
+from mvframe.io.records import Request, Table, listing, option
+
+# Tables share column names like these without sharing anything else.
+_NUMBERED = re.compile(r"(|[fvxc]|pc|col|column|dim|var|feat|feature|gene)[ _.]?\d{1,5}", re.IGNORECASE)
+# Fewer columns than this are more likely a few features than a few samples.
+_FEWEST_SAMPLES = 10
+
+Plan = list[bool]  # for each table, whether to transpose it
+
+
+def orient(tables: list[Table], request: Request, *, one_file: bool) -> list[Table]:
+    """Return the tables with samples in rows."""
+    if request.orientation is None:
+        plan = _guess(tables, request, one_file)
+    else:
+        plan = [request.orientation == "columns" and table.rows_are != "settled" for table in tables]
+    return [turn(table, request) if turned else table for table, turned in zip(tables, plan, strict=True)]
+
+
+def turn(table: Table, request: Request) -> Table:
+    """Transpose a features-by-samples table. One of its rows may be the labels."""
+    if not (isinstance(table.values, np.ndarray) or sparse.issparse(table.values)):
+        raise ValueError(f"{table} has samples in columns, but a zarr array must have them in rows.")
+    request.note(f"{table.name}: the samples are in the columns, so it was transposed.")
+    values, labels = table.values.T, None
+    columns = None if table.ids is None else list(table.ids)
+    if columns and request.labels in columns:
+        j = columns.index(request.labels)
+        values, labels = np.delete(values, j, axis=1), to_labels(values[:, j])
+        del columns[j]
+    ids = None if table.columns is None else to_text(table.columns)
+    return Table(name=table.name, values=values, ids=ids, columns=columns, labels=labels, rows_are="settled")
+
+
+def _guess(tables: list[Table], request: Request, one_file: bool) -> Plan:
+    as_read = [False] * len(tables)
+    if settled := [table for table in tables if table.rows_are == "settled"]:
+        anchor = max(settled, key=lambda table: table.ids is not None)
+        return _match(tables, anchor, False) or _unmatched(tables)
+    by_rows, by_columns = (_match(tables, tables[0], turned) for turned in (False, True))
+    hints = {table.rows_are for table in tables}
+    named = all(table.ids is not None for table in tables)
+
+    if by_rows and by_columns:
+        if "features" in hints and "samples" not in hints:
+            return by_columns
+        if by_rows != as_read and by_columns == [not turned for turned in by_rows] and not named:
+            _refuse(tables, "either side could be the samples")
+        same_columns = all(set(table.columns or ()) == set(tables[0].columns or ()) for table in tables)
+        if named and same_columns and "samples" not in hints and not _same_ids(tables):
+            _refuse(tables, "they share all their column names, and only some row names")
+        doubtful = "either" in hints and min(tables[0].values.shape) >= _FEWEST_SAMPLES
+        (request.warn if doubtful else request.note)(
+            f"Took the rows as the samples; if the columns are, set {option('orientation')} to 'columns'."
+        )
+        return by_rows
+    if by_columns and all(by_columns):
+        # Training and test rows, given as two views by mistake, look just like this.
+        plausible = one_file and tables[0].values.shape[1] >= _FEWEST_SAMPLES
+        if "samples" in hints or not (named or plausible):
+            _refuse(tables, "their rows are not the same samples")
+    return by_rows or by_columns or _unmatched(tables)
+
+
+def _same_ids(tables: list[Table]) -> bool:
+    return len({frozenset(_names(table, False) or ()) for table in tables}) == 1
+
+
+def _names(table: Table, turned: bool) -> Sequence[str] | None:
+    if turned:
+        return table.columns
+    return None if table.ids is None else table.ids.tolist()
+
+
+def _can_turn(table: Table) -> bool:
+    """Only a table with names on both sides, or on neither, is transposed unasked."""
+    if table.rows_are == "settled" or (table.ids is None) != (table.columns is None):
+        return False
+    return (
+        table.rows_are == "features" or not table.columns or not all(map(_NUMBERED.fullmatch, table.columns))
+    )
+
+
+def _match(tables: list[Table], anchor: Table, anchor_turned: bool) -> Plan | None:
+    """Find in each table the side that has the same samples as this side of the anchor."""
+    if anchor_turned and not _can_turn(anchor):
+        return None
+    samples = _names(anchor, anchor_turned)
+
+    def fit(table: Table, turned: bool) -> int:
+        names = _names(table, turned)
+        if turned and not _can_turn(table):
+            return 0
+        if samples is None or names is None:
+            return int(table.values.shape[turned] == anchor.values.shape[anchor_turned])
+        return len(set(samples).intersection(names))
+
+    fits = [(fit(table, False), fit(table, True)) for table in tables]
+    if not all(map(any, fits)):
+        return None
+    return [columns > rows or (columns == rows and anchor_turned) for rows, columns in fits]
+
+
+def _unmatched(tables: list[Table]) -> Plan:
+    """Leave tables with ids to the join, which may still link them through a third."""
+    if any(table.ids is None for table in tables):
+        _refuse(tables, "their numbers of rows differ, and without ids in each they cannot be joined")
+    return [False] * len(tables)
+
+
+def _refuse(tables: list[Table], reason: str) -> NoReturn:
+    raise ValueError(
+        f"Cannot line up {listing(tables)}: {reason}. Set {option('orientation')} to 'rows' or 'columns' to "
+        f"say where the samples are, or choose the views with {option('variables')}."
+    )

@@ -1,0 +1,205 @@
+"""Sort the columns of a sheet into ids, labels and features."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mvframe.io import cells
+from mvframe.io.delimited import Sheet
+from mvframe.io.records import Request, Table, listing, option
+
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
+
+
+def to_table(sheet: Sheet, request: Request, *, labels_only: bool = False) -> Table | None:
+    """Return the sheet's view and labels, or None if it holds only text that nobody asked for."""
+    labels_only = labels_only or sheet.name == request.labels
+    headings = _headings(sheet)
+    id_at = _find_ids(sheet, headings, request, labels_only or _is_named_as_labels(sheet))
+    corner = "" if id_at is None else headings.pop(id_at)
+    if id_at and 0 in headings and sheet.names and cells.NO_HEADING.fullmatch(headings[0]):
+        del headings[0]
+        request.note(f"{sheet.source}: left out the first column, which only numbers the rows.")
+
+    label_at = _find_labels(sheet, headings, request, labels_only)
+    labels = None if label_at is None else cells.to_labels(sheet.frame[label_at])
+    features = [] if labels_only else [j for j in headings if j != label_at]
+    if label_at is not None and not labels_only and request.labels is None:
+        request.note(f"{sheet.source}: took {_describe(sheet, label_at)} as the labels.")
+    if all(_is_text(sheet.frame[j]) for j in features):
+        if labels is None:
+            request.note(f"{sheet.source}: not a view, since it holds no numbers.")
+            return None
+        features = []
+    for j in [j for j in features if cells.LABEL_HEADING.fullmatch(headings[j])]:
+        features.remove(j)
+        request.note(f"{sheet.source}: left out {_describe(sheet, j)}, which is named like labels.")
+
+    ids = None if id_at is None else cells.to_text(sheet.frame[id_at])
+    values = _numbers(sheet, features, ids)
+    blank = _blank_rows(sheet, values, labels, id_at)
+    if ids is not None:
+        if blank.any():
+            values, ids, labels = values[~blank], ids[~blank], None if labels is None else labels[~blank]
+        _check_ids(ids, sheet.source)
+        request.note(f"{sheet.source}: the ids are in {_describe(sheet, id_at or 0)}.")
+    return Table(
+        name=sheet.name,
+        values=values,
+        ids=ids,
+        columns=sheet.names and [headings[j] for j in features],
+        labels=labels,
+        blank=blank if ids is None and blank.any() else None,
+        rows_are="settled" if labels is not None else _rows_are(corner),
+    )
+
+
+def _rows_are(corner: str) -> Any:
+    if cells.FEATURE_HEADING.fullmatch(corner):
+        return "features"
+    return "samples" if cells.SAMPLE_HEADING.fullmatch(corner) else None
+
+
+def _describe(sheet: Sheet, j: int) -> str:
+    if sheet.names and sheet.names[j]:
+        return f"column {sheet.names[j]!r}"
+    return f"column {j + 1}" if j else "the first column"
+
+
+def _is_text(column: pd.Series) -> bool:
+    return not pd.api.types.is_numeric_dtype(column) and cells.is_text(cells.to_text(column.head(100)))
+
+
+def _is_named_as_labels(sheet: Sheet) -> bool:
+    return sheet.frame.shape[1] <= 2 and cells.LABEL_NAME.fullmatch(sheet.name) is not None
+
+
+def _headings(sheet: Sheet) -> dict[int, str]:
+    """Return each column's name by position, without the empty columns that stray separators make."""
+    width = sheet.frame.shape[1]
+    headings = dict(enumerate(sheet.names or [""] * width))
+    # Without a header, an empty column in the middle may be a sample that this view lacks.
+    for j in [j for j in headings if not headings[j]] if sheet.names else sorted({0, width - 1}):
+        if (cells.to_text(sheet.frame[j]) == "").all():
+            del headings[j]
+    return headings
+
+
+def _find_ids(sheet: Sheet, headings: dict[int, str], request: Request, of_labels: bool) -> int | None:
+    asked = request.id_column
+    if asked is False or asked == "none":
+        return None
+    if asked is not None:
+        named = [j for j, name in headings.items() if name == asked]
+        if found := named or [j for j in headings if str(j) == str(asked)]:
+            return found[0]
+        if not of_labels:
+            raise ValueError(
+                f"{sheet.source} has no column {asked!r}. {option('id_column')} takes a position counted "
+                f"from 0, 'none' or a name: {listing(sheet.names or ['it has no header'])}."
+            )
+    others = {j: name for j, name in headings.items() if name != request.labels}
+    if len(headings) < 2 or not others:
+        return None
+    return _guess_ids(sheet, others, of_labels)
+
+
+def _guess_ids(sheet: Sheet, headings: dict[int, str], of_labels: bool) -> int | None:
+    frame, first = sheet.frame, min(headings)
+    filled = cells.to_text(frame[first])
+    filled = filled[filled != ""]
+    digits = bool(filled.str.fullmatch(r"\d+(\.0)?|NA").all())
+    unnamed = bool(sheet.names and cells.NO_HEADING.fullmatch(headings[first]))
+    if _is_text(frame[first]) and not cells.LABEL_HEADING.fullmatch(headings[first]):
+        if filled.is_unique or unnamed or cells.is_id_heading(headings[first]):
+            return first
+    elif cells.is_id_heading(headings[first]) and (digits or filled.is_unique):
+        return first
+    for j, name in headings.items():
+        if cells.SAMPLE_HEADING.fullmatch(name) and _is_distinct(frame[j]):
+            return j
+    if unnamed or (digits and filled.str.match(r"0\d").any()) or (of_labels and filled.is_unique):
+        return first
+    for j in headings:
+        if _is_text(frame[j]) and _is_distinct(frame[j], 0.8):
+            return j
+    if digits and filled.is_unique and len(filled) > 2 and not _counts_are_usual(frame, headings):
+        raise ValueError(
+            f"{sheet.source}: {_describe(sheet, first)} holds a different whole number in each row "
+            f"({listing(filled, 3)}), so it could be ids or a feature. Set {option('id_column')} to "
+            f"{headings[first] or first!r} for ids, or to 'none' for a feature."
+        )
+    return None
+
+
+def _is_distinct(column: pd.Series, share: float = 1) -> bool:
+    """Whether the column could be ids. A few repeats are reported later, by name."""
+    text = cells.to_text(column)
+    text = text[text != ""]
+    fractions = text.str.fullmatch(r"-?\d*[.,]\d*[1-9]").any()
+    return text.nunique() >= share * len(text) > 0 and not fractions
+
+
+def _counts_are_usual(frame: pd.DataFrame, headings: dict[int, str]) -> bool:
+    """Whether the next columns, too, hold whole numbers that hardly repeat, as large counts do."""
+    return all(_is_distinct(frame[j], 0.5) for j in list(headings)[1:6])
+
+
+def _find_labels(sheet: Sheet, headings: dict[int, str], request: Request, labels_only: bool) -> int | None:
+    if named := [j for j, name in headings.items() if name == request.labels]:
+        return named[0]
+    usual = [j for j, name in headings.items() if cells.LABEL_HEADING.fullmatch(name)]
+    if len(headings) == 1 and (labels_only or _is_named_as_labels(sheet)):
+        usual = list(headings)
+    if labels_only and (len(usual) != 1 or request.labels not in (None, sheet.name)):
+        raise ValueError(
+            f"Which column of {sheet.source} holds the labels? Give {option('labels')} as FILE:COLUMN. "
+            f"Its columns are: {listing(sheet.names or ['(it has no header)'], 40)}."
+        )
+    return usual[0] if usual and (labels_only or request.labels is None) else None
+
+
+def _numbers(sheet: Sheet, features: list[int], ids: pd.Index | None) -> NDArray[Any]:
+    single = bool(features) and all(sheet.frame.dtypes[features] == np.float32)
+    values = np.empty((len(sheet.frame), len(features)), np.float32 if single else np.float64, order="F")
+    for k, j in enumerate(features):
+        column = sheet.frame[j]
+        if pd.api.types.is_numeric_dtype(column):
+            values[:, k] = column.to_numpy(values.dtype, na_value=np.nan)
+            continue
+        numbers = [cells.to_number(cell, sheet.decimal) for cell in column]
+        if None in numbers:
+            row = numbers.index(None)
+            where = f"data row {row + 1}" + ("" if ids is None else f" (id {ids[row]!r})")
+            advice = (
+                f"If the column holds labels or ids, name it in {option('labels')} or {option('id_column')}; "
+                "if not, delete it."
+                if _is_text(column)
+                else f"Write plain numbers with {sheet.decimal!r} as {option('decimal')} and no thousands "
+                "separators, and leave missing values empty."
+            )
+            raise ValueError(
+                f"View {sheet.name!r} ({sheet.source}), {where}, {_describe(sheet, j)}: "
+                f"{column.iloc[row]!r} is not a number. {advice}"
+            )
+        values[:, k] = numbers
+    return values
+
+
+def _blank_rows(
+    sheet: Sheet, values: NDArray[Any], labels: NDArray[Any] | None, id_at: int | None
+) -> NDArray[np.bool_]:
+    """Find the rows with nothing at all in them. A row of NA is a missing view, and is not one of these."""
+    blank = np.array(cells.to_text(sheet.frame[id_at or 0]) == "")
+    blank[blank] = np.isnan(values[blank]).all(axis=1)
+    return blank if labels is None else blank & pd.isna(labels)
+
+
+def _check_ids(ids: pd.Index, source: str) -> None:
+    if "" in ids:
+        raise ValueError(f"{source}: data row {list(ids).index('') + 1} has values but no id.")
+    if len(ids) and _SUMMARY.fullmatch(ids[-1]):
+        raise ValueError(f"{source}: the last row, {ids[-1]!r}, sums up the others. Delete or rename it.")
