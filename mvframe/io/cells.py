@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 MISSING = frozenset(["", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"])
 
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)|true|false", re.IGNORECASE)
+# Such as 1,234.5 or (12) or 40%: not read as numbers, but never mistaken for names.
+_FORMATTED_NUMBER = re.compile(r"[-+(<>$€£]?\d[\d.,'\s]*[-)%€]?")
 _MINUS_SIGN = "\N{MINUS SIGN}"
 _SUFFIX = r"s?([ _.-]?(id|name|no|nr|number|code|barcode|symbol)s?)?"
 
@@ -45,7 +47,9 @@ def is_id_heading(name: str) -> bool:
 
 def is_text(cells: Any) -> bool:
     """Whether most of the filled cells are not numbers. One stray word does not make a column text."""
-    numbers = [is_number(cell) for cell in cells if cell not in MISSING]
+    numbers = [
+        is_number(cell) or bool(_FORMATTED_NUMBER.fullmatch(cell)) for cell in cells if cell not in MISSING
+    ]
     return 2 * sum(numbers) < len(numbers)
 
 

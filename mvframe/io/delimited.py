@@ -156,7 +156,7 @@ def _check_widths(rows: Iterable[Row], layout: Layout, source: str) -> int:
         if len(row.cells) < used or any(row.cells[len(layout.names or ()) or layout.width :]):
             expected = len(layout.names) if layout.names else layout.width
             raise ValueError(
-                f"{source}: line {row.line} has {len(row.cells)} cells, but the table has {expected} columns. "
+                f"{source}: the table has {expected} columns, but line {row.line} has {len(row.cells)}. "
                 f"Mend that line, or set {option('sep')} if {layout.sep!r} is not the separator."
             )
     return used - 1

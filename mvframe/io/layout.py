@@ -13,7 +13,6 @@ from mvframe.io.cells import MISSING, is_id_heading, is_number, is_text, to_numb
 from mvframe.io.records import Request, option
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
-_HEADER_OPTION = "header= (--header or --no-header)"
 
 
 @attrs.frozen
@@ -57,6 +56,12 @@ def find_layout(lines: list[str], source: str, request: Request, *, spaces: bool
     if not body:
         raise ValueError(f"{source} has a header but no rows of data.")
     width = _usual_width(body)
+    pairs = all(len(row.cells) == 2 and "".join(row.cells).lstrip("-").isdigit() for row in body)
+    if request.sep is None and sep == "," and pairs and header and len(header.cells) == 1:
+        raise ValueError(
+            f"{source}: {','.join(body[0].cells)} on line {body[0].line} could be two cells, or one with a "
+            f"decimal comma. Set {option('sep')} to ',' for two or to ';' for one."
+        )
     decimal = request.decimal or _decimal(body, sep, source)
 
     guesses = [f"separated by {SEPARATORS[sep]}"] if request.sep is None and width > 1 else []
@@ -91,11 +96,12 @@ def _separator(lines: list[str], spaces: bool) -> str:
         rows = list(split(lines, sep))
         if rows and _usual_width(rows) > 1:
             shares[sep] = np.mean([is_number(cell) for row in rows for cell in row.cells if cell])
-    # Text with spaces in it is one cell, and "a;1,5" is not "a;1" and "5".
-    if not (spaces and shares.get(" ")):
+    if "\t" in shares:
+        return "\t"
+    if shares.get(";"):  # "a;1,5" is not "a;1" and "5"
+        return ";"
+    if not (spaces and shares.get(" ")):  # words with spaces between them are one cell
         shares.pop(" ", None)
-    if shares.get(";") or shares.get("\t"):
-        shares.pop(",", None)
     return max(shares, key=shares.__getitem__, default=",")
 
 
@@ -103,9 +109,8 @@ def _decimal(body: list[Row], sep: str, source: str) -> str:
     # The first column may hold ids such as 1.1.
     cells = [cell for row in body for cell in row.cells[:200][len(row.cells) > 1 :] if is_number(cell)]
     commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
-    for mark, marked in ((",", commas), (".", points)):
-        if any(not re.fullmatch(r"\D?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked):
-            return "." if len(points) > len(commas) and mark == "," else mark
+    if any(not re.fullmatch(r"\D?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in commas + points):
+        return "," if len(commas) > len(points) else "."
     # Every mark could also be a thousands separator. A point is doubtful only beside semicolons.
     if doubtful := commas or (points if sep == ";" else []):
         raise ValueError(
@@ -182,7 +187,7 @@ def _numbers_are_names(body: list[Row], width: int, source: str) -> bool:
         if distinct and looks_like_names(head) and not any(map(looks_like_names, others)):
             raise ValueError(
                 f"{source}: line {first.line} holds numbers, but unlike those of the lines below, so it "
-                f"could be column names or data. Say which with {_HEADER_OPTION}."
+                f"could be column names or data. Say which with {option('header')}."
             )
     return False
 

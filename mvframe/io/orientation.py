@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import NoReturn
 
-import attrs
 import numpy as np
 from scipy import sparse
 

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mvframe.io import delimited, stores
+from mvframe.io.assembly import drop_blank_rows, join_labels, join_views
+from mvframe.io.columns import to_table
 from mvframe.io.image_folder import find_images, read_images
-from mvframe.io.joining import drop_blank_rows, join_labels, join_views
 from mvframe.io.matlab import load_matlab
 from mvframe.io.orientation import orient
 from mvframe.io.records import Request, Table, listing, option
-from mvframe.io.tables import to_table
 from mvframe.io.variables import to_label_table, to_tables
 from mvframe.views import Views
 
@@ -34,6 +34,7 @@ _VARIABLE_LOADERS = {
     ".npy": stores.load_numpy,
     ".zarr": stores.load_zarr,
 }
+_ONE_TABLE = (delimited.read_text, delimited.read_parquet)
 _SUFFIXES = [*_SHEET_READERS, *_VARIABLE_LOADERS, ".h5mu"]
 _NOT_DATA = re.compile(r"[.~].*|readme|licen[cs]e", re.IGNORECASE)
 
@@ -113,10 +114,11 @@ def read_views(
     )
     sources = _sources(paths)
     if len(sources) == 1 and _is_folder(folder := sources[0][1]) and (files := _files_in(folder)):
-        sources = [(None, files[stem]) for stem in request.choose(files, str(folder))]
-        if request.variables and label_name in set(files) - set(request.variables) and label_file is None:
-            sources.append((None, files[str(label_name)]))
+        chosen = request.choose(files, str(folder))
+        sources = [(None, files[stem]) for stem in dict.fromkeys([*chosen, request.labels]) if stem in files]
         request = attrs.evolve(request, variables=())
+    elif request.variables and all(_SHEET_READERS.get(_suffix(path)) in _ONE_TABLE for _, path in sources):
+        raise ValueError(f"Each of these files is one view, so {option('variables')} has nothing to choose.")
     if label_file is not None:  # as when a wildcard takes in the file of labels
         sources = [source for source in sources if not source[1].samefile(label_file)] or sources
 
@@ -129,12 +131,13 @@ def read_views(
     if label_file is not None:
         tables.append(_read_labels(label_file, tables, attrs.evolve(request, labels=label_name)))
     tables = orient(drop_blank_rows(tables, request), request, one_file=len(sources) == 1)
+    if labels is not None and all(table.labels is None for table in tables):
+        raise ValueError(
+            f"{option('labels')} is {str(labels)!r}, but no file, variable or column has that name. "
+            + " ".join(request.notes)
+        )
     views = join_views([table for table in tables if table.is_view], request)
     found = join_labels(tables, views, request)
-    if found is None and labels is not None:
-        raise ValueError(
-            f"{option('labels')} is {str(labels)!r}, but no file, variable or column has that name."
-        )
     return Dataset(views=views, labels=found, notes=(*_summary(views), *request.notes))
 
 

@@ -8,12 +8,17 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 import pandas as pd
-from attrs.validators import in_, instance_of, optional
 from numpy.typing import NDArray
+
+# What is known of a table's orientation. "settled": its rows are samples for certain. "samples" and
+# "features": the heading of the ids suggests so. "either": the format has no custom.
+RowsAre = Literal["settled", "samples", "features", "either"] | None
 
 
 def option(name: str) -> str:
     """Spell an option for both Python and command-line users."""
+    if name == "header":
+        return "header= (--header or --no-header)"
     return f"{name}= (--{name.replace('_', '-')})"
 
 
@@ -29,18 +34,23 @@ class Request:
 
     labels: str | None = None  # a variable or column; a file of labels is read on its own
     variables: tuple[str, ...] = ()
-    orientation: str | None = attrs.field(default=None, validator=in_((None, "rows", "columns")))
-    id_column: str | int | None = attrs.field(default=None, validator=optional(instance_of((str, int))))
-    sep: str | None = attrs.field(default=None)
-    decimal: str | None = attrs.field(default=None, validator=in_((None, ".", ",")))
-    header: bool | None = attrs.field(default=None, validator=optional(instance_of(bool)))
+    orientation: str | None = None
+    id_column: str | int | None = None
+    sep: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
     encoding: str | None = None
     notes: list[str] = attrs.field(factory=list)
 
-    @sep.validator
-    def _check_sep(self, _: object, sep: str | None) -> None:
-        if sep is not None and len(sep) != 1:
-            raise ValueError(f"{option('sep')} must be one character, 'tab' or 'space', not {sep!r}.")
+    def __attrs_post_init__(self) -> None:
+        choices = {"orientation": ("rows", "columns"), "decimal": (".", ","), "header": (True, False)}
+        for name, (one, other) in choices.items():
+            value = getattr(self, name)
+            # pandas users write header=0 for a header in the first line, which must not pass for False.
+            if value is not None and (type(value) is int or value not in (one, other)):
+                raise ValueError(f"{option(name)} must be {one!r} or {other!r}, not {value!r}.")
+        if self.sep is not None and len(self.sep) != 1:
+            raise ValueError(f"{option('sep')} must be one character, 'tab' or 'space', not {self.sep!r}.")
 
     def note(self, sentence: str) -> None:
         self.notes.append(sentence)
@@ -71,9 +81,7 @@ class Table:
     labels: NDArray[Any] | None = None
     present: NDArray[np.bool_] | None = None
     blank: NDArray[np.bool_] | None = None  # rows of bare separators, in a table without ids
-    # What is known of the orientation. "settled": the rows are samples for certain. "samples" and
-    # "features": the heading of the ids says what the rows are. "either": the format has no custom.
-    rows_are: Literal["settled", "samples", "features", "either"] | None = None
+    rows_are: RowsAre = None
 
     @classmethod
     def of_labels(cls, name: str, labels: NDArray[Any], ids: pd.Index | None = None) -> "Table":

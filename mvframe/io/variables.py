@@ -11,7 +11,7 @@ from scipy import sparse
 
 from mvframe.io.cells import LABEL_NAME, SAMPLE_HEADING, to_labels, to_text
 from mvframe.io.orientation import turn
-from mvframe.io.records import Request, Table, listing, option
+from mvframe.io.records import Request, RowsAre, Table, listing, option
 
 _USUAL_CELL = re.compile(r"x|xs|data|fea|feats?|features?|views?", re.IGNORECASE)
 _VIEW_NAMES = re.compile(r"(view|modality)_?(names?|meanings?)", re.IGNORECASE)
@@ -36,10 +36,10 @@ def to_tables(variables: dict[str, Any], stem: str, source: str, request: Reques
             f"{source}: which cell array holds the views? Name it in {option('variables')}. {found}"
         )
     if not views or (labels is not None and any(len(labels) not in x.shape for x in views.values())):
-        fitting = "" if labels is None else f" with a row or a column for each of the {len(labels)} labels"
+        fitting = "" if labels is None else f" with a side as long as the {len(labels)} labels"
         raise ValueError(
             f"{source}: found no set of matrices{fitting}. {found} Name the views in {option('variables')} "
-            f"and the labels in {option('labels')}. A list of (row, column, value) must be made a matrix first."
+            f"and the labels in {option('labels')}. Lists of (row, column, value) are not read."
         )
 
     mask_name, mask = _find_mask(others, views, source, request)
@@ -58,7 +58,7 @@ def to_tables(variables: dict[str, Any], stem: str, source: str, request: Reques
     parts += [f"left out {_shapes(rest)}"] if rest else []
     request.note(f"{source}: {'; '.join(parts)}.")
 
-    custom: Any = "either" if source.lower().endswith(".mat") else None
+    custom: RowsAre = "either" if source.lower().endswith(".mat") else None
     tables = [
         Table(name=name, values=x, rows_are=custom) for name, x in zip(names, views.values(), strict=True)
     ]
@@ -128,7 +128,7 @@ def _as_labels(value: Any) -> NDArray[Any] | None:
     if value.ndim == 1 or min(value.shape) == 1:
         return to_labels(_dense(value).ravel().astype(str))
     if _is_numeric(value) and min(value.shape) <= 1000:
-        hot = _dense(value if value.shape[0] >= value.shape[1] else value.T)
+        hot = _dense(value) if value.shape[0] >= value.shape[1] else _dense(value).T
         if np.isin(hot, (-1, 0, 1)).all() and ((hot == 1).sum(axis=1) == 1).all():
             return hot.argmax(axis=1)
     return None
@@ -251,6 +251,8 @@ def _with_rows(tables: list[Table], n: int, request: Request) -> list[Table]:
     """Turn each view to have n rows. A square one goes the way of all the others."""
     turned = [table for table in tables if len(table) != n]
     square = [table for table in tables if table.values.shape == (n, n)]
-    if request.orientation == "columns" or (turned and len(turned + square) == len(tables)):
-        turned += square if request.orientation != "rows" else []
+    if request.orientation is not None:
+        turned = tables if request.orientation == "columns" else []
+    elif turned and len(turned + square) == len(tables):
+        turned = tables
     return [turn(t, request) if t in turned else attrs.evolve(t, rows_are="settled") for t in tables]

@@ -82,20 +82,18 @@ def _check_positions(tables: list[Table], request: Request) -> None:
     """Matching rows by position needs equal counts, and no ids that say otherwise."""
     if len({len(table) for table in tables}) > 1:
         raise ValueError(
-            f"The numbers of rows differ: {listing(tables)}. Check {option('orientation')} and the header "
-            "(--header or --no-header), or give every table a column of ids."
+            f"The numbers of rows differ: {listing(tables)}. Check {option('orientation')} and "
+            f"{option('header')}, or give every table a column of ids."
         )
     indexes = [table.ids for table in tables if table.ids is not None]
     without = [table.name for table in tables if table.ids is None]
     if indexes and without:
         if not all(ids.equals(indexes[0]) for ids in indexes):
             raise ValueError(
-                f"There are no ids in {listing(without)}, and the other tables list their samples in different "
-                f"orders. Add a column of ids, or name it with {option('id_column')}."
+                f"There are no ids in {listing(without)}, and the other tables differ in their order of ids. "
+                f"Add a column of ids, or name it with {option('id_column')}."
             )
-        request.warn(
-            f"There are no ids in {listing(without)}: its rows are taken to be in the others' order."
-        )
+        request.warn(f"There are no ids in {listing(without)}: rows were matched by position.")
 
 
 def join_labels(tables: list[Table], views: Views, request: Request) -> NDArray[Any] | None:
@@ -124,9 +122,7 @@ def _aligned(source: Table, tables: list[Table], views: Views, request: Request)
     labels = pd.Series(source.labels, index=source.ids, dtype=object)
     if source.ids is None or not views.has_ids:
         if not source.is_view:
-            _check_positions(
-                [*(t for t in tables if t.is_view and (t.ids is None) != views.has_ids), source], request
-            )
+            _check_positions([*(table for table in tables if table.is_view), source], request)
         return labels.set_axis(views.index)
     if source.ids.has_duplicates:
         raise ValueError(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mvframe.io import cells
 from mvframe.io.delimited import Sheet
-from mvframe.io.records import Request, Table, listing, option
+from mvframe.io.records import Request, RowsAre, Table, listing, option
 
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 
@@ -26,19 +26,16 @@ def to_table(sheet: Sheet, request: Request, *, labels_only: bool = False) -> Ta
 
     label_at = _find_labels(sheet, headings, request, labels_only)
     labels = None if label_at is None else cells.to_labels(sheet.frame[label_at])
-    features = [] if labels_only else [j for j in headings if j != label_at]
-    if label_at is not None and not labels_only and request.labels is None:
-        request.note(f"{sheet.source}: took {_describe(sheet, label_at)} as the labels.")
-    if all(_is_text(sheet.frame[j]) for j in features):
-        if labels is None:
-            request.note(f"{sheet.source}: not a view, since it holds no numbers.")
-            return None
-        features = []
-    for j in [j for j in features if cells.LABEL_HEADING.fullmatch(headings[j])]:
-        features.remove(j)
-        request.note(f"{sheet.source}: left out {_describe(sheet, j)}, which is named like labels.")
+    if label_at is not None:
+        del headings[label_at]
+        if not labels_only and request.labels is None:
+            request.note(f"{sheet.source}: took {_describe(sheet, label_at)} as the labels.")
+    features = [] if labels_only else _find_features(sheet, headings, request, has_ids=id_at is not None)
+    if not features and labels is None:
+        request.note(f"{sheet.source}: not a view, since it holds no numbers.")
+        return None
 
-    ids = None if id_at is None else cells.to_text(sheet.frame[id_at])
+    ids = None if id_at is None else _as_ids(sheet.frame[id_at])
     values = _numbers(sheet, features, ids)
     blank = _blank_rows(sheet, values, labels, id_at)
     if ids is not None:
@@ -57,7 +54,7 @@ def to_table(sheet: Sheet, request: Request, *, labels_only: bool = False) -> Ta
     )
 
 
-def _rows_are(corner: str) -> Any:
+def _rows_are(corner: str) -> RowsAre:
     if cells.FEATURE_HEADING.fullmatch(corner):
         return "features"
     return "samples" if cells.SAMPLE_HEADING.fullmatch(corner) else None
@@ -74,7 +71,20 @@ def _is_text(column: pd.Series) -> bool:
 
 
 def _is_named_as_labels(sheet: Sheet) -> bool:
-    return sheet.frame.shape[1] <= 2 and cells.LABEL_NAME.fullmatch(sheet.name) is not None
+    """Whether this is a file such as labels.csv. The y.csv beside an x.csv may well be a view."""
+    named = sheet.frame.shape[1] <= 2 and cells.LABEL_NAME.fullmatch(sheet.name) is not None
+    return named and not _has_fractions(cells.to_text(sheet.frame.iloc[:, -1]))
+
+
+def _has_fractions(text: pd.Index) -> bool:
+    numbers = (cells.to_number(cell.replace(",", "."), ".") for cell in text[:1000])
+    return any(number is not None and number % 1 > 0 for number in numbers)
+
+
+def _as_ids(column: pd.Series) -> pd.Index:
+    ids = cells.to_text(column)
+    # Whole numbers come back from many programs as 7.0.
+    return ids.str.removesuffix(".0") if ids.str.fullmatch(r"(\d+\.0)?").all() else ids
 
 
 def _headings(sheet: Sheet) -> dict[int, str]:
@@ -104,48 +114,58 @@ def _find_ids(sheet: Sheet, headings: dict[int, str], request: Request, of_label
     others = {j: name for j, name in headings.items() if name != request.labels}
     if len(headings) < 2 or not others:
         return None
-    return _guess_ids(sheet, others, of_labels)
+    return _guess_ids(sheet, others, request, of_labels)
 
 
-def _guess_ids(sheet: Sheet, headings: dict[int, str], of_labels: bool) -> int | None:
+def _guess_ids(sheet: Sheet, headings: dict[int, str], request: Request, of_labels: bool) -> int | None:
+    """Go by the headings first, and then by the cells."""
     frame, first = sheet.frame, min(headings)
-    filled = cells.to_text(frame[first])
-    filled = filled[filled != ""]
-    digits = bool(filled.str.fullmatch(r"\d+(\.0)?|NA").all())
-    unnamed = bool(sheet.names and cells.NO_HEADING.fullmatch(headings[first]))
-    if _is_text(frame[first]) and not cells.LABEL_HEADING.fullmatch(headings[first]):
-        if filled.is_unique or unnamed or cells.is_id_heading(headings[first]):
-            return first
-    elif cells.is_id_heading(headings[first]) and (digits or filled.is_unique):
+    values = _as_ids(frame[first])
+    values = values[values != ""]
+    words, fractions = _is_text(frame[first]), _has_fractions(values)
+    unnamed = [j for j, name in headings.items() if sheet.names and cells.NO_HEADING.fullmatch(name)]
+    if (cells.is_id_heading(headings[first]) and not fractions) or (words and first in unnamed):
         return first
-    for j, name in headings.items():
-        if cells.SAMPLE_HEADING.fullmatch(name) and _is_distinct(frame[j]):
-            return j
-    if unnamed or (digits and filled.str.match(r"0\d").any()) or (of_labels and filled.is_unique):
+    named = [j for j, name in headings.items() if cells.SAMPLE_HEADING.fullmatch(name)]
+    if words and values.is_unique and not cells.LABEL_HEADING.fullmatch(headings[first]):
         return first
-    for j in headings:
-        if _is_text(frame[j]) and _is_distinct(frame[j], 0.8):
-            return j
-    if digits and filled.is_unique and len(filled) > 2 and not _counts_are_usual(frame, headings):
+    if found := [j for j in named + unnamed if _is_distinct(frame[j], 1)]:
+        return found[0]
+    padded = values.str.fullmatch(r"0\d+").any()
+    if not fractions and (first in unnamed or padded or (of_labels and values.is_unique)):
+        return first
+    # A few repeats still make a column of ids, so that they get reported.
+    if found := [j for j in headings if _is_text(frame[j]) and _is_distinct(frame[j], 0.8)]:
+        return found[0]
+
+    numbered = not words and not fractions and values.is_unique and len(values) > 2
+    if first in unnamed or (numbered and not _is_one_of_the_counts(frame, list(headings))):
         raise ValueError(
-            f"{sheet.source}: {_describe(sheet, first)} holds a different whole number in each row "
-            f"({listing(filled, 3)}), so it could be ids or a feature. Set {option('id_column')} to "
-            f"{headings[first] or first!r} for ids, or to 'none' for a feature."
+            f"{sheet.source}: {_describe(sheet, first)} ({listing(values, 3)}) could be ids or a feature. Set "
+            f"{option('id_column')} to {headings[first] or first!r} for ids, or to 'none' for a feature."
+        )
+    if numbered:
+        request.note(
+            f"{sheet.source}: {_describe(sheet, first)} is taken as a feature, like the counts beside it. If it "
+            f"holds ids, set {option('id_column')}."
         )
     return None
 
 
-def _is_distinct(column: pd.Series, share: float = 1) -> bool:
-    """Whether the column could be ids. A few repeats are reported later, by name."""
+def _is_distinct(column: pd.Series, share: float) -> bool:
+    """Whether the column has no fractions, and at least this share of its cells differ."""
     text = cells.to_text(column)
-    text = text[text != ""]
-    fractions = text.str.fullmatch(r"-?\d*[.,]\d*[1-9]").any()
-    return text.nunique() >= share * len(text) > 0 and not fractions
+    filled = text[text != ""]
+    return (
+        2 * len(filled) > len(text) and filled.nunique() >= share * len(filled) and not _has_fractions(filled)
+    )
 
 
-def _counts_are_usual(frame: pd.DataFrame, headings: dict[int, str]) -> bool:
-    """Whether the next columns, too, hold whole numbers that hardly repeat, as large counts do."""
-    return all(_is_distinct(frame[j], 0.5) for j in list(headings)[1:6])
+def _is_one_of_the_counts(frame: pd.DataFrame, positions: list[int]) -> bool:
+    """Whether the first column is not 1, 2, 3, ..., and the next ones too are varied whole numbers."""
+    numbers = pd.to_numeric(frame[positions[0]], errors="coerce")
+    consecutive = numbers.max() - numbers.min() == numbers.count() - 1
+    return not consecutive and len(positions) > 1 and all(_is_distinct(frame[j], 0.5) for j in positions[1:6])
 
 
 def _find_labels(sheet: Sheet, headings: dict[int, str], request: Request, labels_only: bool) -> int | None:
@@ -160,6 +180,21 @@ def _find_labels(sheet: Sheet, headings: dict[int, str], request: Request, label
             f"Its columns are: {listing(sheet.names or ['(it has no header)'], 40)}."
         )
     return usual[0] if usual and (labels_only or request.labels is None) else None
+
+
+def _find_features(sheet: Sheet, headings: dict[int, str], request: Request, *, has_ids: bool) -> list[int]:
+    """Keep the columns of numbers. Text in the first column is refused later, since it may be meant as ids."""
+    text = {j for j in headings if _is_text(sheet.frame[j])}
+    if len(text) == len(headings):
+        return []
+    named = {j for j, name in headings.items() if cells.LABEL_HEADING.fullmatch(name)}
+    unused = named | (text if has_ids else text - {0})
+    if unused:
+        request.warn(
+            f"{sheet.source}: left out {listing(_describe(sheet, j) for j in sorted(unused))}, as text or labels "
+            f"are not features. {option('labels')} takes a column as the labels."
+        )
+    return [j for j in headings if j not in unused]
 
 
 def _numbers(sheet: Sheet, features: list[int], ids: pd.Index | None) -> NDArray[Any]:
