@@ -139,15 +139,16 @@ def _guess_ids(sheet: Sheet, headings: dict[int, str], request: Request, of_labe
         return found[0]
 
     numbered = not words and not fractions and values.is_unique and len(values) > 2
-    if first in unnamed or (numbered and not _is_one_of_the_counts(frame, list(headings))):
+    headed = first in unnamed or cells.SAMPLE_HEADING.fullmatch(headings[first])
+    if headed or (numbered and not _is_one_of_the_counts(frame, list(headings))):
         raise ValueError(
-            f"{sheet.source}: {_describe(sheet, first)} ({listing(values, 3)}) could be ids or a feature. Set "
-            f"{option('id_column')} to {headings[first] or first!r} for ids, or to 'none' for a feature."
+            f"{sheet.source}: {_describe(sheet, first)} ({listing(values, 3)}) could be ids or a feature. "
+            f"Set {option('id_column')} to {headings[first] or first!r} for ids, or to 'none' for a feature."
         )
     if numbered:
         request.note(
-            f"{sheet.source}: {_describe(sheet, first)} is taken as a feature, like the counts beside it. If it "
-            f"holds ids, set {option('id_column')}."
+            f"{sheet.source}: {_describe(sheet, first)} is taken as a feature, like the counts beside it. "
+            f"If it holds ids, set {option('id_column')}."
         )
     return None
 
@@ -183,7 +184,7 @@ def _find_labels(sheet: Sheet, headings: dict[int, str], request: Request, label
 
 
 def _find_features(sheet: Sheet, headings: dict[int, str], request: Request, *, has_ids: bool) -> list[int]:
-    """Keep the columns of numbers. Text in the first column is refused later, since it may be meant as ids."""
+    """Leave out text, except in a first column that may be meant as ids, which is refused later."""
     text = {j for j in headings if _is_text(sheet.frame[j])}
     if len(text) == len(headings):
         return []
@@ -191,8 +192,8 @@ def _find_features(sheet: Sheet, headings: dict[int, str], request: Request, *, 
     unused = named | (text if has_ids else text - {0})
     if unused:
         request.warn(
-            f"{sheet.source}: left out {listing(_describe(sheet, j) for j in sorted(unused))}, as text or labels "
-            f"are not features. {option('labels')} takes a column as the labels."
+            f"{sheet.source}: left out {listing(_describe(sheet, j) for j in sorted(unused))}, since text "
+            f"and labels are not features. To use a column as the labels, name it in {option('labels')}."
         )
     return [j for j in headings if j not in unused]
 

@@ -16,7 +16,7 @@ import pandas as pd
 from mvframe.io.cells import LABEL_HEADING, MISSING, is_id_heading, is_text
 from mvframe.io.extras import require
 from mvframe.io.layout import Layout, Row, find_layout, split
-from mvframe.io.records import Request, option
+from mvframe.io.records import Request, listing, option
 
 HEAD_LINES = 100
 
@@ -57,9 +57,11 @@ def read_excel(path: Path, name: str, request: Request) -> list[Sheet]:
         grids = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
     except calamine.CalamineError as error:
         raise ValueError(f"{path.name} is damaged, or is not a workbook: {error}.") from error
-    grids = {title: grid for title, grid in grids.items() if grid}
+    if short := [title for title, grid in grids.items() if len(grid) < 2]:
+        request.note(f"{path.name}: there is no table in {listing(map(repr, short))}.")
+    grids = {title: grid for title, grid in grids.items() if title not in short}
     if not grids:
-        raise ValueError(f"{path.name} is empty.")
+        raise ValueError(f"{path.name} holds no table of two rows or more.")
     # Through text, so that a sheet and its CSV export meet the same rules.
     sheets = []
     for title, grid in grids.items():
@@ -137,7 +139,8 @@ def _parse(stream: TextIO, name: str, source: str, request: Request, *, spaces: 
 def _text_columns(layout: Layout, request: Request) -> set[int]:
     """Find the columns where 007 must not become 7, nor NA a gap."""
     rows = [row.cells for row in layout.body[:10] if len(row.cells) >= layout.width]
-    text = {0} | {j for j, cells in enumerate(zip(*rows, strict=False)) if is_text(cells)}
+    text = {0, 1} if layout.width == 2 else {0}  # two columns may be ids and labels
+    text |= {j for j, cells in enumerate(zip(*rows, strict=False)) if is_text(cells)}
     for j, name in enumerate(layout.names or ()):
         if (
             name in (request.id_column, request.labels)

@@ -21,9 +21,7 @@ def find_images(folder: Path) -> list[Path]:
 def read_images(folder: Path, request: Request) -> list[Table]:
     paths = find_images(folder)
     if not paths:
-        raise ValueError(
-            f"{folder} holds no images. A folder of tables must hold some, and be the only path."
-        )
+        raise ValueError(f"{folder} holds no images. Tables in a folder are read if it is the only path.")
     require("skimage", "images")
     from mvframe.images.descriptors import DESCRIPTORS, load_image
 

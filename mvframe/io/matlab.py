@@ -60,11 +60,11 @@ def _from_v5(value: Any) -> Any:
 def _from_v73(node: Any) -> Any:
     """HDF5 holds each MATLAB array transposed, and cell arrays as references."""
     if "MATLAB_sparse" in node.attrs:
-        starts = node["jc"][()]
-        data, rows = (node[name][()] if name in node else [] for name in ("data", "ir"))
-        return sparse.csc_array(
-            (data, rows, starts), shape=(int(node.attrs["MATLAB_sparse"]), len(starts) - 1)
-        )
+        starts = node["jc"][()].astype(np.int64)
+        shape = int(node.attrs["MATLAB_sparse"]), len(starts) - 1
+        if "data" not in node:  # all zeros
+            return sparse.csc_array(shape)
+        return sparse.csc_array((node["data"][()], node["ir"][()].astype(np.int64), starts), shape=shape)
     if isinstance(node, h5py.Group):
         return {name: _from_v73(node[name]) for name in node}
     if node.attrs.get("MATLAB_empty") or "MATLAB_object_decode" in node.attrs:

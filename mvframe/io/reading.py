@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -222,15 +222,19 @@ def _read_labels(path: Path, tables: list[Table], request: Request) -> Table:
         return to_label_table(_VARIABLE_LOADERS[suffix](path), path.name, request)
     if suffix not in _SHEET_READERS:
         raise ValueError(f"To take labels from {path.name}, give {option('labels')} as the name of a column.")
+
     # Files of labels often differ in form from the views, so their layout is always guessed.
-    for header in (None, False):
-        attempt = attrs.evolve(request, variables=(), sep=None, header=header, notes=[])
-        sheet = _SHEET_READERS[suffix](path, path.name, attempt)[0]
-        table = to_table(sheet, attempt, labels_only=True)
-        assert table is not None
-        if sheet.names is None or not _starts_with_a_sample(sheet.names[0], table, tables):
-            break
-    request.notes.extend(attempt.notes)
+    def attempt(header: bool | None) -> tuple[delimited.Sheet, Table, list[str]]:
+        own = attrs.evolve(request, variables=(), sep=None, header=header, notes=[])
+        sheet = _SHEET_READERS[suffix](path, path.name, own)[0]
+        if sheet.names is None and len(sheet.frame) == 1:  # all on one line, as MATLAB writes a row vector
+            sheet = attrs.evolve(sheet, frame=sheet.frame.T)
+        return sheet, cast(Table, to_table(sheet, own, labels_only=True)), own.notes
+
+    sheet, table, notes = attempt(None)
+    if sheet.names and _starts_with_a_sample(sheet.names[0], table, tables):
+        sheet, table, notes = attempt(False)
+    request.notes.extend(notes)
     return table
 
 

@@ -1,0 +1,78 @@
+"""Time `read_views` against `pandas.read_csv`, and at ten times the rows.
+
+Run as `python benchmarks/reading.py`. It writes about 330 MB of CSV files to a temporary folder.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mvframe import read_views
+
+
+def with_pandas(paths: list[Path]) -> object:
+    return [pd.read_csv(path, index_col=0) for path in paths]
+
+
+def write_views(folder: Path, rows: int, columns: int) -> list[Path]:
+    """Write three tables with the same ids, each in its own order, so that they must be joined."""
+    rng = np.random.default_rng(0)
+    paths = [folder / f"{name}_{rows}.csv" for name in ("rna", "methylation", "mirna")]
+    for path in paths:
+        ids = pd.Index([f"sample{i}" for i in rng.permutation(rows)], name="id")
+        names = [f"{path.stem}_{j}" for j in range(columns)]
+        pd.DataFrame(rng.normal(size=(rows, columns)).round(6), ids, names).to_csv(path)
+    return paths
+
+
+def peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def measure(reader, paths: list[Path]) -> tuple[float, float]:
+    """Return the seconds that one call takes, and the megabytes that it adds to the peak."""
+    before, start = peak_bytes(), time.perf_counter()
+    reader(paths)
+    return time.perf_counter() - start, (peak_bytes() - before) / 1e6
+
+
+def in_new_process(function, *arguments):
+    """A process's peak memory never falls, and children inherit it, so all real work gets its own."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=20_000)
+    parser.add_argument("--columns", type=int, default=500)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    rows, tenth = options.rows, options.rows // 10
+
+    with tempfile.TemporaryDirectory() as folder:
+        large, small = (in_new_process(write_views, Path(folder), n, options.columns) for n in (rows, tenth))
+        cases = {
+            f"pandas.read_csv, {rows} rows": (with_pandas, large),
+            f"read_views, {rows} rows": (read_views, large),
+            f"read_views, {tenth} rows": (read_views, small),
+        }
+        runs = [[in_new_process(measure, *case) for case in cases.values()] for _ in range(options.repeats)]
+    medians = np.median(runs, axis=0)
+    for name, (seconds, megabytes) in zip(cases, medians, strict=True):
+        print(f"{name:<32} {seconds:7.2f} s {megabytes:7.0f} MB")
+    pandas, ours, ours_small = medians
+    time_growth, memory_growth = ours / ours_small
+    print(f"time against pandas: {ours[0] / pandas[0]:.2f} x (target 1.5)")
+    print(f"ten times the rows: {time_growth:.1f} x the time, {memory_growth:.1f} x the memory (target 12)")
+
+
+if __name__ == "__main__":
+    main()
