@@ -1,0 +1,36 @@
+"""One embedding or one clustering from several tables about the same samples."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mvframe.hooks import hookimpl
+    from mvframe.io.model_file import load, save
+    from mvframe.io.reading import read_views
+    from mvframe.registry import available, build, register
+    from mvframe.views import Views
+
+__all__ = ["Views", "available", "build", "hookimpl", "load", "read_views", "register", "save"]
+__version__ = "0.1.0"
+
+# Names load on first use: scikit-learn and numba take seconds to import.
+_HOMES = {
+    "Views": "views",
+    "available": "registry",
+    "build": "registry",
+    "hookimpl": "hooks",
+    "load": "io.model_file",
+    "read_views": "io.reading",
+    "register": "registry",
+    "save": "io.model_file",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mvframe' has no attribute {name!r}")
+    return getattr(import_module(f"mvframe.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

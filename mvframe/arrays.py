@@ -1,0 +1,60 @@
+"""Array types, and the few operations that must work alike on dense and sparse blocks."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any  # an Array or a CSR array; SciPy ships no types
+
+
+def dense(x: Matrix) -> Array:
+    """Return a dense or sparse matrix as an ndarray."""
+    return x.toarray() if sparse.issparse(x) else np.asarray(x)
+
+
+def stack(blocks: Sequence[Matrix]) -> Matrix:
+    """Join row blocks."""
+    return sparse.vstack(blocks, format="csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
+
+
+def squared_norms(x: Matrix) -> Array:
+    """Return the squared length of each row."""
+    return x.multiply(x).sum(axis=1) if sparse.issparse(x) else np.einsum("ij,ij->i", x, x)
+
+
+def scale_rows(x: Matrix, factors: Array) -> Matrix:
+    """Multiply row i by ``factors[i]``, keeping the storage and the precision."""
+    factors = factors.astype(x.dtype, copy=False)
+    if sparse.issparse(x):
+        return sparse.csr_array(
+            (x.data * np.repeat(factors, np.diff(x.indptr)), x.indices, x.indptr), x.shape
+        )
+    return x * factors[:, None]
+
+
+def reciprocal(values: Array) -> Array:
+    """Return 1 / values, with 0 where a value is 0."""
+    return np.divide(1, values, out=np.zeros_like(values), where=values != 0)
+
+
+def unit_rows(x: Matrix) -> Matrix:
+    """Give each row length one; zero rows stay zero."""
+    return scale_rows(x, reciprocal(np.sqrt(squared_norms(x))))
+
+
+def scatter(values: Array, where: Array) -> Array:
+    """Place ``values`` in the rows marked by ``where``, with zeros in the others."""
+    if len(values) == len(where):
+        return values
+    full = np.zeros((len(where), *values.shape[1:]), values.dtype)
+    full[where] = values
+    return full
+
+
+def spans(n: int, size: int) -> list[slice]:
+    """Cut ``range(n)`` into slices of at most ``size``."""
+    return [slice(start, min(start + size, n)) for start in range(0, n, size)]

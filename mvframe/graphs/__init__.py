@@ -1,0 +1,1 @@
+"""The built-in graphs: each says, through P and B, what an embedding should keep."""

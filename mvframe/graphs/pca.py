@@ -1,0 +1,19 @@
+"""The graph of principal component analysis."""
+
+from typing import ClassVar
+
+import attrs
+
+from mvframe.data import View
+from mvframe.interfaces import Graph
+from mvframe.numerics.moments import Scatter
+
+
+@attrs.frozen(kw_only=True)
+class PCA:
+    """Keeps the most variance: P = -(I - 11'/n), with orthonormal projections."""
+
+    streams: ClassVar[bool] = True
+
+    def build(self, view: View, /) -> Graph:
+        return Graph(P=-Scatter(view.n))

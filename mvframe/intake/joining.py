@@ -1,0 +1,98 @@
+"""Lining up tables: by id where they have ids, and by position where they have none."""
+
+import warnings
+from collections.abc import Mapping
+
+import attrs
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mvframe.arrays import Array, Matrix
+from mvframe.intake.tables import Table, is_default_index
+
+
+class OverlapWarning(UserWarning):
+    """The tables do not all cover the same samples."""
+
+
+@attrs.frozen(eq=False)
+class Joined:
+    arrays: list[Matrix]
+    index: pd.Index
+    present: Array | None = None
+
+
+def join(tables: Mapping[str, Table]) -> Joined:
+    """Give all tables the same rows: the first table's samples in its order, then the others' new ones."""
+    ids = {name: table.ids for name, table in tables.items() if table.ids is not None}
+    for name, index in ids.items():
+        _check_ids(index, name)
+    first = next(iter(ids.values()), None)
+    if first is None or all(map(is_default_index, ids.values())) or all(map(first.equals, ids.values())):
+        n = _common_row_count(tables)
+        return Joined(
+            [table.values for table in tables.values()], pd.RangeIndex(n) if first is None else first
+        )
+    if without := [name for name in tables if name not in ids]:
+        raise ValueError(
+            f"View {without[0]!r} has no ids, and the other views list different ids or another order, so its "
+            "rows cannot be matched. Give it as a data frame with ids."
+        )
+    index = first.append(list(ids.values())[1:]).unique()
+    sources = [own.get_indexer(index) for own in ids.values()]
+    present = np.column_stack(sources) >= 0
+    _report_overlap(ids, present)
+    arrays = [_reorder(table.values, rows) for table, rows in zip(tables.values(), sources, strict=True)]
+    return Joined(arrays, index, present)
+
+
+def _check_ids(ids: pd.Index, name: str) -> None:
+    if ids.has_duplicates:
+        repeated = ids[ids.duplicated()].tolist()[0]
+        raise ValueError(f"View {name!r} has the id {repeated!r} more than once. Each row needs its own id.")
+
+
+def _common_row_count(tables: Mapping[str, Table]) -> int:
+    shapes = {name: tuple(table.values.shape) for name, table in tables.items()}
+    counts = [rows for rows, _ in shapes.values()]
+    if len(set(counts)) == 1:
+        return counts[0]
+    message = f"The views have different numbers of rows: {', '.join(f'{k} {v}' for k, v in shapes.items())}."
+    for n in sorted(counts, key=counts.count, reverse=True):
+        if all(n in shape for shape in shapes.values()):
+            turned = ", ".join(repr(name) for name, shape in shapes.items() if shape[0] != n)
+            raise ValueError(f"{message} {turned} looks transposed: samples go in rows.")
+    raise ValueError(f"{message} To match samples by id, give data frames that are indexed by id.")
+
+
+def _report_overlap(ids: Mapping[str, pd.Index], present: Array) -> None:
+    shared = present[present.sum(axis=1) > 1].any(axis=0)
+    if not shared.all():
+        name = list(ids)[np.flatnonzero(~shared)[-1]]
+        other = next(index for key, index in ids.items() if key != name)
+        raise ValueError(
+            f"View {name!r} shares no id with any other view: it has {ids[name][:3].tolist()}, ... where another "
+            f"has {other[:3].tolist()}, ... Make the ids agree, or give plain arrays to match rows by position."
+        )
+    if not present.all():
+        counts = ", ".join(f"{name} has {len(index)}" for name, index in ids.items())
+        warnings.warn(
+            f"The views were joined by id and overlap in part: {present.all(axis=1).sum()} of {len(present)} "
+            f"samples are in all of them ({counts}). Absent rows count as missing views.",
+            OverlapWarning,
+            stacklevel=4,
+        )
+
+
+def _reorder(values: Matrix, source: Array) -> Matrix:
+    """Row i of the result is row ``source[i]``; -1 gives NaN, or an empty row in a sparse table."""
+    found = source >= 0
+    if found.all():
+        return values if (source == np.arange(len(source))).all() else values[source]
+    if sparse.issparse(values):
+        empty = sparse.csr_array((1, values.shape[1]), dtype=values.dtype)
+        return sparse.vstack([values, empty], format="csr")[source]
+    result = np.full((len(source), values.shape[1]), np.nan, np.result_type(values.dtype, np.float32))
+    result[found] = values[source[found]]
+    return result

@@ -1,0 +1,104 @@
+"""One view as the user gave it, turned into numbers, ids and column names."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mvframe.arrays import Matrix
+from mvframe.rows import is_dask
+
+
+@attrs.frozen(eq=False)
+class Table:
+    values: Matrix
+    ids: pd.Index | None = None
+    columns: list[str] | None = None
+
+
+def as_table(source: Any, name: str) -> Table:
+    """Check the shape and the type of a view. Its values are checked block by block, as they are read."""
+    if hasattr(source, "obs_names"):  # AnnData
+        if source.X is None:
+            raise ValueError(f"View {name!r} is an AnnData object with nothing in X.")
+        table = Table(_numbers(Table(source.X), name), source.obs_names, [str(c) for c in source.var_names])
+    elif isinstance(source, pd.DataFrame | pd.Series):
+        frame = pd.DataFrame(source)
+        columns = None if is_default_index(frame.columns) else [str(column) for column in frame.columns]
+        table = Table(_frame_values(frame), frame.index, columns)
+    else:
+        table = Table(source)
+    return attrs.evolve(table, values=_numbers(table, name))
+
+
+def is_default_index(index: pd.Index) -> bool:
+    """Whether these are the 0, 1, 2, ... that pandas makes up when it is given no labels."""
+    return isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
+
+
+def cell_name(view: str, row: object, column: int, columns: list[str] | None) -> str:
+    row = row.item() if isinstance(row, np.generic) else row
+    return f"View {view!r}, row {row!r}, column {columns[column] if columns else int(column)!r}"
+
+
+def _frame_values(frame: pd.DataFrame) -> Matrix:
+    kinds = frame.dtypes.unique()
+    if len(kinds) and all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in kinds):
+        return frame.sparse.to_coo()
+    if all(isinstance(kind, np.dtype) and kind.kind in "iufc" for kind in kinds):
+        return frame.to_numpy()
+    if all(pd.api.types.is_numeric_dtype(kind) for kind in kinds):
+        return frame.to_numpy(np.float64, na_value=np.nan)
+    return frame.to_numpy(object)
+
+
+def _numbers(table: Table, name: str) -> Matrix:
+    values = table.values
+    if np.ma.isMaskedArray(values):
+        values = values.astype(np.float64).filled(np.nan)
+    elif is_dask(values) and np.isnan(values.shape).any():
+        values = values.compute_chunk_sizes()
+    elif not (sparse.issparse(values) or hasattr(values, "chunks")):  # chunked arrays stay where they are
+        values = np.asarray(values)
+    _check_shape(values.shape, name)
+    if values.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, in view {name!r}.")
+    if values.dtype.kind in "mM":
+        raise ValueError(f"View {name!r} holds dates or times. Convert them to numbers.")
+    if sparse.issparse(values):
+        values = sparse.csr_array(values)
+        if not values.has_canonical_format:
+            values = values.copy()
+            values.sum_duplicates()
+    elif values.dtype.kind not in "biuf":
+        values = _parse_cells(np.asarray(values, object), table, name)
+    return values
+
+
+def _check_shape(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"View {name!r} has shape {shape}; a view is 2-D, samples by features. Reshape your data: "
+            "reshape(-1, 1) for a single feature, reshape(1, -1) for a single sample."
+        )
+    for size, what in zip(shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise ValueError(
+                f"View {name!r} has 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+            )
+
+
+def _parse_cells(cells: Any, table: Table, name: str) -> Matrix:
+    cells = np.where(pd.isna(cells), np.nan, cells)
+    try:
+        return cells.astype(np.float64)
+    except (TypeError, ValueError):
+        for (row, column), cell in np.ndenumerate(cells):
+            try:
+                float(cell)
+            except (TypeError, ValueError) as error:
+                place = cell_name(name, row if table.ids is None else table.ids[row], column, table.columns)
+                raise type(error)(f"{place} holds {cell!r}, which is not a number ({error}).") from None
+        raise

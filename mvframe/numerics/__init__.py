@@ -1,0 +1,30 @@
+"""Numerical building blocks that any plugin may use."""
+
+from mvframe.arrays import dense, reciprocal, scale_rows, scatter, spans, squared_norms, unit_rows
+from mvframe.numerics.agreement import agreement
+from mvframe.numerics.axes import column_signs, principal_axes, top_eigenpairs
+from mvframe.numerics.compiling import jit
+from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form
+from mvframe.numerics.neighbors import nearest, neighbor_matrix
+from mvframe.threads import parallel_map
+
+__all__ = [
+    "Scatter",
+    "agreement",
+    "column_signs",
+    "cross_moments",
+    "dense",
+    "jit",
+    "nearest",
+    "neighbor_matrix",
+    "parallel_map",
+    "principal_axes",
+    "quadratic_form",
+    "reciprocal",
+    "scale_rows",
+    "scatter",
+    "spans",
+    "squared_norms",
+    "top_eigenpairs",
+    "unit_rows",
+]

@@ -1,0 +1,97 @@
+"""Approximate nearest neighbours: each sample is compared with the members of a few k-means cells."""
+
+import numpy as np
+
+from mvframe.arrays import Array, spans, squared_norms
+from mvframe.numerics.compiling import jit
+from mvframe.numerics.top_k import empty_result, exact_search, keep_nearest
+from mvframe.threads import parallel_map
+
+_RECALL = 0.95
+_MAX_CANDIDATES = 4096  # per sample, which keeps the search linear in n where no cells can reach the recall
+_RECALL_SAMPLE = 128
+_QUERY_ROWS = 2048
+_LLOYD_STEPS = 4
+
+
+def cell_search(points: Array, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Each point's ``k`` nearest others, with the squared distances."""
+    n = len(points)
+    cell_size = max(int(np.sqrt(n) / 2), 128, 2 * k)
+    order, edges, centres = _cells(points, cell_size, rng)
+    points = points[order]
+    n_probes = min(_probes_for_recall(points, edges, centres, k, rng), max(_MAX_CANDIDATES // cell_size, 2))
+    probes = _closest(centres, points, n_probes)
+    index, distances = empty_result(n, k)
+    norms, own = squared_norms(points), np.arange(n)
+    parallel_map(
+        lambda cut: _search_cells(points, norms, own, edges, probes, cut.start, cut.stop, index, distances),
+        spans(n, _QUERY_ROWS),
+    )
+    short = np.flatnonzero(index[:, -1] < 0)  # their cells held fewer than k others
+    index[short], distances[short] = exact_search(points, points[short], k, short)
+    back = np.argsort(order)
+    return order.astype(np.int32)[index[back]], distances[back]
+
+
+def _closest(centres: Array, points: Array, k: int) -> Array:
+    return exact_search(centres, points, k, np.full(len(points), -1))[0]
+
+
+def _cells(points: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    """An order in which each cell is a run of points, the runs' edges, and their centres."""
+    n_cells = max(len(points) // size, 1)
+    sample = points[rng.choice(len(points), min(len(points), 32 * n_cells), replace=False)]
+    centres = sample[:n_cells].copy()
+    for _ in range(_LLOYD_STEPS):  # by hand, to run on our threads; the cells need not be good clusters
+        home = _closest(centres, sample, 1)[:, 0]
+        np.add.at(centres, home, sample)
+        centres /= 1 + np.bincount(home, minlength=n_cells)[:, None]
+    home = _closest(centres, points, 1)[:, 0]
+    order = np.argsort(home, kind="stable")
+    # A crowded cell, such as one of identical rows, is cut up so that it cannot make the search quadratic.
+    place_in_cell = np.arange(len(points)) - np.searchsorted(home[order], home[order])
+    starts = np.flatnonzero(place_in_cell % (2 * size) == 0)
+    return order, np.append(starts, len(points)), centres[home[order][starts]]
+
+
+def _probes_for_recall(points: Array, edges: Array, centres: Array, k: int, rng: np.random.Generator) -> int:
+    """How many cells, nearest first, hold most true neighbours of a sample of the points."""
+    sample = rng.choice(len(points), _RECALL_SAMPLE, replace=False)
+    true_cells = np.searchsorted(edges, exact_search(points, points[sample], k, sample)[0], side="right") - 1
+    rank_of_cell = np.argsort(_closest(centres, points[sample], len(centres)), axis=1)
+    return int(np.quantile(np.take_along_axis(rank_of_cell, true_cells, axis=1), _RECALL)) + 1
+
+
+@jit
+def _search_cells(
+    points: Array,
+    norms: Array,
+    own: Array,
+    edges: Array,
+    probes: Array,
+    start: int,
+    stop: int,
+    index: Array,
+    distances: Array,
+) -> None:
+    """Search for the points start..stop, with one matrix product for all of them that probe a cell."""
+    bounds = np.zeros(len(edges), np.int64)
+    for row in range(start, stop):
+        for cell in probes[row]:
+            bounds[cell + 1] += 1
+    bounds = np.cumsum(bounds)
+    visitors, filled = np.empty(bounds[-1], np.int64), bounds.copy()
+    for row in range(start, stop):
+        for cell in probes[row]:
+            visitors[filled[cell]] = row
+            filled[cell] += 1
+    queries = np.empty((stop - start, points.shape[1]), points.dtype)
+    for cell in range(len(edges) - 1):
+        rows, first, last = visitors[bounds[cell] : bounds[cell + 1]], edges[cell], edges[cell + 1]
+        if len(rows):
+            for i in range(len(rows)):
+                for j in range(points.shape[1]):
+                    queries[i, j] = points[rows[i], j]
+            products = np.dot(queries[: len(rows)], points[first:last].T)
+            keep_nearest(products, rows, norms, own, first, norms[first:last], index, distances)

@@ -1,0 +1,54 @@
+"""Declaring options and the values that they may take."""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+
+Validator: TypeAlias = Callable[[Any, Any, Any], None]
+
+
+def option(default: Any, check: Validator) -> Any:
+    """Declare a method's option. As in scikit-learn, ``check`` runs in ``fit``, not when the option is set."""
+    return attrs.field(default=default, metadata={"check": check})
+
+
+def whole(minimum: int, *, also: tuple[object, ...] = ()) -> Validator:
+    """Accept a whole number from ``minimum`` up, or one of the values in ``also``."""
+    return _number(Integral, lambda value: value >= minimum, f"a whole number of at least {minimum}", also)
+
+
+def real(above: float = -np.inf, below: float = np.inf, *, also: tuple[object, ...] = ()) -> Validator:
+    """Accept a finite number strictly between two bounds, or one of the values in ``also``."""
+    bounds = [
+        f" {side} {bound:g}" for side, bound in (("above", above), ("below", below)) if np.isfinite(bound)
+    ]
+    return _number(Real, lambda value: above < value < below, f"a number{' and'.join(bounds)}", also)
+
+
+def one_of(*choices: object) -> Validator:
+    """Accept only the given values."""
+
+    def check(instance: Any, attribute: Any, value: Any) -> None:
+        if not _among(value, choices):
+            raise ValueError(
+                f"{attribute.name} must be one of {', '.join(map(repr, choices))}; got {value!r}."
+            )
+
+    return check
+
+
+def _number(kind: type, in_range: Callable[[Any], bool], wanted: str, also: tuple[object, ...]) -> Validator:
+    def check(instance: Any, attribute: Any, value: Any) -> None:
+        is_number = isinstance(value, kind) and not isinstance(value, bool)
+        if not ((is_number and in_range(value)) or _among(value, also)):
+            error = ValueError if isinstance(value, Real | str) else TypeError
+            raise error(f"{attribute.name} must be {' or '.join([wanted, *map(repr, also)])}; got {value!r}.")
+
+    return check
+
+
+def _among(value: Any, choices: tuple[object, ...]) -> bool:
+    return (value is None or np.isscalar(value)) and value in choices

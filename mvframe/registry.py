@@ -1,0 +1,170 @@
+"""Discovery of plugins, and the way from a name to a part."""
+
+import pkgutil
+import threading
+from collections.abc import Callable, Iterator
+from importlib import metadata
+from typing import Any
+
+import attrs
+import pluggy
+
+from mvframe import hooks
+
+KINDS = ("method", "kernel", "graph", "weighting", "fusion", "solver", "pace")
+
+
+class ClashError(ValueError):
+    """Several plugins give a part the same name."""
+
+
+@attrs.frozen
+class Entry:
+    kind: str
+    provider: str
+    name: str
+    target: type | str
+
+    @property
+    def id(self) -> str:
+        return f"{self.provider}.{self.name}"
+
+    def load(self) -> type:
+        if not isinstance(self.target, str):
+            return self.target
+        try:
+            return pkgutil.resolve_name(self.target)
+        except Exception as error:
+            raise ValueError(f"The {self.kind} {self.id!r} failed to load: {_reason(error)}") from error
+
+
+@attrs.define
+class Registry:
+    entries: list[Entry] = attrs.Factory(list)
+    failures: dict[str, str] = attrs.Factory(dict)
+
+    def add_plugin(self, provider: str, load: Callable[[], object]) -> None:
+        """Each plugin loads on its own: pluggy's stock loader stops at the first that is broken."""
+        try:
+            manager = pluggy.PluginManager("mvframe")
+            manager.add_hookspecs(hooks)
+            manager.register(load())
+            manager.check_pending()
+            answers = manager.hook.mvframe_parts()
+            if not answers:
+                raise TypeError("it has no function mvframe_parts marked with @mvframe.hookimpl")
+            entries = [
+                Entry(_known_kind(kind), provider, name, target)
+                for kind, parts in answers[0].items()
+                for name, target in parts.items()
+            ]
+            if taken := {(e.kind, e.id) for e in entries} & {(e.kind, e.id) for e in self.entries}:
+                raise ValueError(f"another plugin with this entry-point name already has {min(taken)[1]}")
+        except (Exception, SystemExit) as error:
+            self.failures[provider] = _reason(error)
+        else:
+            self.entries += entries
+
+    def matches(self, kind: str, name: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.kind == kind and name in (entry.name, entry.id)]
+
+    def loadable(self, kind: str) -> Iterator[tuple[Entry, type]]:
+        for entry in self.entries:
+            if entry.kind == kind and (part := _load_or_none(entry)):
+                yield entry, part
+
+    def find(self, kind: str, name: str, fits: Callable[[type], bool] = lambda part: True) -> type:
+        """Find a part by id or bare name. Among namesakes, only those that fit the slot count."""
+        matches = self.matches(kind, name)
+        if not matches:
+            failed = "".join(
+                f" The plugin {who!r} failed to load: {why}." for who, why in self.failures.items()
+            )
+            raise ValueError(f"Unknown {kind} {name!r}. Choose from: {', '.join(available(kind))}.{failed}")
+        if len(matches) > 1:
+            matches = [e for e in matches if (part := _load_or_none(e)) and fits(part)] or matches
+        if len(matches) > 1:
+            ids = ", ".join(entry.id for entry in matches)
+            raise ClashError(f"Several plugins have a {kind} named {name!r}. Ask for one by its id: {ids}.")
+        return matches[0].load()
+
+    def entry_of(self, part: object) -> Entry | None:
+        """The entry that registers the class of ``part``."""
+        wanted = type(part)
+        # Compare names first, so that no other plugin has to be imported.
+        for entry in self.entries:
+            named_alike = isinstance(entry.target, str) and entry.target.endswith(f":{wanted.__qualname__}")
+            if entry.target is wanted or (named_alike and _load_or_none(entry) is wanted):
+                return entry
+        return None
+
+
+_lock = threading.RLock()
+_registry: Registry | None = None
+
+
+def registry() -> Registry:
+    """The process's registry, filled from the ``mvframe`` entry points on first use."""
+    global _registry
+    with _lock:
+        if _registry is None:
+            _registry = Registry()
+            for point in metadata.entry_points(group="mvframe"):
+                _registry.add_plugin(point.name, point.load)
+        return _registry
+
+
+def available(kind: str = "method") -> list[str]:
+    """List the names of the installed parts of one kind.
+
+    The kinds are method, kernel, graph, weighting, fusion, solver and pace.
+    """
+    _known_kind(kind)
+    return sorted({entry.name for entry in registry().entries if entry.kind == kind})
+
+
+def register(kind: str, name: str, part: type) -> None:
+    """Make a class available by name in this process, with no packaging.
+
+    Its id is ``local.<name>``. Registering a name again replaces it, so a notebook cell can be rerun.
+    """
+    if not isinstance(part, type):
+        raise TypeError(f"register takes the part's class, not {part!r}.")
+    new = Entry(_known_kind(kind), "local", name, part)
+    with _lock:
+        known = registry()
+        known.entries = [*(e for e in known.entries if (e.kind, e.id) != (kind, new.id)), new]
+
+
+def build(method: str, /, **options: Any) -> Any:
+    """Make a scikit-learn estimator from a method's name and its options.
+
+    A part is given by name or as an object, and its own options as ``part__option``:
+    ``build("kmsa", graph="lpp", graph__n_neighbors=15)``.
+    """
+    model = registry().find("method", method)().set_params(**options)
+    model._refuse_clashes(options)
+    return model
+
+
+def label(part: object) -> str:
+    """How messages name a part."""
+    entry = registry().entry_of(part)
+    return repr(entry.id) if entry else type(part).__name__
+
+
+def _known_kind(kind: str) -> str:
+    if kind not in KINDS:
+        raise ValueError(f"Unknown kind of part {kind!r}. Choose from: {', '.join(KINDS)}.")
+    return kind
+
+
+def _load_or_none(entry: Entry) -> type | None:
+    try:
+        return entry.load()
+    except ValueError:
+        return None
+
+
+def _reason(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,96 @@
+"""Our threads take the cores, and BLAS runs on one thread inside each."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Unset in pool threads, so work nested in a parallel pass runs in line.
+_workers: ContextVar[int] = ContextVar("workers", default=1)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (SciPy brings a BLAS of its own, which must be loaded to be found)
+    import sklearn  # noqa: F401  (likewise OpenMP)
+
+    return ThreadpoolController()
+
+
+class _SerialBlas:
+    """BLAS's thread count is global to the process: the first fit in lowers it and the last out restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit: Any = None
+        self._usual_threads = 1
+
+    @contextmanager
+    def held(self) -> Iterator[int]:
+        with self._lock:
+            if self._users == 0:
+                blas = _libraries().select(user_api="blas")
+                counts = [library["num_threads"] for library in blas.info()]
+                self._usual_threads = min([*counts, joblib.cpu_count()])
+                self._limit = blas.limit(limits=1)
+            self._users += 1
+        try:
+            yield self._usual_threads
+        finally:
+            with self._lock:
+                self._users -= 1
+                if self._users == 0:
+                    self._limit.restore_original_limits()
+
+
+_serial_blas = _SerialBlas()
+
+
+@contextmanager
+def cores(n_jobs: int | None) -> Iterator[None]:
+    """Let `parallel_map` use ``n_jobs`` cores; None takes joblib's setting, or else as many as BLAS would."""
+    n_jobs = n_jobs or joblib.parallel.get_active_backend()[1]
+    with _serial_blas.held() as usual, _libraries().select(user_api="openmp").limit(limits=1):
+        token = _workers.set(
+            usual if n_jobs is None else max(n_jobs + (n_jobs < 0) * (joblib.cpu_count() + 1), 1)
+        )
+        try:
+            yield
+        finally:
+            _workers.reset(token)
+
+
+def parallel_results(fn: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Yield ``fn(item)`` in order, working only a little ahead so that memory stays bounded."""
+    items = list(items)
+    workers = min(_workers.get(), len(items))
+    if workers <= 1:
+        yield from map(fn, items)
+        return
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(fn, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # an error or Ctrl-C must not wait for the queue
+
+
+def parallel_map(fn: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Return ``[fn(item) for item in items]``, on the threads that the running fit's ``n_jobs`` allows."""
+    return list(parallel_results(fn, items))

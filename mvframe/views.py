@@ -1,0 +1,172 @@
+"""Several tables about the same samples."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mvframe.arrays import Array, Matrix
+from mvframe.intake.joining import OverlapWarning, join
+from mvframe.intake.tables import as_table, is_default_index
+from mvframe.rows import Rows
+
+__all__ = ["OverlapWarning", "Views"]
+
+
+class Views:
+    """Several tables about the same samples, with their rows lined up.
+
+    ``views[rows]`` selects samples, so scikit-learn's splitters and searches take a Views as ``X``.
+
+    Parameters
+    ----------
+    data : list, dict or MuData
+        The views, each samples by features: arrays, sparse matrices, data frames, AnnData objects, memory
+        maps, zarr arrays or Dask arrays. A dict names them. Tables with ids are joined by id.
+    index : sequence, optional
+        One id per sample.
+    columns : dict, optional
+        Feature names by view name, for views that carry none.
+    present : (n, m) array of bool, optional
+        False where a sample lacks a view; what is stored in such a row is ignored.
+
+    Attributes
+    ----------
+    arrays : list
+        One matrix per view. The caller's data is never changed.
+    names : list of str
+        The views' names: ``view0``, ``view1``, ... for a list.
+    index : pandas.Index
+        The samples' ids, or their positions.
+    columns : list
+        For each view its feature names, or None.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        index: Any = None,
+        columns: Mapping[str, Sequence[object] | None] | None = None,
+        present: Any = None,
+    ) -> None:
+        tables = {name: as_table(source, name) for name, source in named(data).items()}
+        joined = join(tables)
+        self.arrays: list[Matrix] = joined.arrays
+        self.names: list[str] = list(tables)
+        self.index: pd.Index = joined.index
+        self.columns: list[list[str] | None] = [table.columns for table in tables.values()]
+        self._has_ids = index is not None or not is_default_index(joined.index)
+        self._declared = joined.present
+        if index is not None:
+            self._set_index(pd.Index(index))
+        for name, features in (columns or {}).items():
+            self._set_columns(name, features)
+        if present is not None:
+            self._set_present(np.asarray(present))
+
+    @property
+    def has_ids(self) -> bool:
+        """Whether `index` holds ids rather than positions."""
+        return self._has_ids
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of samples, and the number of features in all views together."""
+        return len(self), sum(array.shape[1] for array in self.arrays)
+
+    @cached_property
+    def present(self) -> Array:
+        """(n, m) booleans: False where a row is masked, absent from its table or all NaN."""
+        filled = np.column_stack([Rows.of(array).map(filled_rows).take() for array in self.arrays])
+        return filled if self._declared is None else filled & self._declared
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, key: Any) -> Views:
+        if isinstance(key, tuple) and len(key) == 2 and (key[1] is Ellipsis or key[1] == slice(None)):
+            key = key[0]  # how scikit-learn selects rows
+        if isinstance(key, str | tuple):
+            raise TypeError("views[rows] selects samples. One view is views.arrays[views.names.index(name)].")
+        rows = key if isinstance(key, slice) else np.arange(len(self))[np.atleast_1d(key)]
+        subset = copy.copy(self)
+        vars(subset).pop("present", None)
+        subset.arrays = [array[rows, :] for array in self.arrays]
+        subset.index = self.index[rows]
+        subset._declared = None if self._declared is None else self._declared[rows]
+        return subset
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("Iterate over views.arrays for the views, or over views.index for the samples.")
+
+    def __array__(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("Views do not turn into one array, which would lose the views. Use views.arrays.")
+
+    def __repr__(self) -> str:
+        widths = ", ".join(f"{name}: {x.shape[1]}" for name, x in zip(self.names, self.arrays, strict=True))
+        return f"Views({len(self)} samples; {widths})"
+
+    def _set_index(self, index: pd.Index) -> None:
+        if len(index) != len(self):
+            raise ValueError(f"index has {len(index)} ids for {len(self)} samples.")
+        if index.has_duplicates:
+            raise ValueError(f"index has the id {index[index.duplicated()].tolist()[0]!r} more than once.")
+        self.index = index
+
+    def _set_columns(self, name: str, features: Sequence[object] | None) -> None:
+        if name not in self.names:
+            raise ValueError(f"columns names the view {name!r}, but the views are {self.names}.")
+        view = self.names.index(name)
+        if features is not None:
+            if len(features) != (width := self.arrays[view].shape[1]):
+                raise ValueError(
+                    f"columns has {len(features)} names for the {width} columns of view {name!r}."
+                )
+            self.columns[view] = [str(feature) for feature in features]
+
+    def _set_present(self, mask: Array) -> None:
+        shape = (len(self), len(self.names))
+        if mask.shape != shape or not np.isin(mask, (0, 1)).all():
+            raise ValueError(
+                f"present must be booleans of shape {shape}, samples by views; got {mask.shape}."
+            )
+        self._declared = mask.astype(bool) if self._declared is None else mask.astype(bool) & self._declared
+
+
+def default_names(count: int) -> list[str]:
+    return [f"view{position}" for position in range(count)]
+
+
+def named(data: Any) -> dict[str, Any]:
+    """The views in a list, dict or MuData, by name."""
+    data = getattr(data, "mod", data) if hasattr(data, "obs_names") else data
+    if isinstance(data, Mapping):
+        sources = {str(name): source for name, source in data.items()}
+    elif isinstance(data, list | tuple):
+        sources = dict(zip(default_names(len(data)), data, strict=True))
+    else:
+        raise TypeError(f"Views takes a list or a dict of tables, not {type(data).__name__}.")
+    if not sources:
+        raise ValueError("There are no views.")
+    return sources
+
+
+def filled_rows(block: Matrix) -> Array:
+    """Mark the rows that are not all NaN."""
+    filled = np.ones(block.shape[0], bool)
+    if block.dtype.kind != "f":
+        return filled
+    if sparse.issparse(block):
+        rows = np.searchsorted(block.indptr, np.flatnonzero(np.isnan(block.data)), side="right") - 1
+        return np.bincount(rows, minlength=block.shape[0]) < block.shape[1]
+    block = np.asarray(block)
+    suspects = np.flatnonzero(np.isnan(block[:, 0]))
+    filled[suspects] = ~np.isnan(block[suspects]).all(axis=1)
+    return filled
