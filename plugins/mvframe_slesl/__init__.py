@@ -1,0 +1,28 @@
+"""Self-paced latent embedding space learning: one clustering from several views.
+
+This is a reconstruction from the abstract and Lemma 1 of Li, Ren, Zhao, Xu and Dai (2022), not their algorithm.
+"""
+
+from collections.abc import Mapping
+
+import mvframe
+
+
+@mvframe.hookimpl
+def mvframe_parts() -> Mapping[str, Mapping[str, str]]:
+    return {
+        "method": {"slesl": "mvframe_slesl.estimator:SLESL"},
+        "fusion": {
+            "none": "mvframe_slesl.fusions:NoFusion",
+            "tensor": "mvframe_slesl.fusions:Tensor",
+            "tsvd": "mvframe_slesl.fusions:TSVD",
+        },
+        "pace": {
+            "hard": "mvframe_slesl.paces:Hard",
+            "linear": "mvframe_slesl.paces:Linear",
+            "logistic": "mvframe_slesl.paces:Logistic",
+            "mixture": "mvframe_slesl.paces:Mixture",
+            "none": "mvframe_slesl.paces:NoPace",
+        },
+        "solver": {"admm": "mvframe_slesl.solver:ADMM"},
+    }

@@ -1,0 +1,86 @@
+"""What the benchmarks share: the data sets, the careful scikit-learn peers, timing and tables."""
+
+import argparse
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from sklearn.cluster import SpectralClustering
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics.cluster import contingency_matrix
+from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler, normalize
+
+SIX = ["3sources", "BBCSport", "MSRC-v1", "ORL", "100leaves", "handwritten"]
+TWELVE = [*SIX, "NGs", "WebKB_203", "Scene15", "Hdigit", "Corel5k_test499", "ORL_gsi_lbp_edh"]
+
+
+def data_folder(description: str) -> Path:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="a folder with benchmarks/*.npz and files/")
+    warnings.simplefilter("ignore")
+    return parser.parse_args().data
+
+
+def load(folder: Path, name: str, seed: int = 0) -> tuple[list[np.ndarray], np.ndarray]:
+    """A data set with shuffled rows: most files are sorted by class."""
+    with np.load(folder / "benchmarks" / f"{name}.npz") as file:
+        order = np.random.default_rng(seed).permutation(len(file["y"]))
+        views = [file[f"X{v}"][order].astype(float) for v in range(len(file.files) - 1)]
+        return views, file["y"][order]
+
+
+def synthetic(n: int, seed: int = 0) -> tuple[list[np.ndarray], np.ndarray]:
+    """Three 64-column float32 views of ten overlapping classes."""
+    rng = np.random.default_rng(seed)
+    centres = 0.25 * rng.standard_normal((3, 10, 64), np.float32)
+    y = rng.integers(10, size=n)
+    return [own[y] + rng.standard_normal((n, 64), np.float32) for own in centres], y
+
+
+def careful_join(train: list[np.ndarray], views: list[np.ndarray]) -> np.ndarray:
+    """Z-scores, or tf-idf for text, fitted on ``train``; then unit rows in each view, side by side."""
+    blocks = []
+    for fitted_on, x in zip(train, views, strict=True):
+        if fitted_on.min() >= 0 and np.mean(fitted_on == 0) > 0.7:
+            blocks.append(TfidfTransformer().fit(np.log1p(fitted_on)).transform(np.log1p(x)).toarray())
+        else:
+            blocks.append(normalize(StandardScaler().fit(fitted_on).transform(x)))
+    return np.hstack(blocks)
+
+
+def careful_spectral(views: list[np.ndarray], n_clusters: int, seed: int = 0) -> np.ndarray:
+    spectral = SpectralClustering(n_clusters, affinity="nearest_neighbors", random_state=seed)
+    return spectral.fit_predict(careful_join(views, views))
+
+
+def splits(y: np.ndarray, repeats: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Stratified splits with 30% of the rows for training."""
+    return list(StratifiedShuffleSplit(repeats, train_size=0.3, random_state=0).split(y, y))
+
+
+def nearest_neighbour_accuracy(z: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> float:
+    return 100 * KNeighborsClassifier(1).fit(z[train], y[train]).score(z[test], y[test])
+
+
+def clustering_accuracy(y: np.ndarray, labels: np.ndarray) -> float:
+    counts = contingency_matrix(y, labels)
+    return 100 * counts[linear_sum_assignment(counts, maximize=True)].sum() / len(y)
+
+
+def best_seconds(*calls, repeats: int = 5) -> list[float]:
+    """The best time of each call after a warm-up, taking turns so that all meet the same noise."""
+    seconds = np.empty((repeats + 1, len(calls)))
+    for repeat, number in np.ndindex(seconds.shape):
+        start = time.perf_counter()
+        calls[number]()
+        seconds[repeat, number] = time.perf_counter() - start
+    return seconds[1:].min(axis=0).tolist()
+
+
+def show(title: str, table: pd.DataFrame, digits: int = 1) -> None:
+    print(f"\n{title}\n{table.round(digits).to_string()}", flush=True)

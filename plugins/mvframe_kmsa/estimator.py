@@ -1,0 +1,207 @@
+"""The KMSA estimator."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from mvframe.numerics import agreement, column_signs, parallel_map, unit_rows
+from mvframe.plugin import (
+    Array,
+    Coupling,
+    Data,
+    Graph,
+    KernelFeatures,
+    Matrix,
+    Reducer,
+    State,
+    check_solver,
+    one_of,
+    option,
+    real,
+    require_memory,
+    slot,
+    solve,
+    whole,
+)
+from mvframe_kmsa.consensus import Consensus
+from mvframe_kmsa.posing import Moments, couplings, feature_rows, gather, keeps_variance, masked
+from mvframe_kmsa.problem import SubspaceProblem
+
+_DEFAULT_COMPONENTS = 30
+_LEADING_FEATURES = 128  # enough to measure agreement, and for a graph that only keeps variance
+_SAMPLE_ROWS = 1024  # for the test of agreement and for the signs
+_CHANCE = 3  # standard deviations
+
+
+class KMSA(Reducer):
+    """Kernelized Multiview Subspace Analysis: one embedding from several views.
+
+    Each view gets a kernel subspace that suits its graph. The subspaces are pulled towards each other, the
+    views weigh themselves, and the consensus joins them.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Columns of the embedding. None takes 30, or as many as the samples and the graph allow.
+    graph : str or GraphBuilder, or one per view
+        What to keep: "pca", "lpp", "spp" or "npe"; with labels, "lda", "mfa" or "lfda".
+    kernel : str or Kernel, or one per view
+        "rbf", "linear", "polynomial", "laplacian", "cosine", "chi2" or "sigmoid".
+    weighting : str or Weighting
+        "power" learns the view weights, "uniform" fixes them, and "alignment" also drops views of noise.
+    fusion : str or Coupling
+        What the views must agree on: "embeddings", "coefficients" or "none".
+    solver : str or Solver
+        "block", or the slower reference "dense".
+    n_landmarks : int
+        The kernel is exact up to this many samples, and approximated from this many above.
+    kappa : float
+        Added to each view's cost; more evens the weights out.
+    eta : float
+        Negative, as in the paper. The views pull on each other with strength 1 / abs(eta).
+    normalize : bool
+        Gives each row of the consensus length one, unless it has a single column.
+    max_iter : int
+        The most sweeps over the views.
+    tol : float
+        Stops when a sweep lowers the objective by less than this share.
+
+    Attributes
+    ----------
+    view_weights_ : (m,) array
+        The learned weights, which sum to one.
+    objective_history_ : array
+        The objective after each sweep.
+    n_iter_ : int
+        The number of sweeps.
+    """
+
+    allows_missing: ClassVar[bool] = True
+    accepts_sparse: ClassVar[bool] = True
+
+    n_components: int | None = option(None, whole(1, also=(None,)))
+    graph: Any = slot("graph", "core.pca", per_view=True)
+    kernel: Any = slot("kernel", "core.rbf", per_view=True)
+    weighting: Any = slot("weighting", "core.power")
+    fusion: Any = slot("fusion", "kmsa.embeddings", fits=lambda part: issubclass(part, Coupling))
+    solver: Any = slot(
+        "solver", "kmsa.block", fits=lambda part: getattr(part, "solves", None) is SubspaceProblem
+    )
+    n_landmarks: int = option(512, whole(2))
+    kappa: float = option(0.1, real(above=0, also=(0,)))
+    eta: float = option(-1.0, real(below=0))
+    normalize: bool = option(True, one_of(True, False))
+    max_iter: int = option(100, whole(1))
+    tol: float = option(1e-4, real(above=0, also=(0,)))
+
+    def check_size(self, n: int, widths: Sequence[int], parts: Mapping[str, Any], /) -> None:
+        check_solver(parts["solver"], SubspaceProblem, parts["fusion"])
+        q = min(n, self.n_landmarks)
+        require_memory(
+            8 * (4 * (len(widths) * q) ** 2 + 4 * q * min(n, 4 * q)),
+            f"KMSA with {q:,} landmarks in {len(widths)} views",
+            "Lower n_landmarks.",
+        )
+        if not all(getattr(graph, "streams", False) for graph in parts["graph"]):
+            require_memory(
+                n * (4 * q + 500 * len(widths)),  # one view's features, and every view's graph
+                f"A neighbour graph on {n:,} samples",
+                "Use graph='pca' or 'lda', which work block by block, lower n_landmarks, or fit on a subset.",
+            )
+
+    def learn(self, data: Data, /) -> State:
+        graphs: list[Graph] = data.map_views(lambda v: data.parts["graph"][v].build(data.view(v)))
+        d = self._most_components(data.n, graphs)
+
+        def fit_features(v: int) -> KernelFeatures:
+            max_rank = max(_LEADING_FEATURES, 4 * d) if keeps_variance(graphs[v]) else None
+            return KernelFeatures.fit(data.parts["kernel"][v], data.view(v), self.n_landmarks, max_rank)
+
+        moments = gather(data, parallel_map(fit_features, range(len(graphs))), graphs)
+        d = self.n_components or min(d, sum(len(pencil.spectrum) for pencil in moments.pencils))
+        reaches = parallel_map(
+            lambda v: moments.pencils[v].reach(moments.products[v][v], d), range(len(graphs))
+        )
+        sample, in_sample = _sample_features(data, moments)
+        problem = SubspaceProblem(
+            spectra=[p.spectrum / d if p.constrained else p.spectrum for p in moments.pencils],
+            offsets=self.kappa
+            + np.array([p.offset(d, w) for p, w in zip(moments.pencils, data.widths, strict=True)]),
+            couplings=couplings(moments, data.parts["fusion"], d, reaches),
+            n_components=d,
+            eta=self.eta,
+            support=_support(sample, in_sample),
+            fusion=data.parts["fusion"],
+            weighting=data.parts["weighting"],
+        )
+        solution = solve(
+            data.parts["solver"], problem, max_iter=self.max_iter, tol=self.tol, verbose=self.verbose
+        )
+        shares = solution.state["shares"]
+        _warn_of_strangers(data.names, problem.support, shares)
+
+        maps = []  # from each view's features to its embedding
+        for pencil, basis, reach, rows in zip(
+            moments.pencils, solution.state["bases"], reaches, sample, strict=True
+        ):
+            matrix = np.pad(pencil.basis @ basis / np.sqrt(reach), ((0, 0), (0, d - basis.shape[1])))
+            maps.append(matrix * column_signs(rows @ matrix))
+        encoders = [own.then(np.zeros(len(to)), to) for own, to in zip(moments.features, maps, strict=True)]
+        products = np.block(
+            [[a.T @ moments.products[v][w] @ b for w, b in enumerate(maps)] for v, a in enumerate(maps)]
+        )
+        consensus = Consensus.fit(feature_rows(data, encoders), products, data.present, shares)
+        signs = column_signs(consensus([rows @ to for rows, to in zip(sample, maps, strict=True)], in_sample))
+        return {
+            "encoders": [encoder.state for encoder in encoders],
+            "consensus": attrs.asdict(consensus) | {"axes": consensus.axes * signs},
+            "normalize": self.normalize and d > 1,  # unit rows would leave one column only its sign
+            "view_weights_": shares,
+            "objective_history_": solution.objectives,
+            "n_iter_": len(solution.residuals),
+        }
+
+    def encode(self, state: State, view: int, block: Matrix, /) -> Array:
+        return KernelFeatures(**state["encoders"][view])(block)
+
+    def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
+        embedding = Consensus(**state["consensus"])(codes, present)
+        return unit_rows(embedding) if state["normalize"] else embedding
+
+    def _most_components(self, n: int, graphs: Sequence[Graph]) -> int:
+        limits = {f"{n} samples allow": n - 1, f"n_landmarks={self.n_landmarks} allows": self.n_landmarks - 1}
+        if all(graph.max_components for graph in graphs):
+            reason = "the graph (for lda, one fewer than the classes) allows"
+            limits[reason] = max(graph.max_components or 0 for graph in graphs)
+        reason, limit = min(limits.items(), key=lambda item: item[1])
+        if self.n_components is not None and self.n_components > limit:
+            raise ValueError(f"n_components={self.n_components} is too many: {reason} at most {limit}.")
+        return self.n_components or min(_DEFAULT_COMPONENTS, limit)
+
+
+def _sample_features(data: Data, moments: Moments) -> tuple[list[Array], Array]:
+    """The features and the presence of a bounded sample, which favours samples that have several views."""
+    chosen = np.argsort(data.rng.random(data.n) + (data.present.sum(axis=1) < 2))[:_SAMPLE_ROWS]
+    present = data.present[chosen]
+    return data.map_views(
+        lambda v: masked(moments.features[v], data.views[v].take(chosen), present[:, v])
+    ), present
+
+
+def _support(sample: Sequence[Array], present: Array) -> Array:
+    _, deviations = agreement([features[:, :_LEADING_FEATURES] for features in sample], present)
+    np.fill_diagonal(deviations, 0)
+    return deviations.max(axis=1)
+
+
+def _warn_of_strangers(names: Sequence[str], support: Array, shares: Array) -> None:
+    if support.max() > 2 * _CHANCE:  # otherwise the test has nothing to go on
+        for view in np.flatnonzero((support <= _CHANCE) & (shares > 0)):
+            warnings.warn(
+                f"View {names[view]!r} shares nothing measurable with the other views, yet has weight "
+                f"{shares[view]:.2f}. If it is noise, weighting='alignment' drops it.",
+                stacklevel=4,
+            )

@@ -1,0 +1,131 @@
+"""From the data to the small matrices that the solver needs. Nothing after this depends on n."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import combinations
+
+import attrs
+import numpy as np
+
+from mvframe.numerics import Scatter, cross_moments, parallel_map, quadratic_form
+from mvframe.plugin import Array, Coupling, Data, Graph, KernelFeatures, Matrix, Pair, Rows
+
+_CACHED_CELLS = 2**25
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Pencil:
+    """One view's own problem, diagonalised: basis' M basis = I and basis' A basis = diag(spectrum)."""
+
+    basis: Array
+    spectrum: Array
+    constrained: bool  # whether the graph has a B
+
+    def reach(self, form: Array, d: int) -> float:
+        """The largest norm of W' form W over feasible W with ``d`` columns."""
+        return float(np.linalg.norm(np.linalg.eigvalsh(self.basis.T @ form @ self.basis)[-d:]))
+
+    def offset(self, d: int, width: int) -> float:
+        """The constant in the view's cost f, which charges 1/d for each direction that the view lacks."""
+        if self.constrained:
+            return max(d - len(self.spectrum), 0) / d
+        # A few columns leave no variance out, whatever they hold, so here the charge is a floor.
+        lacking = max(d - min(len(self.spectrum), width), 0) / d
+        return max(1.0, lacking - self.spectrum[:d].sum())
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Moments:
+    """Centred kernel features of each view, their products Fv'Fw, and each view's own problem."""
+
+    features: list[KernelFeatures]
+    products: list[list[Array]]
+    pencils: list[Pencil]
+
+
+def keeps_variance(graph: Graph) -> bool:
+    """Whether the graph only asks for variance, so that the leading features are all it can use."""
+    return graph.B is None and isinstance(graph.P, Scatter) and graph.P.groups is None and graph.P.sign < 0
+
+
+def feature_rows(data: Data, features: Sequence[KernelFeatures]) -> list[Rows]:
+    """Each view's features for all n samples, with zeros in absent rows."""
+    return [data.views[v].map(partial(masked, own), data.present[:, v]) for v, own in enumerate(features)]
+
+
+def masked(features: KernelFeatures, block: Matrix, present: Array) -> Array:
+    values = features(block)
+    values[~present] = 0
+    return values
+
+
+def gather(data: Data, features: Sequence[KernelFeatures], graphs: Sequence[Graph]) -> Moments:
+    rows = feature_rows(data, features)
+    if data.n * sum(len(own.offset) for own in features) <= _CACHED_CELLS:
+        rows = data.map_views(lambda v: rows[v].cache())
+    means, products = cross_moments(rows, data.present)
+
+    def forms(v: int) -> list[Array]:
+        mean = means[v].astype(data.dtype)
+        centred = rows[v].where(data.present[:, v]).map(lambda block: block - mean)
+        operators = [operator for operator in (graphs[v].P, graphs[v].B) if operator is not None]
+        found = quadratic_form(operators, centred, products[v][v])
+        if (
+            not all(np.isfinite(form).all() and form.any() for form in found[-1:])
+            or not np.isfinite(found[0]).all()
+        ):
+            raise ValueError(f"The graph of view {data.names[v]!r} is empty or has non-finite weights.")
+        return found
+
+    gathered, counts = data.map_views(forms), data.present.sum(axis=0)
+
+    def pencil(v: int) -> Pencil:
+        if graphs[v].B is None:
+            return _unconstrained(gathered[v][0], features[v].kept_variance)
+        return _constrained(gathered[v][0], gathered[v][1], graphs[v].ridge / counts[v])
+
+    return Moments(
+        features=[own.then(mean) for own, mean in zip(features, means, strict=True)],
+        products=products,
+        pencils=parallel_map(pencil, range(len(graphs))),
+    )
+
+
+def couplings(
+    moments: Moments, fusion: Coupling, d: int, reaches: Sequence[float]
+) -> dict[tuple[int, int], Array]:
+    """The fusion's matrix for each ordered pair of views, scaled so that disagreements lie in [0, 1].
+
+    ``reaches`` are those of the embeddings, which most fusions share.
+    """
+    products, pencils = moments.products, moments.pencils
+
+    def couple(v: int, w: int) -> Array | None:
+        return fusion.couple(Pair(cross=products[v][w], left=products[v][v], right=products[w][w]))
+
+    def scaled_basis(v: int) -> Array | None:
+        if (own := couple(v, v)) is None:
+            return None
+        return pencils[v].basis / np.sqrt(reaches[v] if own is products[v][v] else pencils[v].reach(own, d))
+
+    def in_bases(pair: tuple[int, int]) -> Array | None:
+        left, matrix, right = bases[pair[0]], couple(*pair), bases[pair[1]]
+        return None if left is None or matrix is None or right is None else left.T @ matrix @ right
+
+    bases = parallel_map(scaled_basis, range(len(pencils)))
+    pairs = list(combinations(range(len(pencils)), 2))
+    found = {pair: k for pair, k in zip(pairs, parallel_map(in_bases, pairs), strict=True) if k is not None}
+    return found | {(w, v): matrix.T for (v, w), matrix in found.items()}
+
+
+def _unconstrained(form: Array, kept_variance: float) -> Pencil:
+    spectrum, basis = np.linalg.eigh(form)
+    return Pencil(basis=basis, spectrum=spectrum * kept_variance / np.abs(spectrum).sum(), constrained=False)
+
+
+def _constrained(form: Array, constraint: Array, ridge_per_sample: float) -> Pencil:
+    ridge = ridge_per_sample * np.trace(constraint) * np.eye(len(form))
+    # By hand, because SciPy's generalised solver holds the GIL and the views run on threads.
+    whitening = np.linalg.inv(np.linalg.cholesky(constraint + ridge)).T
+    spectrum, rotation = np.linalg.eigh(whitening.T @ (form + ridge) @ whitening)
+    return Pencil(basis=whitening @ rotation, spectrum=spectrum, constrained=True)
