@@ -1,0 +1,74 @@
+"""Scores of one embedding or one clustering against known labels."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+from sklearn.metrics.cluster import contingency_matrix
+from sklearn.neighbors import NearestNeighbors
+
+from mvframe.arrays import Array
+
+_MOST_QUERIES = 2000
+
+
+def clustering_scores(y: Any, labels: Any) -> dict[str, float]:
+    """Score a clustering against known classes.
+
+    Parameters
+    ----------
+    y : (n,) array
+        The classes, as numbers or text. Samples whose class is missing (None or NaN) are skipped.
+    labels : (n,) array
+        The clusters.
+
+    Returns
+    -------
+    dict
+        ``accuracy`` under the best one-to-one matching of clusters to classes, ``nmi``, ``ari`` and
+        ``purity``. Each is 1 for a perfect clustering.
+    """
+    classes = class_codes(y, len(labels))
+    known = classes >= 0
+    classes, clusters = classes[known], pd.factorize(np.asarray(labels)[known])[0]
+    counts = contingency_matrix(classes, clusters)
+    return {
+        "accuracy": float(counts[linear_sum_assignment(counts, maximize=True)].sum() / len(classes)),
+        "nmi": float(normalized_mutual_info_score(classes, clusters)),
+        "ari": float(adjusted_rand_score(classes, clusters)),
+        "purity": float(counts.max(axis=0).sum() / len(classes)),
+    }
+
+
+def neighbor_accuracy(Z: Any, y: Any) -> float:
+    """Return the share of samples whose nearest other sample has their class (leave-one-out 1-NN).
+
+    Parameters
+    ----------
+    Z : (n, d) array
+        An embedding. Above 2,000 samples, a fixed random 2,000 look for their nearest among all.
+    y : (n,) array
+        The classes, as numbers or text. Samples whose class is missing (None or NaN) are skipped.
+    """
+    classes = class_codes(y, len(Z))
+    points, classes = np.asarray(Z)[classes >= 0], classes[classes >= 0]
+    # Shuffled, or ties in a file that is sorted by class would favour the right answer.
+    order = np.random.default_rng(0).permutation(len(points))
+    points, classes = points[order], classes[order]
+    queries = np.arange(min(len(points), _MOST_QUERIES))
+    search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(points)
+    first, second = search.kneighbors(points[queries], return_distance=False).T
+    return float(np.mean(classes[np.where(first == queries, second, first)] == classes[queries]))
+
+
+def class_codes(y: Any, n: int) -> Array:
+    """Each sample's class as 0, 1, ..., and -1 where it is missing."""
+    labels = np.asarray(y, object if isinstance(y, list | tuple) else None)  # or NaN would turn into "nan"
+    if labels.shape not in ((n,), (n, 1)):
+        raise ValueError(f"y must hold one label for each of the {n} samples, but has shape {labels.shape}.")
+    codes = pd.factorize(labels.ravel())[0]
+    if np.count_nonzero(codes >= 0) < 2:
+        raise ValueError("Scoring needs at least 2 samples with a label.")
+    return codes
