@@ -24,6 +24,9 @@ FEATURE_HEADING = re.compile(
     r"|(ensembl|entrez).*",
     re.IGNORECASE,
 )
+FEATURE_NAME = re.compile(
+    r"(gene|feature|probe)[ _.]?\d+|(ens[a-z]*[gt]\d|cg\d{8}|hsa[_.-]).*", re.IGNORECASE
+)
 _OTHER_ID_HEADING = re.compile(r"(?i:(.*[ _.-])?ids?|id[ _.-].*|names?|index|row.?names?)|.*[a-z]I[Dd]")
 # What pandas and R call a column of row names that had no heading when they read it.
 NO_HEADING = re.compile(r"|Unnamed: 0|\.\.\.1")
@@ -74,10 +77,11 @@ def to_text(column: Any) -> pd.Index:
 
 def to_labels(column: Any) -> NDArray[Any]:
     """Return integers if possible, else floats with NaN for no label, else text with None for no label."""
-    codes, classes = to_text(column).factorize()
-    text = np.array([None if name in MISSING else name for name in classes], dtype=object)
+    codes, classes = pd.factorize(np.asarray(column, dtype=object), use_na_sentinel=False)
+    text = np.array([None if name in MISSING else name for name in to_text(classes)], dtype=object)
     numbers = pd.to_numeric(text, errors="coerce")
-    # Labels such as 1.1 and 1.10 would merge as numbers.
-    if len(np.unique(numbers[np.isfinite(numbers)])) < np.count_nonzero(pd.notna(text)):
+    # 1 and 1.0 are one class, but 1.1 and 1.10 would merge as numbers.
+    spellings = {name.removesuffix(".0") for name in text if name is not None}
+    if len(np.unique(numbers[np.isfinite(numbers)])) < len(spellings):
         return text[codes]
     return (numbers.astype(np.int64) if np.all(numbers % 1 == 0) else numbers)[codes]

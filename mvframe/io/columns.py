@@ -1,5 +1,6 @@
 """Sort the columns of a sheet into ids, labels and features."""
 
+import math
 import re
 from typing import Any
 
@@ -11,6 +12,7 @@ from mvframe.io import cells
 from mvframe.io.delimited import Sheet
 from mvframe.io.records import Request, RowsAre, Table, listing, option
 
+_SAMPLED_ROWS = 1000
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 
 
@@ -50,12 +52,14 @@ def to_table(sheet: Sheet, request: Request, *, labels_only: bool = False) -> Ta
         columns=sheet.names and [headings[j] for j in features],
         labels=labels,
         blank=blank if ids is None and blank.any() else None,
-        rows_are="settled" if labels is not None else _rows_are(corner),
+        rows_are="settled" if labels is not None else _rows_are(corner, ids),
     )
 
 
-def _rows_are(corner: str) -> RowsAre:
+def _rows_are(corner: str, ids: pd.Index | None) -> RowsAre:
     if cells.FEATURE_HEADING.fullmatch(corner):
+        return "features"
+    if ids is not None and all(map(cells.FEATURE_NAME.fullmatch, ids)):
         return "features"
     return "samples" if cells.SAMPLE_HEADING.fullmatch(corner) else None
 
@@ -77,7 +81,7 @@ def _is_named_as_labels(sheet: Sheet) -> bool:
 
 
 def _has_fractions(text: pd.Index) -> bool:
-    numbers = (cells.to_number(cell.replace(",", "."), ".") for cell in text[:1000])
+    numbers = (cells.to_number(cell.replace(",", "."), ".") for cell in text[:_SAMPLED_ROWS])
     return any(number is not None and number % 1 > 0 for number in numbers)
 
 
@@ -120,7 +124,7 @@ def _find_ids(sheet: Sheet, headings: dict[int, str], request: Request, of_label
 def _guess_ids(sheet: Sheet, headings: dict[int, str], request: Request, of_labels: bool) -> int | None:
     """Go by the headings first, and then by the cells."""
     frame, first = sheet.frame, min(headings)
-    values = _as_ids(frame[first])
+    values = _as_ids(frame[first].head(_SAMPLED_ROWS))
     values = values[values != ""]
     words, fractions = _is_text(frame[first]), _has_fractions(values)
     unnamed = [j for j, name in headings.items() if sheet.names and cells.NO_HEADING.fullmatch(name)]
@@ -138,7 +142,7 @@ def _guess_ids(sheet: Sheet, headings: dict[int, str], request: Request, of_labe
     if found := [j for j in headings if _is_text(frame[j]) and _is_distinct(frame[j], 0.8)]:
         return found[0]
 
-    numbered = not words and not fractions and values.is_unique and len(values) > 2
+    numbered = not words and not fractions and len(values) > 2 and _is_distinct(frame[first], 0.9)
     headed = first in unnamed or cells.SAMPLE_HEADING.fullmatch(headings[first])
     if headed or (numbered and not _is_one_of_the_counts(frame, list(headings))):
         raise ValueError(
@@ -146,7 +150,7 @@ def _guess_ids(sheet: Sheet, headings: dict[int, str], request: Request, of_labe
             f"Set {option('id_column')} to {headings[first] or first!r} for ids, or to 'none' for a feature."
         )
     if numbered:
-        request.note(
+        request.warn(
             f"{sheet.source}: {_describe(sheet, first)} is taken as a feature, like the counts beside it. "
             f"If it holds ids, set {option('id_column')}."
         )
@@ -163,10 +167,11 @@ def _is_distinct(column: pd.Series, share: float) -> bool:
 
 
 def _is_one_of_the_counts(frame: pd.DataFrame, positions: list[int]) -> bool:
-    """Whether the first column is not 1, 2, 3, ..., and the next ones too are varied whole numbers."""
-    numbers = pd.to_numeric(frame[positions[0]], errors="coerce")
-    consecutive = numbers.max() - numbers.min() == numbers.count() - 1
-    return not consecutive and len(positions) > 1 and all(_is_distinct(frame[j], 0.5) for j in positions[1:6])
+    """Whether the first column is not 1, 2, 3, ..., and the next ones hold whole numbers of its size."""
+    first, *others = (pd.to_numeric(frame[j], errors="coerce") for j in positions[:6])
+    consecutive = first.max() - first.min() == first.count() - 1
+    in_range = any(other.min() <= first.max() and first.min() <= other.max() for other in others)
+    return in_range and not consecutive and all(_is_distinct(frame[j], 0.5) for j in positions[1:6])
 
 
 def _find_labels(sheet: Sheet, headings: dict[int, str], request: Request, labels_only: bool) -> int | None:
@@ -206,7 +211,7 @@ def _numbers(sheet: Sheet, features: list[int], ids: pd.Index | None) -> NDArray
         if pd.api.types.is_numeric_dtype(column):
             values[:, k] = column.to_numpy(values.dtype, na_value=np.nan)
             continue
-        numbers = [cells.to_number(cell, sheet.decimal) for cell in column]
+        numbers = _parse(column, sheet.decimal)
         if None in numbers:
             row = numbers.index(None)
             where = f"data row {row + 1}" + ("" if ids is None else f" (id {ids[row]!r})")
@@ -225,12 +230,22 @@ def _numbers(sheet: Sheet, features: list[int], ids: pd.Index | None) -> NDArray
     return values
 
 
+def _parse(column: pd.Series, decimal: str) -> list[float | None]:
+    """Let pandas read the plain numbers, which are most, and look at the other cells one by one."""
+    plain = decimal == "." and pd.api.types.is_object_dtype(column)
+    quick = pd.to_numeric(column, errors="coerce") if plain else np.full(len(column), np.nan)
+    return [
+        cells.to_number(cell, decimal) if math.isnan(number) else number
+        for cell, number in zip(column.tolist(), quick.tolist(), strict=True)
+    ]
+
+
 def _blank_rows(
     sheet: Sheet, values: NDArray[Any], labels: NDArray[Any] | None, id_at: int | None
 ) -> NDArray[np.bool_]:
     """Find the rows with nothing at all in them. A row of NA is a missing view, and is not one of these."""
-    blank = np.array(cells.to_text(sheet.frame[id_at or 0]) == "")
-    blank[blank] = np.isnan(values[blank]).all(axis=1)
+    blank = np.isnan(values).all(axis=1)
+    blank[blank] = cells.to_text(sheet.frame[id_at or 0][blank]) == ""
     return blank if labels is None else blank & pd.isna(labels)
 
 

@@ -6,7 +6,6 @@ import io
 import warnings
 import zlib
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -95,7 +94,7 @@ def _as_shown(row: list[Any]) -> list[Any]:
 
 
 def _parse(stream: TextIO, name: str, source: str, request: Request, *, spaces: bool) -> Sheet:
-    layout = find_layout(list(islice(stream, HEAD_LINES)), source, request, spaces=spaces)
+    layout = find_layout(_head(stream), source, request, spaces=spaces)
     width = max(layout.width, *(len(row.cells) for row in layout.body))
     names = layout.names and layout.names + [""] * (width - len(layout.names))
     text = _text_columns(layout, request)
@@ -134,6 +133,15 @@ def _parse(stream: TextIO, name: str, source: str, request: Request, *, spaces: 
     ):
         check_all_widths()
     return Sheet(name=name, source=source, frame=frame, names=names, decimal=layout.decimal)
+
+
+def _head(stream: TextIO) -> list[str]:
+    """Read the first lines, not counting those that hold only separators."""
+    lines, filled = [], 0
+    while filled < HEAD_LINES and (line := stream.readline()):
+        lines.append(line)
+        filled += any(map(str.isalnum, line))
+    return lines
 
 
 def _text_columns(layout: Layout, request: Request) -> set[int]:

@@ -4,15 +4,16 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import attrs
 import numpy as np
 
-from mvframe.io.cells import MISSING, is_id_heading, is_number, is_text, to_number
-from mvframe.io.records import Request, option
+from mvframe.io.cells import MISSING, SAMPLE_HEADING, is_id_heading, is_number, is_text, to_number
+from mvframe.io.records import Request, listing, option
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+SAMPLED_COLUMNS = 200  # enough to tell names from numbers, however wide the table
 
 
 @attrs.frozen
@@ -73,7 +74,7 @@ def find_layout(lines: list[str], source: str, request: Request, *, spaces: bool
     request.note(f"{source}: {'; '.join(guesses)}.")
 
     above = [*titles, header] if header else titles
-    names = _names(header, body, width) if header else None
+    names = _names(header, body, width, source) if header else None
     return Layout(
         sep=sep,
         decimal=decimal,
@@ -107,7 +108,8 @@ def _separator(lines: list[str], spaces: bool) -> str:
 
 def _decimal(body: list[Row], sep: str, source: str) -> str:
     # The first column may hold ids such as 1.1.
-    cells = [cell for row in body for cell in row.cells[:200][len(row.cells) > 1 :] if is_number(cell)]
+    cells = [cell for row in body for cell in row.cells[:SAMPLED_COLUMNS][len(row.cells) > 1 :]]
+    cells = list(islice((cell for cell in cells if not cell.isdigit() and is_number(cell)), 1000))
     commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
     if any(not re.fullmatch(r"\D?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in commas + points):
         return "," if len(commas) > len(points) else "."
@@ -122,21 +124,24 @@ def _decimal(body: list[Row], sep: str, source: str) -> str:
 
 def _divide(rows: list[Row], source: str, header: bool | None) -> tuple[list[Row], Row | None, list[Row]]:
     """Split the rows into titles, the header and data."""
-    sample = rows[len(rows) // 2 :]
+    sample = rows[len(rows) // 2 :][-20:]
     width = _usual_width(sample)
-    columns = list(zip(*(row.cells[:200] for row in sample if len(row.cells) == width), strict=True))
+    columns = list(
+        zip(*(row.cells[:SAMPLED_COLUMNS] for row in sample if len(row.cells) == width), strict=True)
+    )
     numeric = [j for j, cells in enumerate(columns) if not is_text(cells) and set(cells) - MISSING]
     used = sum(map(any, columns))
 
     def is_data(row: Row) -> bool:
         cells = [row.cells[j] for j in numeric if j < len(row.cells)]
-        return bool(cells) and not is_text(cells) and (any(cells) or not is_title(row))
+        numbers = not is_text(cells) or any(value % 1 for value in _numbers(cells))
+        return bool(cells) and numbers and (any(cells) or not is_title(row))
 
     def is_title(row: Row) -> bool:
         return row.filled == 1 and used > 1 and not (used == 2 and row.cells[0] == "")
 
     def is_narrow(row: Row) -> bool:
-        return is_title(row) or 2 * min(row.filled, 200) <= used
+        return is_title(row) or 2 * min(row.filled, SAMPLED_COLUMNS) <= used
 
     # Everything down to the first row that is as wide as the table is a title.
     start = next((i for i, row in enumerate(rows) if not is_narrow(row)), 0)
@@ -155,16 +160,29 @@ def _divide(rows: list[Row], source: str, header: bool | None) -> tuple[list[Row
         return rows[: min(start, first)], None, rows[min(start, first) :]
     if above and len(above[-1].cells) >= used - 1 and (used == 2 or not is_title(above[-1])):
         *titles, names = above
-        twin = titles and titles[-1].line == names.line - 1 and not titles[-1].cells[0].startswith("#")
-        if twin and min(titles[-1].filled, 200) >= max(2, used - 1):
+        if titles and _touches(titles[-1], names) and titles[-1].filled >= max(2, used - 1):
             raise ValueError(
                 f"{source}: lines {names.line - 1} and {names.line} both hold text where numbers belong. "
                 "Keep one line of column names, and delete lines of units or groups."
             )
         return titles, names, body
+    if body and above and above[-1].filled > 1 and _touches(above[-1], body[0]):
+        raise _misfit(above[-1], width, source)
     if header or (len(body) > 1 and _numbers_are_names(body, width, source)):
         return above, body[0], body[1:]
     return above, None, body
+
+
+def _touches(upper: Row, lower: Row) -> bool:
+    """Whether the upper row belongs to the table, being neither set apart nor a comment."""
+    return upper.line == lower.line - 1 and not upper.cells[0].startswith("#")
+
+
+def _misfit(header: Row, width: int, source: str) -> ValueError:
+    return ValueError(
+        f"{source}: line {header.line} has {header.filled} names, but the lines below have {width} cells. "
+        "If commas are both separators and decimal marks, save the file with semicolons."
+    )
 
 
 def _is_bare_id(rows: list[Row], i: int, start: int) -> bool:
@@ -179,21 +197,26 @@ def _numbers_are_names(body: list[Row], width: int, source: str) -> bool:
     has_ids = is_text(ids) or (all(map(str.isdigit, ids)) and len(set(ids)) == len(ids))
     if has_ids and (corner == "" or is_id_heading(corner) or len(first.cells) == width - 1):
         return True
-    head, *others = (_numbers(row) for row in body)
-    if len(head) > 1 and head == list(range(len(head))) and not any(map(_is_whole, others)):
-        return True  # as pandas writes a frame that has no column names
-    for looks_like_names, least in ((_is_whole, 3), (_is_rising, 8)):
-        distinct = len(set(head)) == len(head) >= least
-        if distinct and looks_like_names(head) and not any(map(looks_like_names, others)):
-            raise ValueError(
-                f"{source}: line {first.line} holds numbers, but unlike those of the lines below, so it "
-                f"could be column names or data. Say which with {option('header')}."
-            )
+    head, *others = (_numbers(row.cells) for row in body[:30])
+    counting = len(head) > 1 and head == list(range(len(head)))  # as pandas heads unnamed columns
+    if counting and not any(map(_is_whole, others)):
+        return True
+    odd = any(
+        len(set(head)) == len(head) >= fewest and test(head) and not any(map(test, others))
+        for test, fewest in ((_is_whole, 3), (_is_rising, 8))
+    )
+    if odd or (counting and len(head) > 2):
+        raise ValueError(
+            f"{source}: line {first.line} ({listing(first.cells, 3)}) could be column names or data. "
+            f"Say which with {option('header')}."
+        )
     return False
 
 
-def _numbers(row: Row) -> list[float]:
-    values = (to_number(cell.replace(",", "."), ".") for cell in row.cells[:200] if cell not in MISSING)
+def _numbers(cells: list[str]) -> list[float]:
+    values = (
+        to_number(cell.replace(",", "."), ".") for cell in cells[:SAMPLED_COLUMNS] if cell not in MISSING
+    )
     return [value for value in values if value is not None]
 
 
@@ -205,11 +228,14 @@ def _is_rising(values: list[float]) -> bool:
     return bool(values) and all(a < b for a, b in pairwise(values))
 
 
-def _names(header: Row, body: list[Row], width: int) -> list[str]:
+def _names(header: Row, body: list[Row], width: int, source: str) -> list[str]:
     names = [header.cells[0].lstrip("\ufeff").removeprefix("# "), *header.cells[1:]]
     if len(names) >= width:
         return names
     # One name short: R leaves out the name of the ids, unless each row just ends in a separator.
     if not any(cell for row in body for cell in row.cells[len(names) :]):
         return names + [""] * (width - len(names))
+    first, second = (is_text(cell for row in body for cell in row.cells[j : j + 1]) for j in (0, 1))
+    if SAMPLE_HEADING.fullmatch(names[0]) and first and not second:  # the ids do have a name
+        raise _misfit(header, width, source)
     return ["", *names]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NoReturn
 
 import numpy as np
@@ -10,8 +11,8 @@ from scipy import sparse
 from mvframe.io.cells import to_labels, to_text
 from mvframe.io.records import Request, Table, listing, option
 
-# Tables share column names like these without sharing anything else.
-_NUMBERED = re.compile(r"(|[fvxc]|pc|col|column|dim|var|feat|feature|gene)[ _.]?\d{1,5}", re.IGNORECASE)
+# Tables share column names like f0, f1, ... without sharing anything else.
+_NUMBERED = re.compile(r"(?:|[fvxc]|pc|col|column|dim|var|feat|feature|gene)[ _.]?(\d+)", re.IGNORECASE)
 # Fewer columns than this are more likely a few features than a few samples.
 _FEWEST_SAMPLES = 10
 
@@ -86,9 +87,9 @@ def _can_turn(table: Table) -> bool:
     """Only a table with names on both sides, or on neither, is transposed unasked."""
     if table.rows_are == "settled" or (table.ids is None) != (table.columns is None):
         return False
-    return (
-        table.rows_are == "features" or not table.columns or not all(map(_NUMBERED.fullmatch, table.columns))
-    )
+    numbers = [_NUMBERED.fullmatch(name) for name in table.columns or ()]
+    numbered = all(numbers) and any(match and int(match[1]) <= 1 for match in numbers)
+    return table.rows_are == "features" or not numbered
 
 
 def _match(tables: list[Table], anchor: Table, anchor_turned: bool) -> Plan | None:
@@ -115,6 +116,9 @@ def _unmatched(tables: list[Table]) -> Plan:
     """Leave tables with ids to the join, which may still link them through a third."""
     if any(table.ids is None for table in tables):
         _refuse(tables, "their numbers of rows differ, and without ids in each they cannot be joined")
+    ids = [set(_names(table, False) or ()) for table in tables if table.is_view]
+    if len(ids) > 1 and all(a.isdisjoint(b) for a, b in combinations(ids, 2)):
+        _refuse(tables, "they share no id")
     return [False] * len(tables)
 
 

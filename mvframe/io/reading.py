@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, cast
 
 import attrs
-import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -248,9 +247,13 @@ def _starts_with_a_sample(first_cell: str, labels: Table, tables: list[Table]) -
 
 
 def _summary(views: Views) -> list[str]:
-    lines = [f"{len(views)} samples, {len(views.names)} {'view' if len(views.names) == 1 else 'views'}."]
-    for name, array, present in zip(views.names, views.arrays, np.transpose(views.present), strict=True):
+    lines = [f"{_count(len(views), 'sample')}, {_count(len(views.names), 'view')}."]
+    for name, array, present in zip(views.names, views.arrays, views.present.T, strict=True):
         storage = ", sparse" if sparse.issparse(array) else ""
-        gaps = "" if present.all() else f", present in {present.sum()} samples"
-        lines.append(f"View {name!r}: {array.shape[1]} features{storage}{gaps}.")
+        gaps = "" if present.all() else f", present in {_count(present.sum(), 'sample')}"
+        lines.append(f"View {name!r}: {_count(array.shape[1], 'feature')}{storage}{gaps}.")
     return lines
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

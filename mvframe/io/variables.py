@@ -1,6 +1,7 @@
 """Find the views, the labels and a presence mask among the variables of a .mat, .npz or zarr file."""
 
 import re
+from string import digits
 from typing import Any
 
 import attrs
@@ -126,7 +127,8 @@ def _as_labels(value: Any) -> NDArray[Any] | None:
     if not hasattr(value, "shape") or not 0 < value.ndim <= 2 or max(value.shape) < 2:
         return None
     if value.ndim == 1 or min(value.shape) == 1:
-        return to_labels(_dense(value).ravel().astype(str))
+        vector = _dense(value).ravel()
+        return to_labels(vector if _is_numeric(vector) else vector.astype(str))
     if _is_numeric(value) and min(value.shape) <= 1000:
         hot = _dense(value) if value.shape[0] >= value.shape[1] else _dense(value).T
         if np.isin(hot, (-1, 0, 1)).all() and ((hot == 1).sum(axis=1) == 1).all():
@@ -194,12 +196,19 @@ def _candidates(variables: dict[str, Any], labels: NDArray[Any] | None, request:
         return [name for name in cells if _USUAL_CELL.fullmatch(name)] or cells
     if not names and labels is None and len(variables) == 1:
         return list(variables)
+    # A single column is a view only if it is named like the others, as X3 is beside X1 and X2.
+    stems = {name.rstrip(digits) for name in names}
+    names = [name for name in variables if name in names or _is_sibling(name, variables[name], stems)]
     fitting = [name for name in names if labels is None or len(labels) in variables[name].shape]
     if 1 < len(fitting) < len(names):
         unfit = _shapes({name: variables[name] for name in names if name not in fitting})
         request.warn(f"Left out {unfit}: no side has the length of the labels.")
         return fitting
     return names
+
+
+def _is_sibling(name: str, value: Any, stems: set[str]) -> bool:
+    return name.rstrip(digits) in stems and _is_numeric(value) and max(value.shape, default=0) > 1
 
 
 def _is_class_table(value: Any) -> bool:

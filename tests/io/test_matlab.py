@@ -94,6 +94,7 @@ def test_files_round_trip(read, widths, data, in_cell, label_name):
         ({"X": [A, B], "a": A, "b": B, "y": Y, "title": "demo"}, {}, Y),
         ({"a": A, "b": B, "y": Y, "folds": np.ones((12, 5))}, {}, Y),
         ({"X": [A.T, B.T]}, {}, None),
+        ({"X1": A[:, :2], "X2": A[:, 2:], "X3": B, "y": Y}, {}, Y),
         ({"X": A, "Y": B}, {}, None),
         ({"X": [A, B], "y": Y, "y2": Y % 2}, {"labels": "y2"}, Y % 2),
         ({"p": [B, A], "q": [A, B], "y": Y}, {"variables": "q"}, Y),

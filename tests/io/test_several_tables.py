@@ -49,6 +49,7 @@ def test_partial_overlap_is_reported():
     ("rna", "lipid"),
     [
         (",x,y,z\ng,1,3,5\nh,2,4,6\n", ",z,x,y\nk,30,10,20\n"),
+        ("g,x,y,z\ng,1,3,5\nh,2,4,6\n", ",z,x,y\nhsa-let-7b,30,10,20\n"),
         (RNA, ",z,x,y\nk,30,10,20\n"),
         ("gene,x,y,z\ng,1,3,5\nh,2,4,6\n", "gene,z,x,y\ng,30,10,20\n"),
     ],
@@ -69,7 +70,7 @@ def test_the_ids_of_labels_settle_the_orientation():
     ("a", "b", "message"),
     [
         (RNA, "id,g,h\nu,1,2\nv,3,4\n", "not the same samples"),
-        (",f0,f1\nx,1,2\ny,3,4\n", ",f0,f1\nu,1,2\nv,3,4\n", "shares no id"),
+        (",f0,f1\nx,1,2\ny,3,4\n", ",f0,f1\nu,1,2\nv,3,4\n", "share no id.*--orientation"),
         (",x,y\ng,1,2\nh,3,4\n", ",x,y\ng,1,2\nk,3,4\n", "only some row names.*--orientation"),
         (".1,.2\n.3,.4\n.5,.6\n", ".1,.2\n.3,.4\n", r"a \(3 x 2\), b \(2 x 2\).*--orientation"),
         ("g,h\n.1,.2\n.3,.4\n.5,.6\n", "g,h\n.1,.2\n.3,.4\n", "numbers of rows differ"),
@@ -109,6 +110,7 @@ def test_bare_separators_are_a_missing_view_only_where_a_sample_belongs(a, b, pr
         ("z,b\nx,a\ny,a\n", ["a", "a", "b"]),
         ("id;kind\nz;None\nx;type 1, mild\ny;NA\n", ["type 1, mild", None, "None"]),
         (",0\nz,2.0\nx,1.0\ny,1.0\n", [1, 1, 2]),
+        ("id,kind\nz,2\nx,1\ny,1.0\n", [1, 1, 2]),
         ("id,kind\nz,2\nx,1\n", [1, np.nan, 2]),
         ("id,kind\nx,1.1\ny,1.10\nz,1.1\n", ["1.1", "1.10", "1.1"]),
         ("id,age,label\nx,3,a\ny,4,a\nz,5,b\n", ["a", "a", "b"]),

@@ -103,6 +103,11 @@ LONG = "id,a,b\n" + "".join(f"s{i},{i}.5,1\n" for i in range(150))
         ("id,a\n1.1,0.5\n1.2,0.1\n", "could be ids or a feature"),
         ("mouse,a\nx,0.5\nx,0.1\ny,0.7\ny,0.2\n", "'x' is not a number.*--id-column"),
         ("400,410,420\n0.1,0.5,0.2\n0.3,0.1,0.2\n", "could be column names or data.*--no-header"),
+        ("0,1,2\n5,0,2\n5,1,0\n", "could be column names or data"),
+        ("a,b\n0,5,1,25\n2,7,2,5\n", "line 1 has 2 names, but the lines below have 4"),
+        ("id,a\nx,0,5\ny,2,7\n", "line 1 has 2 names, but the lines below have 3"),
+        ("?,?,1.5\n1,1.5,2\n1,2.5,3\n", "'.' is not a number"),
+        ("pid,a\n1017,55\n1003,60\n1290,57\n", "could be ids or a feature"),
         ("a,b\nx,y\nz,y\n", "no table of numbers"),
     ],
 )
@@ -125,7 +130,7 @@ def test_faults_and_doubts_are_named(read, text, message):
         ("patient_id,a\n7.0,.5\n9.0,.1\n", {}, ["7", "9"], [[0.5], [0.1]]),
         ("id,400,410\nx,1,2\ny,3,4\n", {}, ["x", "y"], [[1, 2], [3, 4]]),
         ("0,1\n.1,.5\n.3,.2\n", {}, [0, 1], [[0.1, 0.5], [0.3, 0.2]]),
-        ("a,b\n51,7\n20,93\n34,18\n", {}, [0, 1, 2], [[51, 7], [20, 93], [34, 18]]),
+        (",0\ngene1,5\ngene2,7\n", {}, ["0"], [[5, 7]]),
         ("lipid,acid\n.5,TRUE\n.1,FALSE\n", {}, [0, 1], [[0.5, 1], [0.1, 0]]),
     ],
 )
@@ -163,6 +168,11 @@ def test_remarks_are_left_out_with_a_warning(read):
     with pytest.warns(UserWarning, match="left out column 'remark'"):
         views = read("a,remark\n1.5,checked\n2.5,\n3.5,\n").views
     assert views.columns == [["a"]]
+
+
+def test_a_first_column_like_the_other_counts_is_a_feature_with_a_warning(read):
+    with pytest.warns(UserWarning, match="'a' is taken as a feature.*--id-column"):
+        assert read("a,b\n51,7\n20,93\n34,18\n").views.columns == [["a", "b"]]
 
 
 def test_notes_list_the_guesses(read):
