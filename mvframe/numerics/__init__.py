@@ -6,6 +6,7 @@ from mvframe.numerics.axes import column_signs, principal_axes, top_eigenpairs
 from mvframe.numerics.compiling import jit
 from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
+from mvframe.numerics.spectrum import sparse_top_eigenpairs
 from mvframe.threads import parallel_map
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "scale_rows",
     "scatter",
     "spans",
+    "sparse_top_eigenpairs",
     "squared_norms",
     "top_eigenpairs",
     "unit_rows",

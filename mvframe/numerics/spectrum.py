@@ -1,0 +1,65 @@
+"""Leading eigenpairs of a large normalised graph."""
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from mvframe.arrays import Array, Matrix, spans
+from mvframe.numerics.axes import top_eigenpairs
+from mvframe.threads import parallel_map
+
+_DENSE_UP_TO = 600
+_MAX_ROUNDS = 100
+_TOLERANCE = 2e-3  # on the residuals, relative to the spread of the wanted eigenvalues
+_PANEL_COLUMNS = 16
+
+
+def sparse_top_eigenpairs(matrix: Matrix, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Return the ``k`` largest eigenpairs, descending, of a sparse symmetric matrix with eigenvalues in [-1, 1].
+
+    It filters a block with spare vectors through Chebyshev polynomials. Unlike Lanczos, a block finds every
+    copy of a repeated eigenvalue, as a graph in several pieces has.
+    """
+    n, width = matrix.shape[0], k + k // 4 + 8
+    if n <= max(_DENSE_UP_TO, 3 * width):
+        return top_eigenpairs(matrix.toarray(), k)
+    matrix = sparse.csr_array(matrix, dtype=np.float64)
+    vectors, cut = rng.standard_normal((n, width)), 0.5
+    for _ in range(_MAX_ROUNDS):
+        basis = _orthonormal(_filtered(matrix, vectors, cut))
+        image = matrix @ basis
+        values, rotation = top_eigenpairs(basis.T @ image, width)
+        vectors, cut = basis @ rotation, float(np.clip(values[-1], -0.9, 1 - 1e-4))
+        residuals = np.linalg.norm(image @ rotation[:, :k] - vectors[:, :k] * values[:k], axis=0)
+        if residuals.max() <= _TOLERANCE * (values[0] - values[-1]) + 1e-7:
+            break
+    else:
+        message = f"The graph's eigenvectors have not converged (residual {residuals.max():.1g})."
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return values[:k], vectors[:, :k]
+
+
+def _filtered(matrix: Matrix, vectors: Array, cut: float) -> Array:
+    """Damp the eigenvalues in [-1, cut] and amplify those above, by no more than precision can bear."""
+    half_width = (cut + 1) / 2
+    twice_mapped = (matrix + (1 - half_width) * sparse.eye_array(len(vectors))) * (2 / half_width)
+    degree = int(np.clip(np.log(2e4) / np.arccosh(2 / half_width - 1), 2, 60))
+
+    def of_panel(columns: slice) -> Array:
+        previous = np.ascontiguousarray(vectors[:, columns])
+        current = twice_mapped @ previous / 2
+        for _ in range(degree - 1):
+            previous, current = current, twice_mapped @ current - previous
+        return current
+
+    return np.hstack(parallel_map(of_panel, spans(vectors.shape[1], _PANEL_COLUMNS)))
+
+
+def _orthonormal(x: Array) -> Array:
+    """By two Cholesky steps, which on tall matrices are several times faster than Householder's."""
+    for _ in range(2):
+        gram = x.T @ x
+        x = x @ np.linalg.inv(np.linalg.cholesky(gram + 1e-13 * np.diag(gram.diagonal()))).T
+    return x

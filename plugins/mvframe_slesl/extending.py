@@ -1,0 +1,100 @@
+"""A fit on a bounded sample, extended to all the samples in one pass over the blocks."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from mvframe.numerics import scale_rows
+from mvframe.plugin import Array, Data, Matrix, Pace
+from mvframe_slesl.affinity import most_similar, symmetric
+from mvframe_slesl.assigning import Anchors, Encoder
+from mvframe_slesl.pacing import can_be_judged, neighbourhoods, unjudged_weights, weigh, witnesses
+
+_JUDGES = 2048  # anchors among which a row's loss is measured
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Results:
+    """What a fit says about each of its samples."""
+
+    labels: Array
+    embedding: Array
+    affinity: Matrix
+    sample_weights: Array
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Extension:
+    encoders: Sequence[Encoder]
+    anchors: Anchors
+    anchor_codes: Sequence[Array]
+    anchor_weights: Array
+    n_neighbors: int
+    pace: Pace
+    age: float | None  # None if there is no pacing
+
+    def extend(self, data: Data, learned: Results, sample: Array, anchor_rows: Array) -> Results:
+        """``learned`` is about the rows ``sample``, and keeps its say on them."""
+        blocks = data.views[0].map(self._assign, *data.views[1:], data.present).collect()
+        labels, embedding, index, links, losses, code_sums, around_sums = map(
+            np.concatenate, zip(*blocks, strict=True)
+        )
+        del blocks
+        weights = data.present.astype(float)
+        if self.age is not None:
+            weights = unjudged_weights(data.present, self.pace, self.age)
+            for v, judged in enumerate(~np.isnan(losses.T)):
+                if judged.any():
+                    chance = (
+                        1 - code_sums[:, v].sum(axis=0) @ around_sums[:, v].sum(axis=0) / judged.sum() ** 2
+                    )
+                    weights[judged, v] = weigh(losses[judged, v], chance, self.pace, self.age)
+        labels[sample], embedding[sample], weights[sample] = (
+            learned.labels,
+            learned.embedding,
+            learned.sample_weights,
+        )
+        links[sample] = 0
+        among = learned.affinity.tocoo()
+        rows = np.concatenate([np.arange(data.n).repeat(index.shape[1]), sample[among.row]], dtype=np.int32)
+        columns = np.concatenate([anchor_rows[index].ravel(), sample[among.col]], dtype=np.int32)
+        values = np.concatenate([links.ravel(), among.data], dtype=np.float32)
+        affinity = symmetric(sparse.csr_array((values, (rows, columns)), (data.n, data.n)))
+        return Results(labels=labels, embedding=embedding, affinity=affinity, sample_weights=weights)
+
+    def _assign(self, *inputs: Matrix) -> tuple[Array, ...]:
+        *blocks, present = inputs
+        dtype = self.anchors.embedding.dtype
+        codes = [
+            scale_rows(encode(block), has).astype(dtype, copy=False)
+            for encode, block, has in zip(self.encoders, blocks, present.T, strict=True)
+        ]
+        embedding = self.anchors.embed(codes)
+        index, links = self.anchors.links(embedding)
+        return (
+            self.anchors.vote(index, links),
+            embedding,
+            index,
+            links.astype(np.float32),
+            *self._losses(codes, present),
+        )
+
+    def _losses(self, codes: Sequence[Array], present: Array) -> tuple[Array, Array, Array]:
+        """Each row's loss (NaN if it cannot be judged), and the sums that give the loss of a random pairing."""
+        losses = np.full(present.shape, np.nan, np.float32)
+        sums = np.zeros((2, 1, len(codes), max(own.shape[1] for own in codes)))
+        for v in range(len(codes)) if self.age is not None else ():
+            judged, judges = (
+                can_be_judged(present, v),
+                np.flatnonzero(can_be_judged(self.anchor_weights > 0, v))[:_JUDGES],
+            )
+            if len(judges):
+                others = witnesses([own[judges] for own in self.anchor_codes], self.anchor_weights[judges], v)
+                queries = witnesses(codes, present.astype(float), v)[judged]
+                found = most_similar(others, min(self.n_neighbors, len(judges)), queries=queries)
+                own, around = codes[v][judged], neighbourhoods(self.anchor_codes[v][judges], *found)
+                losses[judged, v] = 1 - np.einsum("ij,ij->i", own, around)
+                sums[:, 0, v, : own.shape[1]] = own.sum(axis=0), around.sum(axis=0)
+        return losses, sums[0], sums[1]
