@@ -1,0 +1,31 @@
+"""The ``mvframe`` command.
+
+So that ``--help`` answers at once, the modules here import NumPy, pandas, scikit-learn and the rest of mvframe
+inside their functions.
+"""
+
+import click
+
+from mvframe import __version__
+from mvframe.cli.apply import apply
+from mvframe.cli.cluster import cluster
+from mvframe.cli.console import Program
+from mvframe.cli.demo import demo
+from mvframe.cli.describe import describe
+from mvframe.cli.embed import embed
+from mvframe.cli.inspect import inspect
+from mvframe.cli.plugins import plugins
+
+__all__ = ["main"]
+
+
+@click.group(
+    "mvframe",
+    cls=Program,
+    commands=[apply, cluster, demo, describe, embed, inspect, plugins],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="mvframe %(version)s")
+@click.option("--debug", is_flag=True, help="Show the traceback of an error.")
+def main(debug: bool) -> None:
+    """One embedding or one clustering from several tables about the same samples."""

@@ -1,0 +1,49 @@
+"""``mvframe apply``."""
+
+from pathlib import Path
+
+import click
+
+from mvframe.cli.inputs import Inputs, reading_options
+from mvframe.cli.options import jobs_option, output_option, scheduler_option
+from mvframe.cli.outputs import staged
+
+
+@click.command()
+@click.argument("model_file", metavar="MODEL", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@output_option
+@jobs_option
+@scheduler_option
+@reading_options
+def apply(
+    model_file: Path, inputs: Inputs, output: Path | None, n_jobs: int | None, scheduler: str | None
+) -> None:
+    """Embed or cluster new samples with a saved MODEL.
+
+    FILES may come in any order, and a view may be left out. They are matched to the model's views by their
+    names, column names and widths; NAME=PATH says which view a file is.
+
+    \b
+      mvframe apply m.mvf rna_new.csv mirna_new.csv -o z_new.csv
+      mvframe apply m.mvf mirna=batch2.csv
+    """
+    from mvframe.cli.matching import read_for_model
+    from mvframe.cli.results import gathered, print_csv, results_of, show_scores, write_file
+    from mvframe.cli.scheduler import on_cluster
+    from mvframe.io.model_file import load
+    from mvframe.io.writers import writer_for
+
+    if output:
+        writer_for(output)
+    with staged(output, inputs=[model_file, *inputs.paths]) as (table,):
+        model = load(model_file).set_params(n_jobs=n_jobs)
+        dataset, matched = read_for_model(inputs, model._fitted.layout)
+        with on_cluster(matched, scheduler) as views:
+            results = results_of(model, views, inputs, dataset)
+            if dataset.labels is not None:
+                results, values = gathered(results)
+                show_scores(values, dataset.labels)
+            if table:
+                write_file(results, table)
+            else:
+                print_csv(results)

@@ -1,0 +1,34 @@
+"""``mvframe cluster``."""
+
+from typing import Any
+
+import click
+
+from mvframe.cli.inputs import Inputs, reading_options
+from mvframe.cli.options import fitting_options, parse_value
+
+
+@click.command()
+@click.option("--method", metavar="NAME", default="slesl", show_default=True, help="See `mvframe plugins`.")
+@click.option(
+    "--n-clusters",
+    metavar="N|auto",
+    type=parse_value,
+    help="How many clusters.  [default: auto, where the method can suggest a number]",
+)
+@click.option("--stability", is_flag=True, help="Refit on subsamples, and say how well each cluster holds.")
+@fitting_options
+@reading_options
+def cluster(inputs: Inputs, **options: Any) -> None:
+    """Put the samples in FILES into clusters.
+
+    A view is named after its file; NAME=PATH gives it another name.
+
+    \b
+      mvframe cluster rna.csv mirna.csv --stability --report r.html
+      mvframe cluster data.mat --n-clusters 6 -o clusters.csv
+    """
+    from mvframe.cli.fitting import fit_and_write
+    from mvframe.estimator import Clusterer
+
+    fit_and_write(Clusterer, inputs, **options)

@@ -1,0 +1,104 @@
+"""What every command shares: notes, warnings and errors as single lines, and a clean stop on a signal."""
+
+import re
+import shlex
+import signal
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import click
+
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+# The library's messages spell options as Python does.
+_SPELLINGS = {
+    r"\b\w+= \((--[^)]+)\)": r"\1",
+    r"\bimpute='(\w+)'": r"--impute \1",
+    r"(?<=[a-z,] )(weighting|graph|scaling|kernel)='(\w+)'(?! *\. Valid)": r"--set \1=\2",
+}
+
+
+class Program(click.Group):
+    """Runs each command so that a user's mistake ends in one line."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta.update(command_line=shlex.join(["mvframe", *args]), warnings=[])
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with on_stop_signals(_stop), warnings.catch_warnings(action="always", category=UserWarning):
+                warnings.showwarning = _warning_printer(ctx.meta["warnings"])
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as it should after `| head`
+        except click.UsageError as error:
+            hint = f"See '{(error.ctx or ctx).command_path} --help'."
+            brief = click.ClickException(one_line(f"{error.format_message()} {hint}"))
+            brief.exit_code = error.exit_code  # type: ignore[misc, unused-ignore]
+            raise brief from error
+        except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+            if ctx.params["debug"]:
+                raise
+            raise click.ClickException(one_line(str(error) or type(error).__name__)) from error
+
+
+def note(sentence: str) -> None:
+    """Tell the user something on standard error, which leaves standard output to the results."""
+    click.echo(one_line(sentence), err=True)
+
+
+def one_line(message: str) -> str:
+    """Return a message without line breaks or control characters, and with options spelled as flags."""
+    for pattern, flag in _SPELLINGS.items():
+        message = re.sub(pattern, flag, message)
+    return re.sub(r"\s*[\x00-\x1f\x7f-\x9f]+\s*", " ", message).strip()
+
+
+def aligned(rows: Sequence[Sequence[object]], indent: str = "") -> str:
+    """Return rows of cells as lines whose columns line up."""
+    cells = [[one_line(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def on_terminal() -> bool:
+    """Whether progress bars have someone to watch them."""
+    return sys.stderr.isatty()
+
+
+def command_line() -> str:
+    """The running command, quoted for a shell."""
+    return click.get_current_context().meta["command_line"]
+
+
+def shown_warnings() -> list[str]:
+    """The warnings of the running command so far."""
+    return click.get_current_context().meta["warnings"]
+
+
+@contextmanager
+def on_stop_signals(handler: Any) -> Iterator[None]:
+    """Handle Ctrl-C, ``kill`` and a closed terminal. A signal that is ignored, as under nohup, stays so."""
+    heeded = [number for number in _STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, handler) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, old in before.items():
+            signal.signal(number, old)
+
+
+def _stop(number: int, frame: object) -> NoReturn:
+    sys.exit(128 + number)  # an exception, so that scratch files are removed on the way out
+
+
+def _warning_printer(shown: list[str]) -> Any:
+    def show(message: Warning | str, *details: object, **more: object) -> None:
+        if (line := one_line(str(message))) not in shown:
+            shown.append(line)
+            note(f"Warning: {line}")
+
+    return show

@@ -1,0 +1,98 @@
+"""The options that several commands take, and the values of ``--set``."""
+
+import ast
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+_WORDS = {"true": True, "false": False, "null": None}  # "none" is the name of several parts
+
+
+def stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Make one decorator of several. The help lists them in this order."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def file_option(*names: str, **details: Any) -> Callable[[Command], Command]:
+    """An option that names a file to write."""
+    return click.option(*names, metavar="FILE", callback=lambda ctx, _, text: _output_path(text), **details)
+
+
+def parse_value(text: str) -> Any:
+    """Read a Python literal, or the looser forms ``rbf,linear`` and ``rna:rbf,protein:linear``."""
+    text = text.strip()
+    with suppress(ValueError, SyntaxError, TypeError):
+        return _from_literal(ast.literal_eval(text))
+    bracketed = text[:1] + text[-1:] in ("[]", "{}", "()")
+    if not bracketed and "," not in text and ":" not in text:
+        return int(text) if text.isdecimal() else _WORDS.get(text.lower(), text)
+    items = [item for item in (text[1:-1] if bracketed else text).split(",") if item.strip()]
+    if ":" not in text:
+        return [parse_value(item) for item in items]
+    if not all(":" in item for item in items):
+        raise ValueError(f"In {text!r}, either every item is VIEW:VALUE or none is.")
+    pairs = (item.rpartition(":") for item in items)
+    return {view.strip(" '\""): parse_value(value) for view, _, value in pairs}
+
+
+def _from_literal(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(view): item for view, item in value.items()}  # 1.csv gives a view named "1"
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _parse_settings(ctx: click.Context, option: click.Parameter, items: tuple[str, ...]) -> dict[str, Any]:
+    settings = {}
+    for item in items:
+        key, _, text = item.partition("=")
+        if not key.strip() or not text.strip():
+            raise click.BadParameter(f"{item!r} is not KEY=VALUE, such as graph=lpp.")
+        settings[key.strip().replace("-", "_")] = parse_value(text)
+    return settings
+
+
+def _output_path(text: str | None) -> Path | None:
+    return None if text in (None, "-") else Path(str(text)).expanduser()
+
+
+set_option = click.option(
+    "--set",
+    "settings",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_parse_settings,
+    help="Any option of the method or its parts; repeatable. `mvframe describe NAME` lists them.",
+)
+seed_option = click.option("--seed", type=int, metavar="N", default=0, show_default=True, help="The seed.")
+jobs_option = click.option("--n-jobs", type=int, metavar="N", help="Cores to use; -1 is all.")
+impute_option = click.option(
+    "--impute", type=click.Choice(["mean", "median"]), help="Fill single empty cells from their column."
+)
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+output_option = file_option(
+    "-o",
+    "--output",
+    help="A .csv, .tsv (either also .gz), .npy, .parquet or .h5mu file.  [default: CSV on standard output]",
+)
+fitting_options = stacked(
+    click.option("--n-components", type=int, metavar="N", help="Columns of the embedding."),
+    set_option,
+    impute_option,
+    seed_option,
+    output_option,
+    file_option("--save-model", help="Keep the model, for `mvframe apply`."),
+    file_option("--report", help="Write an HTML report."),
+    jobs_option,
+    scheduler_option,
+)

@@ -1,0 +1,75 @@
+"""From a fitted model to the results that a command writes and scores."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from sklearn.base import is_clusterer
+from tqdm import tqdm
+
+from mvframe.arrays import Array, spans
+from mvframe.cli.console import note, on_terminal
+from mvframe.cli.inputs import Inputs
+from mvframe.io.reading import Dataset
+from mvframe.io.writers import Results, write_text, writer_for
+from mvframe.views import Views
+
+_CHUNK_ROWS = 2**16
+_CHUNK_CELLS = 2**26  # a chunk of a zarr array is read whole
+_SCORE_NAMES = {"nmi": "NMI", "ari": "ARI"}
+
+
+def results_of(model: Any, views: Views, inputs: Inputs, dataset: Dataset) -> Results:
+    """The model's output for ``views``, which is computed as it is written."""
+    clusters = is_clusterer(model)
+    return Results(
+        views=dataset.views,
+        columns=["cluster"] if clusters else list(model.get_feature_names_out()),
+        chunks=_chunks(model.predict if clusters else model.transform, views),
+        mudata_file=next((path for _, path in inputs.sources if path.suffix.lower() == ".h5mu"), None),
+    )
+
+
+def gathered(results: Results) -> tuple[Results, Array]:
+    """Compute all rows now, for scores or plots."""
+    whole = np.concatenate(list(results.chunks))
+    return attrs.evolve(results, chunks=[whole]), whole
+
+
+def show_scores(values: Array, labels: Array, *, seen_in_fit: bool = False) -> None:
+    """Compare clusters or an embedding with the known labels, leaving out samples that have none."""
+    from mvframe.evaluation import clustering_scores, neighbor_accuracy
+
+    known = np.asarray(pd.notna(labels))
+    values, labels = values[known], labels[known]
+    if len(labels) < 2:
+        note("No scores: they need two samples with labels.")
+        return
+    if values.ndim == 1:
+        scores = clustering_scores(labels, values)
+    else:
+        scores = {"leave-one-out 1-NN accuracy": neighbor_accuracy(values, labels)}
+    listed = ", ".join(f"{_SCORE_NAMES.get(name, name)} {score:.1%}" for name, score in scores.items())
+    caveat = " The fit has seen these labels, so new samples will score lower." if seen_in_fit else ""
+    note(f"Scores on {len(labels)} labelled samples: {listed}.{caveat}")
+
+
+def write_file(results: Results, path: Path) -> None:
+    writer_for(path)(results, path)
+
+
+def print_csv(results: Results) -> None:
+    write_text(results, sys.stdout.buffer)
+    sys.stdout.buffer.flush()  # now, while a closed pipe or a full disk can still be handled
+
+
+def _chunks(compute: Any, views: Views) -> Iterator[Array]:
+    size = int(np.clip(_CHUNK_CELLS // views.shape[1], 1, _CHUNK_ROWS))
+    with tqdm(total=len(views), unit=" rows", leave=False, delay=1, disable=not on_terminal()) as bar:
+        for rows in spans(len(views), size):
+            yield np.asarray(compute(views[rows]))
+            bar.update(rows.stop - rows.start)
