@@ -1,0 +1,26 @@
+"""Conformance checks and hypothesis strategies for plugin authors. Needs ``pip install "mvframe[testing]"``.
+
+Each check takes a name, a class or an object, tries it on small seeded cases, and raises an AssertionError
+that says what to fix.
+"""
+
+from mvframe.testing.fusions import check_fusion
+from mvframe.testing.graphs import check_graph
+from mvframe.testing.kernels import check_kernel
+from mvframe.testing.methods import check_method
+from mvframe.testing.solvers import check_solver
+from mvframe.testing.strategies import class_labels, multiview, tables
+from mvframe.testing.weights import check_pace, check_weighting
+
+__all__ = [
+    "check_fusion",
+    "check_graph",
+    "check_kernel",
+    "check_method",
+    "check_pace",
+    "check_solver",
+    "check_weighting",
+    "class_labels",
+    "multiview",
+    "tables",
+]

@@ -1,0 +1,26 @@
+"""Every part that we ship passes the checks that plugins are asked to pass."""
+
+import pytest
+
+from mvframe import testing
+from mvframe.registry import KINDS, registry
+
+PROVIDERS = {"core", "kmsa", "slesl", "baselines"}
+OURS = [(entry.kind, entry.id) for entry in registry().entries if entry.provider in PROVIDERS]
+BY_DESIGN = {("kernel", "core.sigmoid"): "indefinite", ("fusion", "slesl.tsvd"): "uses_row_order"}
+
+
+def test_every_kind_and_provider_is_covered():
+    assert {kind for kind, _ in OURS} == set(KINDS)
+    assert {part.partition(".")[0] for _, part in OURS} == PROVIDERS
+
+
+@pytest.mark.parametrize(("kind", "part"), OURS)
+def test_conformance(kind, part):
+    check = getattr(testing, f"check_{kind}")
+    if allowance := BY_DESIGN.get((kind, part)):
+        check(part, **{allowance: True})
+        with pytest.raises(AssertionError, match=f"pass {allowance}=True"):
+            check(part)
+    else:
+        check(part)
