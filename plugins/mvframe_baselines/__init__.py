@@ -7,4 +7,16 @@ import mvframe
 
 @mvframe.hookimpl
 def mvframe_parts() -> Mapping[str, Mapping[str, str]]:
-    return {"method": {}}
+    return {
+        "method": {
+            "cca": "mvframe_baselines.correlation:CCA",
+            "coreg": "mvframe_baselines.spectral:CoReg",
+            "gma": "mvframe_baselines.correlation:GMA",
+            "kcca": "mvframe_baselines.correlation:KCCA",
+            "kpca": "mvframe_baselines.joined:KPCA",
+            "mdcr": "mvframe_baselines.mdcr:MDcR",
+            "mse": "mvframe_baselines.spectral:MSE",
+            "mvda": "mvframe_baselines.mvda:MvDA",
+            "pcafc": "mvframe_baselines.joined:PCAFC",
+        }
+    }

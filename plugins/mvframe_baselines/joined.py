@@ -1,0 +1,109 @@
+"""Single-view methods on the views side by side: PCA and kernel PCA."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from mvframe.numerics import column_signs, cross_moments, dense, principal_axes, reciprocal, top_eigenpairs
+from mvframe.plugin import Array, Data, Kernel, KernelFeatures, Matrix, Rows, State, option, slot, whole
+from mvframe_baselines.algebra import by_view
+from mvframe_baselines.base import Baseline
+from mvframe_baselines.projection import LinearFeatures, column_means
+
+
+class PCAFC(Baseline):
+    """Principal component analysis of the views side by side ("feature concatenation").
+
+    A view's codes are its part of the scores, and the consensus is their sum.
+    """
+
+    def learn(self, data: Data, /) -> State:
+        rows = _side_by_side(data)
+        centre = column_means(rows)
+        axes = principal_axes(rows, centre, self._dimension(data.n))
+        d = self._dimension(data.n, {"the views' independent columns": axes.shape[1]})
+        axes *= column_signs(rows.map(LinearFeatures(projection=axes, offset=centre @ axes)).take())
+        encoders = [
+            LinearFeatures(projection=own, offset=mean @ own).state
+            for own, mean in zip(by_view(axes, data.widths), by_view(centre, data.widths), strict=True)
+        ]
+        return {"encoders": encoders, **self._consensus(np.tile(np.eye(d), (len(encoders), 1)))}
+
+    def encode(self, state: State, view: int, block: Matrix, /) -> Array:
+        return LinearFeatures(**state["encoders"][view])(block)
+
+    def _working_cells(self, n: int, widths: Sequence[int], d: int) -> tuple[int, str]:
+        return 4 * sum(widths) * (d + 20), "Lower n_components, or fit on a subset."
+
+
+class KPCA(Baseline):
+    """Kernel principal component analysis of the views side by side.
+
+    A view's codes are the scores that a sample would have if its other views were average.
+
+    Parameters
+    ----------
+    kernel : str or Kernel
+        "rbf", "laplacian" or "chi2": one whose value on joined views is the product of its values on each.
+    n_landmarks : int
+        The kernel is exact up to this many samples, and approximated from this many above.
+    """
+
+    kernel: Any = slot("kernel", "core.rbf")
+    n_landmarks: int = option(512, whole(2))
+
+    def learn(self, data: Data, /) -> State:
+        joined = attrs.evolve(data.view(0), name="joined", x=_side_by_side(data), width=sum(data.widths))
+        features = KernelFeatures.fit(data.parts["kernel"], joined, self.n_landmarks)
+        edges = np.cumsum([0, *data.widths])
+        landmarks = [features.landmarks[:, edges[v] : edges[v + 1]] for v in range(len(data.widths))]
+        factors = [_similarities(features.kernel, own, own) for own in landmarks]
+        whole_kernel = _similarities(features.kernel, features.landmarks, features.landmarks)
+        if not np.allclose(np.prod(factors, axis=0), whole_kernel, atol=1e-3):
+            raise ValueError(
+                "kpca needs a kernel that is a product over the views: 'rbf', 'laplacian' or 'chi2'. "
+                "For a linear kernel, use the method 'pcafc'."
+            )
+        d = self._dimension(data.n, {"the kernel and its landmarks": len(features.offset)})
+        (mean,), ((scatter,),) = cross_moments([joined.x.map(features)], data.present[:, :1])
+        scores = features.then(mean, top_eigenpairs(scatter, d)[1])
+        scores = scores.then(np.zeros(d), np.diag(column_signs(joined.x.map(scores).take())))
+        return {
+            "kernel": scores.kernel,
+            "landmarks": landmarks,
+            "other_views": [scores.kernel_mean * reciprocal(factor.mean(axis=0)) for factor in factors],
+            "offset": scores.kernel_mean @ scores.projection + scores.offset,
+            **self._consensus(scores.projection),
+        }
+
+    def encode(self, state: State, view: int, block: Matrix, /) -> Array:
+        """The view's own codes, followed by its factor of the kernel, which the consensus needs."""
+        factor = _similarities(state["kernel"], block, state["landmarks"][view])
+        return np.hstack([(factor * state["other_views"][view]) @ state["axes"] - state["offset"], factor])
+
+    def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
+        kernel = np.prod([code[:, state["n_components_"] :] for code in codes], axis=0)
+        return self._scaled(state, kernel @ state["axes"] - state["offset"])
+
+    def transform_views(self, X: Any) -> list[Array]:
+        """Return each view's own codes for the samples in ``X``."""
+        return [codes[:, : self.n_components_].copy() for codes in super().transform_views(X)]
+
+    def _working_cells(self, n: int, widths: Sequence[int], d: int) -> tuple[int, str]:
+        return (16 + len(widths)) * min(n, self.n_landmarks) ** 2, "Lower n_landmarks, or fit on a subset."
+
+
+def _side_by_side(data: Data) -> Rows:
+    def join(*blocks: Matrix) -> Matrix:
+        if any(map(sparse.issparse, blocks)):
+            return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+        return np.hstack(blocks)
+
+    return data.views[0].map(join, *data.views[1:])
+
+
+def _similarities(kernel: Kernel, a: Matrix, b: Matrix) -> Array:
+    return kernel(a, b) if getattr(kernel, "accepts_sparse", False) else kernel(dense(a), dense(b))
