@@ -1,0 +1,97 @@
+"""The features of each view that follow a component or mark a cluster."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mvframe.arrays import Array, Matrix, dense, reciprocal
+from mvframe.explain.results import check_count, clusters_of, embedding_of, matched, scaled_views
+from mvframe.intake.scaling import Summary
+from mvframe.numerics import neighbor_matrix
+from mvframe.rows import Rows
+from mvframe.views import Views
+
+
+def component_features(model: Any, X: Any, *, top: int = 10) -> pd.DataFrame:
+    """Return the features of each view that rise or fall most closely with each component.
+
+    Parameters
+    ----------
+    model : fitted method
+        One with ``transform``, or one with ``embedding_`` if ``X`` is its training data.
+    X : views
+        Samples in any form that the model takes.
+    top : int
+        The most features to list for each component and view.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns ``component`` (counted from 1), ``view``, ``feature`` (its name, or its position) and
+        ``correlation``, strongest first within each component. The correlation is Pearson's, of the feature
+        as the model scales it, over the samples that have the view.
+    """
+    check_count("top", top)
+    views = matched(model, X)
+    embedding = embedding_of(model, views)
+    components = pd.RangeIndex(1, embedding.shape[1] + 1, name="component")
+    return closest_features(model, views, embedding, components, top)
+
+
+def cluster_features(model: Any, X: Any, *, top: int = 10) -> pd.DataFrame:
+    """Return the features of each view that best tell each cluster from all other samples.
+
+    Parameters
+    ----------
+    model : fitted method
+        One that clusters.
+    X : views
+        Samples in any form that the model takes.
+    top : int
+        The most features to list for each cluster and view.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns ``cluster``, ``view``, ``feature`` (its name, or its position) and ``correlation``, strongest
+        first within each cluster. The correlation is with membership of the cluster: positive for a feature
+        that is high in it, negative for one that is low.
+    """
+    check_count("top", top)
+    views = matched(model, X)
+    clusters, codes = np.unique(clusters_of(model, views), return_inverse=True)
+    membership = neighbor_matrix(codes[:, None], np.ones(len(codes)), len(clusters))
+    return closest_features(model, views, membership, pd.Index(clusters, name="cluster"), top)
+
+
+def closest_features(model: Any, views: Views, targets: Matrix, names: pd.Index, top: int) -> pd.DataFrame:
+    """The ``top`` features of each view for each column of ``targets``, which ``names`` labels."""
+    tables = []
+    for view, rows in scaled_views(model, views).items():
+        has = views.present[:, view]
+        correlations = _correlations(rows.where(has), rows.map(_second, targets).where(has))
+        best = np.argsort(-np.abs(correlations), axis=0, kind="stable")[:top]
+        features = np.array(views.columns[view] or range(len(correlations)), object)
+        table = {
+            names.name: np.tile(names, len(best)),
+            "view": views.names[view],
+            "feature": features[best.ravel()],
+            "correlation": np.take_along_axis(correlations, best, axis=0).ravel(),
+        }
+        tables.append(pd.DataFrame(table))
+    found = pd.concat(tables, ignore_index=True)
+    found = found[found["correlation"] != 0]  # a constant follows nothing
+    order = np.lexsort((-found["correlation"].abs(), found[names.name]))
+    return found.iloc[order].reset_index(drop=True)
+
+
+def _second(_: Matrix, block: Matrix) -> Matrix:
+    return block.astype(np.float64, copy=False)
+
+
+def _correlations(features: Rows, targets: Rows) -> Array:
+    """Features by targets, in passes over the blocks that leave sparse ones sparse."""
+    x, t = Summary.of(features), Summary.of(targets)
+    covariance = features.map(lambda a, b: dense(a.T @ b), targets).sum() / x.n - np.outer(x.mean, t.mean)
+    return np.clip(covariance * np.outer(reciprocal(x.spread), reciprocal(t.spread)), -1, 1)

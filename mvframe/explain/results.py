@@ -1,0 +1,131 @@
+"""What any fitted method says about some samples, whether or not it was fitted on them."""
+
+from numbers import Integral
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
+
+from mvframe.arrays import Array
+from mvframe.estimator import Method
+from mvframe.intake.gate import fit_gate, raw_rows
+from mvframe.rows import Rows
+from mvframe.views import Views
+
+_SAMPLED_CELLS = 2**25
+_CHECKED_ROWS = 500
+
+
+def matched(model: Any, X: Any) -> Views:
+    """``X`` with the model's views and columns in the model's order. A view left out is absent everywhere."""
+    if not isinstance(model, Method):
+        raise TypeError(f"model must be a fitted mvframe method, not {type(model).__name__}.")
+    views, given = model._match(X)
+    layout = model._fitted.layout
+    if given == list(range(len(layout.names))):
+        return views
+    arrays = [sparse.csr_array((len(views), width)) for width in layout.widths]
+    present = np.zeros((len(views), len(arrays)), bool)
+    present[:, given] = views.present
+    complete = Views(
+        dict(zip(layout.names, arrays, strict=True)) | dict(zip(views.names, views.arrays, strict=True)),
+        columns=dict(zip(layout.names, layout.columns, strict=True)),
+        present=present,
+    )
+    complete.index, complete._has_ids = views.index, views.has_ids
+    return complete
+
+
+def some_rows(n: int, limit: int) -> Array:
+    """All of ``range(n)``, or a fixed random choice of ``limit``, ascending."""
+    return np.arange(n) if n <= limit else np.sort(np.random.default_rng(0).choice(n, limit, replace=False))
+
+
+def sampled_rows(views: Views, limit: int) -> Array:
+    """Up to ``limit`` rows, and fewer of views so wide that a copy would be large."""
+    width = sum(x.shape[1] for x in views.arrays if not sparse.issparse(x))
+    return some_rows(len(views), min(limit, max(_SAMPLED_CELLS // max(width, 1), _CHECKED_ROWS)))
+
+
+def usable_views(model: Any, views: Views) -> list[int]:
+    """The views that the model learned from and that some of these samples have."""
+    return [view for view in model._fitted.used if views.present[:, view].any()]
+
+
+def scaled_views(model: Any, views: Views) -> dict[int, Rows]:
+    """Each usable view as the model sees it, filled and scaled, with zeros in absent rows."""
+    raw, ids = raw_rows(views, model.accepts_sparse), views.index.to_flat_index().to_numpy()
+
+    def scaled(view: int) -> Rows:
+        return raw[view].map(model._fitted.gates[view].padded, views.present[:, view], ids)
+
+    return {view: scaled(view) for view in usable_views(model, views)}
+
+
+def view_codes(model: Any, views: Views) -> list[Array]:
+    return [np.asarray(codes, np.float64) for codes in model.transform_views(views)]
+
+
+def has_embedding(model: Any, views: Views) -> bool:
+    return hasattr(model, "transform") or (hasattr(model, "embedding_") and fitted_on(model, views))
+
+
+def embedding_of(model: Any, views: Views, rows: Array | None = None) -> Array:
+    """The embedding of ``views[rows]``, or of all rows."""
+    if not has_embedding(model, views):
+        raise ValueError(
+            f"{type(model).__name__} gives these samples no components: that takes a method with transform, "
+            "or one with embedding_ and the samples that it was fitted on."
+        )
+    if hasattr(model, "transform"):
+        return np.asarray(model.transform(views if rows is None else views[rows]))
+    return model.embedding_ if rows is None else model.embedding_[rows]
+
+
+def clusters_of(model: Any, views: Views) -> Array:
+    if not hasattr(model, "predict"):
+        raise ValueError(f"{type(model).__name__} does not cluster. Use a method that does, such as 'slesl'.")
+    return model.labels_ if fitted_on(model, views) else np.asarray(model.predict(views))
+
+
+def fitted_on(model: Any, views: Views) -> bool:
+    """Whether results such as ``labels_`` describe these rows: the same samples, in the same order.
+
+    A model keeps neither data nor ids, so this goes by their number, their scaling and their clusters.
+    """
+    results = [
+        getattr(model, name) for name in ("labels_", "sample_weights_", "embedding_") if hasattr(model, name)
+    ]
+    if not results or len(results[0]) != len(views) or usable_views(model, views) != model._fitted.used:
+        return False
+    return _scales_alike(model, views) and (not hasattr(model, "labels_") or _clusters_alike(model, views))
+
+
+def check_count(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a whole number of at least 1; got {value!r}.")
+
+
+def _scales_alike(model: Any, views: Views) -> bool:
+    view = model._fitted.used[0]
+    fitted = model._fitted.gates[view]
+    again = fit_gate(
+        attrs.evolve(fitted, fill=None, scaler=None),
+        raw_rows(views, model.accepts_sparse)[view],
+        views.present[:, view],
+        views.index.to_flat_index().to_numpy(),
+        fitted.scaler.kind,
+        model.impute,
+    )
+    if again is None or again.scaler is None:
+        return False
+    factor = again.scaler.factor
+    return factor is None or np.allclose(factor, fitted.scaler.factor, rtol=1e-4, atol=0)
+
+
+def _clusters_alike(model: Any, views: Views) -> bool:
+    rows = sampled_rows(views, _CHECKED_ROWS)
+    # `predict` need not repeat every label, but with the rows in another order this score is near zero.
+    return adjusted_rand_score(model.labels_[rows], np.asarray(model.predict(views[rows]))) > 0.15

@@ -1,0 +1,99 @@
+"""What each view gives to the result, and how much the views share."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mvframe.arrays import Array, reciprocal, scatter
+from mvframe.explain.results import (
+    embedding_of,
+    matched,
+    sampled_rows,
+    scaled_views,
+    usable_views,
+    view_codes,
+)
+from mvframe.numerics import agreement
+from mvframe.numerics.axes import compact_coordinates
+
+_SHARE_ROWS = 10_000
+_AGREEMENT_ROWS = 2000
+_AGREEMENT_WIDTH = 128
+_FEWEST_SHARED = 4
+
+
+def view_shares(model: Any, X: Any) -> pd.DataFrame:
+    """Return each view's share of each component.
+
+    A view's part is how much of the component's variance its own codes explain (the adjusted R squared of a
+    linear regression, on the samples that have the view). The parts are then scaled to sum to one.
+
+    Parameters
+    ----------
+    model : fitted method
+        One with ``transform``, or one with ``embedding_`` if ``X`` is its training data.
+    X : views
+        Samples in any form that the model takes. Above 10,000, a fixed random choice is used.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row per component, counted from 1, and one column per view. A component that no view explains
+        has a row of zeros.
+    """
+    views = matched(model, X)
+    rows = sampled_rows(views, _SHARE_ROWS)
+    embedding, sample = embedding_of(model, views, rows), views[rows]
+    codes = view_codes(model, sample)
+    parts = np.zeros((embedding.shape[1], len(codes)))
+    for view in usable_views(model, sample):
+        has = sample.present[:, view]
+        parts[:, view] = _explained(codes[view][has], embedding[has].astype(np.float64))
+    return pd.DataFrame(
+        parts * reciprocal(parts.sum(axis=1, keepdims=True)),
+        index=pd.RangeIndex(1, len(parts) + 1, name="component"),
+        columns=pd.Index(views.names, name="view"),
+    )
+
+
+def view_agreement(model: Any, X: Any) -> pd.DataFrame:
+    """Return how alike each pair of views arranges the samples: near 0 if unrelated, 1 for copies.
+
+    This is the unbiased linear kernel alignment of the views as the model scales them, each in up to 128
+    principal directions. It is not taken from the codes, which a fit can make agree even on noise.
+
+    Parameters
+    ----------
+    model : fitted method
+        Any.
+    X : views
+        Samples in any form that the model takes. Above 2,000, a fixed random choice is used.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Views by views. NaN for a constant view, and for a pair with under four samples in common.
+    """
+    views = matched(model, X)
+    sample = views[sampled_rows(views, _AGREEMENT_ROWS)]
+    features, present = [np.zeros((len(sample), 1))] * len(views.names), np.zeros_like(sample.present)
+    for view, rows in scaled_views(model, sample).items():
+        has = present[:, view] = sample.present[:, view]
+        features[view] = scatter(compact_coordinates(rows.where(has), _AGREEMENT_WIDTH), has)
+    alignment, _ = agreement(features, present)
+    alignment[present.T.astype(int) @ present < _FEWEST_SHARED] = np.nan
+    return pd.DataFrame(alignment, index=pd.Index(views.names, name="view"), columns=views.names)
+
+
+def _explained(codes: Array, embedding: Array) -> Array:
+    """The adjusted R squared of each column of ``embedding`` regressed on ``codes``, at least zero."""
+    n = len(codes)
+    basis, sizes, _ = np.linalg.svd(codes - codes.mean(axis=0), full_matrices=False)
+    # With about as many codes as samples, any view would explain everything.
+    rank = min(int(np.sum(sizes > 1e-6 * sizes[0])), (n - 1) // 2)
+    if rank == 0:
+        return np.zeros(embedding.shape[1])
+    centred = embedding - embedding.mean(axis=0)
+    plain = np.sum((basis[:, :rank].T @ centred) ** 2, axis=0) * reciprocal(np.sum(centred**2, axis=0))
+    return np.maximum(1 - (1 - plain) * (n - 1) / (n - 1 - rank), 0)
