@@ -5,8 +5,8 @@ from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from sklearn.metrics import adjusted_rand_score
 
 from mvframe.arrays import Array
 from mvframe.estimator import Method
@@ -126,6 +126,9 @@ def _scales_alike(model: Any, views: Views) -> bool:
 
 
 def _clusters_alike(model: Any, views: Views) -> bool:
+    """`predict` need not repeat every label, but with the rows in another order it does so only by chance."""
     rows = sampled_rows(views, _CHECKED_ROWS)
-    # `predict` need not repeat every label, but with the rows in another order this score is near zero.
-    return adjusted_rand_score(model.labels_[rows], np.asarray(model.predict(views[rows]))) > 0.15
+    both = pd.DataFrame({"fitted": model.labels_[rows], "again": np.asarray(model.predict(views[rows]))})
+    shares = both.apply(pd.Series.value_counts).fillna(0) / len(rows)
+    chance, best = shares.prod(axis=1).sum(), shares.min(axis=1).sum()
+    return np.mean(both["fitted"] == both["again"]) >= chance + 0.3 * (best - chance) - 1e-9

@@ -41,9 +41,9 @@ def retrieve(model: Any, queries: Any, gallery: Any, *, k: int | None = None) ->
     index, squares = nearest(points, k, queries=sought)
     return pd.DataFrame(
         {
-            "query": asked.index.repeat(k),
+            "query": asked.index.to_flat_index().repeat(k),
             "rank": np.tile(np.arange(1, k + 1), len(asked)),
-            "match": known.index[index.ravel()],
+            "match": known.index.to_flat_index()[index.ravel()],
             "distance": np.sqrt(np.maximum(squares.ravel(), 0), dtype=np.float64),
         }
     )

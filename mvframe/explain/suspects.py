@@ -26,7 +26,7 @@ _FEWEST_JUDGED = 5
 def suspect_rows(model: Any, X: Any, *, top: int | None = 20) -> pd.DataFrame:
     """Return the rows that most likely belong to another sample, by id and view.
 
-    For its training data, a model's own ``sample_weights_`` are used if it has them. Otherwise a row is
+    For its training data, a model's own ``sample_weights_`` are used if they vary. Otherwise a row is
     compared with the same view's rows of its sample's nearest neighbours, found through the other views
     among at most 2,000 samples. It loses trust if it fits them both unusually badly and little better than
     a random row would.
@@ -49,32 +49,41 @@ def suspect_rows(model: Any, X: Any, *, top: int | None = 20) -> pd.DataFrame:
     if top is not None:
         check_count("top", top)
     views = matched(model, X)
-    present = np.zeros_like(views.present)
-    usable = usable_views(model, views)
-    present[:, usable] = views.present[:, usable]
-    judged = present & (present.sum(axis=1, keepdims=True) > 1)
+    judged = judged_rows(model, views)
     if not judged.any():
         raise ValueError("A row is judged by its sample's other views, but no sample has two usable views.")
-    if hasattr(model, "sample_weights_") and fitted_on(model, views):
-        trust = model.sample_weights_
+    if weighs_rows(model, views):
+        trust = np.where(judged, model.sample_weights_, np.nan)
+        # Many weights may tie at their floor; the fit decides among them.
+        lowest = np.argsort(np.where(judged, trust, np.inf).min(axis=1), kind="stable")[:_REFERENCE_ROWS]
+        fits = _fits(model, views, judged, np.sort(lowest))
     else:
-        trust = _trust_from_codes(model, views, judged)
-    rows, columns = np.nonzero(judged & ~np.isnan(trust))
-    order = np.argsort(trust[rows, columns], kind="stable")[:top]
+        fits = _fits(model, views, judged, np.arange(len(views)))
+        trust = np.column_stack([_trust(column) for column in fits.T])
+    rows, columns = np.nonzero(~np.isnan(trust))
+    order = np.lexsort((fits[rows, columns], trust[rows, columns]))[:top]
     rows, columns = rows[order], columns[order]
-    names = np.array(views.names, object)
-    return pd.DataFrame({"id": views.index[rows], "view": names[columns], "trust": trust[rows, columns]})
+    ids, names = views.index.to_flat_index(), np.array(views.names, object)
+    return pd.DataFrame({"id": ids[rows], "view": names[columns], "trust": trust[rows, columns]})
 
 
-def _trust_from_codes(model: Any, views: Views, judged: Array) -> Array:
-    """(n, m) trust, NaN where there are too few samples to compare with."""
+def judged_rows(model: Any, views: Views) -> Array:
+    """(n, m) booleans: the present rows of usable views whose sample has another such row."""
+    present = views.present & np.isin(np.arange(len(views.names)), usable_views(model, views))
+    return present & (present.sum(axis=1, keepdims=True) > 1)
+
+
+def weighs_rows(model: Any, views: Views) -> bool:
+    """Whether the model has weights for these rows, and not the same for all."""
+    weights = getattr(model, "sample_weights_", np.zeros(0))
+    return bool(np.any((weights > 0) & (weights < weights.max(initial=0)))) and fitted_on(model, views)
+
+
+def _fits(model: Any, views: Views, judged: Array, wanted: Array) -> Array:
+    """(n, m) cosines between each row of the samples ``wanted`` and what the other views expect; else NaN."""
     reference = sampled_rows(views, _REFERENCE_ROWS)
-    known = view_codes(model, views[reference])
-    comparable = np.flatnonzero(judged[reference].sum(axis=0) >= _FEWEST_JUDGED)
-    centres = [
-        codes[has].mean(axis=0) if has.any() else 0
-        for codes, has in zip(known, judged[reference].T, strict=True)
-    ]
+    known, pools = view_codes(model, views[reference]), judged[reference].T
+    centres = [codes[pool].sum(axis=0) / max(pool.sum(), 1) for codes, pool in zip(known, pools, strict=True)]
 
     def directions(codes: list[Array], rows: Array) -> list[Array]:
         return [
@@ -84,16 +93,14 @@ def _trust_from_codes(model: Any, views: Views, judged: Array) -> Array:
 
     known = directions(known, reference)
     fits = np.full(judged.shape, np.nan)
-    for cut in spans(len(views), len(reference)):
-        rows = np.arange(cut.start, cut.stop)
-        block = known if len(reference) == len(views) else directions(view_codes(model, views[cut]), rows)
-        for view in comparable:
-            pool = judged[reference, view]
-            expected = _expected([codes[pool] for codes in known], reference[pool], block, rows, view)
-            fits[cut, view] = np.einsum("ij,ij->i", block[view], expected)
-    for view in comparable:
-        fits[judged[:, view], view] = _trust(fits[judged[:, view], view])
-    return fits
+    for cut in spans(len(wanted), len(reference)):
+        rows = wanted[cut]
+        block = known if np.array_equal(rows, reference) else directions(view_codes(model, views[rows]), rows)
+        for view, pool in enumerate(pools):
+            if pool.sum() >= _FEWEST_JUDGED:
+                expected = _expected([codes[pool] for codes in known], reference[pool], block, rows, view)
+                fits[rows, view] = np.einsum("ij,ij->i", block[view], expected)
+    return np.where(judged, fits, np.nan)
 
 
 def _expected(known: list[Array], known_rows: Array, block: list[Array], rows: Array, view: int) -> Array:
@@ -109,9 +116,11 @@ def _expected(known: list[Array], known_rows: Array, block: list[Array], rows: A
 
 
 def _trust(fits: Array) -> Array:
-    """From cosines, for which chance is zero. A view that fits badly everywhere has no suspects."""
-    usual = np.median(fits)
-    spread = 1.4826 * np.median(np.abs(fits - usual))
+    """From cosines, for which chance is zero. A view that fits badly everywhere has few suspects."""
+    if np.isnan(fits).all():
+        return fits
+    usual = np.nanmedian(fits)
+    spread = 1.4826 * np.nanmedian(np.abs(fits - usual))
     deviations = (usual - fits) / max(spread, 1e-12)
     towards_chance = (usual - fits) / max(usual, 1e-12)
     return np.maximum(expit(3 - deviations), expit(6 - 10 * towards_chance))

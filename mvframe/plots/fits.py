@@ -17,11 +17,9 @@ _MOST_GAPS = 30
 
 
 def view_weights(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw a model's ``view_weights_`` as bars, with a dashed line at the equal share."""
+    """Draw a model's ``view_weights_`` as bars."""
     weights = result(model, "view_weights_")
-    ax = bars(ax, model.view_names_, weights, "Weight")
-    ax.axvline(np.mean(weights), color=GREY, linestyle="--", zorder=0)
-    return ax
+    return bars(ax, model.view_names_, weights, "Weight")
 
 
 def convergence(model: Any, *, ax: Axes | None = None) -> Axes:

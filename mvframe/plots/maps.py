@@ -140,9 +140,10 @@ def _draw_points(points: Array, labels: Array | None, rows: Array, ax: Axes | No
         key = np.vstack([palette(len(classes)), to_rgb(GREY)])  # the code -1 takes the last
         order = order[np.argsort(codes[rows][order] >= 0, kind="stable")]  # grey goes underneath
         colors = key[codes[rows][order]]
-        _legend(ax, classes, key, (codes < 0).any())
+        _legend(ax, classes, key, bool((codes < 0).any()))
     size = float(np.clip(8000 / len(rows), 1.5, 24))
-    ax.scatter(*points[order].T, c=colors, s=size, alpha=0.8, linewidths=0, rasterized=len(rows) > 200)
+    x, y = points[order].T
+    ax.scatter(x, y, c=colors, s=size, alpha=0.8, linewidths=0, rasterized=len(rows) > 200)
     return ax
 
 

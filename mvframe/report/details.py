@@ -47,12 +47,12 @@ def fit(run: Run) -> Section | None:
     model, figures = run.model, []
     if has_result(model, "objective_history_", "residual_history_"):
         caption = "The method improves its answer step by step. A curve that ends low or flat has settled."
-        figures.append(figure(lambda ax: plots.convergence(model, ax=ax), caption))
+        figures.append(figure(partial(plots.convergence, model), caption))
     if has_result(model, "affinity_") and has_result(model, "labels_"):
         caption = (
             "Links between similar samples. Clean clusters are squares on the diagonal with little outside."
         )
-        figures.append(figure(lambda ax: plots.affinity(model, ax=ax), caption, 4.4, 4.2))
+        figures.append(figure(partial(plots.affinity, model), caption, 4.4, 4.2))
     guide = "Checks on the calculation itself, for the samples that the model was fitted on."
     return Section("How the fit went", guide, [side_by_side(*figures)]) if figures else None
 

@@ -1,13 +1,16 @@
 """The sections that explain the result: by views, by features and by doubtful rows."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from mvframe import explain, plots
 from mvframe.explain.features import closest_features
-from mvframe.explain.results import usable_views
+from mvframe.explain.results import has_embedding, usable_views
+from mvframe.explain.suspects import judged_rows, weighs_rows
 from mvframe.plots.drawing import has_result
-from mvframe.report.markup import Html, Section, counted, figure, folded, paragraph, side_by_side, table
+from mvframe.report.markup import Section, counted, figure, folded, paragraph, side_by_side, table
 from mvframe.report.run import Run
 
 _COMPONENTS = 5
@@ -20,20 +23,20 @@ _MOST_SUSPECTS = 500
 
 def views(run: Run) -> Section | None:
     model, m = run.model, len(run.views.names)
-    if m < 2:
+    if len(usable_views(model, run.views)) < 2:
         return None
     agreement, side = explain.view_agreement(model, run.views), min(2.4 + 0.3 * m, 7)
     caption = "Agreement: how alike two views arrange the samples. Near 0 is unrelated, 1 is identical."
-    figures = [figure(lambda ax: plots.view_agreement(agreement, ax=ax), caption, max(side, 4.9), side)]
+    figures = [figure(partial(plots.view_agreement, agreement), caption, max(side, 4.9), side)]
     if has_result(model, "view_weights_"):
-        caption = "The weight that the method gave each view. The dashed line marks equal weights."
-        figures.append(figure(lambda ax: plots.view_weights(model, ax=ax), caption, height=side))
-    if hasattr(model, "transform") or (run.is_training and hasattr(model, "embedding_")):
+        caption = "The weight that the method gave each view."
+        figures.append(figure(partial(plots.view_weights, model), caption, height=side))
+    if has_embedding(model, run.views):
         shares = explain.view_shares(model, run.views).head(_SHARED_COMPONENTS)
         caption = (
             "Each view's share of the leading components. A bar of one colour is seen by that view alone."
         )
-        figures.append(figure(lambda ax: plots.view_shares(shares, ax=ax), caption, height=side))
+        figures.append(figure(partial(plots.view_shares, shares), caption, height=side))
     guide = "A view that agrees with no other holds either something of its own or only noise."
     return Section("What each view adds", guide, [side_by_side(*figures)])
 
@@ -68,9 +71,9 @@ def features(run: Run) -> Section | None:
 
 def suspects(run: Run) -> Section | None:
     model = run.model
-    weighed = run.is_training and has_result(model, "sample_weights_")
+    weighed = weighs_rows(model, run.views)
     judged = run.views if weighed else run.sample
-    if not (judged.present[:, usable_views(model, judged)].sum(axis=1) > 1).any():
+    if not judged_rows(model, judged).any():
         return None
     found = explain.suspect_rows(model, judged, top=None)
     if found.empty:
@@ -87,10 +90,10 @@ def suspects(run: Run) -> Section | None:
     listing = pd.DataFrame(
         {heading: found["id"].astype(object), "View": found["view"], "Trust": found["trust"]}
     ).head(max(min(doubtful, _MOST_SUSPECTS), _SUSPECTS))
-    shown: list[Html] = [table(listing.head(_SUSPECTS))]
+    shown = [table(listing.head(_SUSPECTS))]
     if weighed:
         caption = "The trust in every row, which the method also used as its weight. Orange is below 0.5."
-        shown.append(figure(lambda ax: plots.sample_weights(model, ax=ax), caption, 5.6))
+        shown.append(figure(partial(plots.sample_weights, model), caption, 5.6))
     parts = [paragraph(f"Rows with trust below 0.5: {doubtful:,} of {len(found):,}."), side_by_side(*shown)]
     if len(rest := listing.iloc[_SUSPECTS:]):
         parts.append(folded(f"Show the next {counted(len(rest), 'row')} below 0.5", table(rest)))

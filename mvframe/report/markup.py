@@ -85,20 +85,20 @@ def table(frame: pd.DataFrame, decimals: int = 2) -> Html:
     classes = [' class="number"' if kind in "fi" else "" for kind in kinds]
 
     def row(tag: str, cells: Iterable[str]) -> str:
-        texts = (f"<{tag}{style}>{escape(cell)}</{tag}>" for style, cell in zip(classes, cells, strict=True))
+        texts = (f"<{tag}{align}>{escape(cell)}</{tag}>" for align, cell in zip(classes, cells, strict=True))
         return f"<tr>{''.join(texts)}</tr>\n"
 
     body = "".join(row("td", map(str.format, forms, cells)) for cells in frame.itertuples(index=False))
     return Html(f'<div class="table"><table>{row("th", map(str, frame.columns))}{body}</table></div>\n')
 
 
-def figure(draw: Callable[[Axes], object], caption: str, width: float = 4.9, height: float = 3.4) -> Html:
-    """A picture of ``width`` by ``height`` inches, drawn without pyplot and held in the page itself."""
+def figure(draw: Callable[..., Axes], caption: str, width: float = 4.9, height: float = 3.4) -> Html:
+    """A picture of ``width`` by ``height`` inches, held in the page itself. ``draw`` takes ``ax``."""
     svg = io.BytesIO()
     with style.context(["default", _FIGURE_STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        canvas = Figure((width, height), layout="constrained")
-        draw(canvas.add_subplot())
+        canvas = Figure((width, height), layout="constrained")  # not pyplot's, which would want a display
+        draw(ax=canvas.add_subplot())
         canvas.savefig(svg, format="svg", dpi=150, metadata={"Date": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
     return Html(

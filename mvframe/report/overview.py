@@ -59,7 +59,7 @@ def data(run: Run, notes: Sequence[str]) -> Section:
     if run.model.impute:
         parts.append(paragraph(f"Any empty cell was filled with its feature's {run.model.impute}."))
     if notes:
-        parts += [paragraph("What was read from the files:"), bullets(notes)]
+        parts.append(folded("How the files were read, and what had to be guessed", bullets(notes)))
     guide = "Check that these numbers are what you expect. Features are the columns of a view, such as genes."
     return Section("The data", guide, parts)
 
@@ -72,9 +72,7 @@ def sample_map(run: Run) -> Section:
     for colored, labels in (colorings or {"": None}).items():
         labels = None if labels is None else labels[run.rows]
         leading = "The first two components" if run.points.shape[1] > 1 else "The only component"
-        figures = [
-            figure(lambda ax, by=labels: plots.embedding(run.points, by, ax=ax), f"{leading}{colored}.")
-        ]
+        figures = [figure(partial(plots.embedding, run.points, labels), f"{leading}{colored}.")]
         if places is not None:
             some = f" ({len(mapped):,} random samples)" if len(mapped) < len(run.views) else ""
             caption = f"All components, flattened by t-SNE{some}{colored}."
@@ -102,8 +100,9 @@ def clusters(run: Run, stability: pd.DataFrame | None) -> Section | None:
         )
         summary["Stability"] = stability["jaccard"].reindex(names).to_numpy()
         height = min(0.9 + 0.22 * len(stability), 8)
-        draw = lambda ax: plots.cluster_stability(stability, ax=ax)  # noqa: E731
-        pictures.append(figure(draw, "Stability of each cluster.", height=height))
+        pictures.append(
+            figure(partial(plots.cluster_stability, stability), "Stability of each cluster.", height=height)
+        )
     listing = table(summary)
     if len(summary) > _MOST_OPEN_ROWS:
         listing = folded(
@@ -124,7 +123,7 @@ def cluster_count(run: Run) -> Section | None:
         "that the samples fall apart cleanly into that many groups. If a runner-up comes close, try it too, "
         "with --n-clusters (n_clusters= in Python)."
     )
-    picture = figure(lambda ax: plots.eigenvalue_gaps(run.model, ax=ax), "The gap of each number.", 6, 2.8)
+    picture = figure(partial(plots.eigenvalue_gaps, run.model), "The gap of each number.", 6, 2.8)
     return Section("How many clusters", guide, [side_by_side(picture, table(ranking, decimals=3))])
 
 

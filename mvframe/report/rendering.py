@@ -62,7 +62,7 @@ def render_report(
             details.fit(run),
             details.repeating(run, command),
         ]
-    samples, views = counted(len(run.views), "sample"), counted(len(run.views.names), "view")
+    samples, views = counted(len(run.views), "sample"), counted(run.views.present.any(axis=0).sum(), "view")
     if run.clusters is None:
         title = f"An embedding of {samples}"
         outcome = f"described each sample by {counted(run.points.shape[1], 'number')}, its components"

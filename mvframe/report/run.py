@@ -11,7 +11,6 @@ from mvframe.arrays import Array, unit_rows
 from mvframe.explain.results import (
     clusters_of,
     embedding_of,
-    fitted_on,
     has_embedding,
     matched,
     sampled_rows,
@@ -28,20 +27,21 @@ _MAP_WIDTH = 30
 
 @attrs.frozen(kw_only=True, eq=False)
 class Run:
-    """``views``, ``labels`` and ``clusters`` cover all samples, and ``points`` only the bounded ``rows``."""
+    """``views``, ``labels`` and ``clusters`` cover all samples, ``sample`` and ``points`` only ``rows``."""
 
     model: Any
     views: Views
     labels: Array | None
     clusters: Array | None
-    is_training: bool  # whether the model's results per sample describe these samples
     rows: Array
+    sample: Views
     points: Array
 
     @classmethod
     def of(cls, model: Any, X: Any, labels: Any, embedding: Any) -> Run:
         views = matched(model, X)
         rows = sampled_rows(views, _SAMPLE_ROWS)
+        sample = views if len(rows) == len(views) else views[rows]
         if embedding is not None:
             if np.ndim(embedding) != 2 or len(embedding) != len(views):
                 raise ValueError(
@@ -52,20 +52,16 @@ class Run:
         elif has_embedding(model, views):
             points = embedding_of(model, views, rows)
         else:
-            points = _joined_codes(model, views[rows])
+            points = _joined_codes(model, sample)
         return cls(
             model=model,
             views=views,
             labels=aligned_labels(labels, views),
             clusters=clusters_of(model, views) if hasattr(model, "predict") else None,
-            is_training=fitted_on(model, views),
             rows=rows,
+            sample=sample,
             points=points,
         )
-
-    @property
-    def sample(self) -> Views:
-        return self.views[self.rows]
 
     @property
     def sampling(self) -> str:
