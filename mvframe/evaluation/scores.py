@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.neighbors import NearestNeighbors
 
-from mvframe.arrays import Array
+from mvframe.arrays import Array, reciprocal, spans
 
 _MOST_QUERIES = 2000
+_RANKED_CELLS = 2**21
 
 
 def clustering_scores(y: Any, labels: Any) -> dict[str, float]:
@@ -61,6 +63,37 @@ def neighbor_accuracy(Z: Any, y: Any) -> float:
     search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(points)
     first, second = search.kneighbors(points[queries], return_distance=False).T
     return float(np.mean(classes[np.where(first == queries, second, first)] == classes[queries]))
+
+
+def held_out_accuracy(train: Array, train_classes: Array, test: Array, test_classes: Array) -> float:
+    """The share of test rows whose nearest training row has their class."""
+    search = NearestNeighbors(n_neighbors=1, algorithm="brute").fit(train)
+    return float(np.mean(train_classes[search.kneighbors(test, return_distance=False)[:, 0]] == test_classes))
+
+
+def retrieval_scores(
+    cuts: Array, gallery: Array, gallery_classes: Array, queries: Array, query_classes: Array
+) -> list[dict[str, float]]:
+    """The scores of ranking the gallery by l1 distance, for each number of samples returned."""
+    if not (np.isfinite(gallery).all() and np.isfinite(queries).all()):
+        raise ValueError("The embedding is not finite.")
+    findable = np.isin(query_classes, gallery_classes)
+    queries, query_classes = queries[findable], query_classes[findable]
+    returned, ranks = np.minimum(cuts, len(gallery)), np.arange(1, len(gallery) + 1)
+    precisions, recalls, averages = [], [], []
+    for cut in spans(len(queries), max(_RANKED_CELLS // len(gallery), 1)):
+        ranking = np.argsort(cdist(queries[cut], gallery, "cityblock"), kind="stable")
+        relevant = gallery_classes[ranking] == query_classes[cut, None]
+        hits = relevant.cumsum(axis=1)
+        precisions.append(hits[:, returned - 1] / returned)
+        recalls.append(hits[:, returned - 1] / hits[:, -1:])
+        averages.append((relevant * hits / ranks).sum(axis=1) / hits[:, -1])
+    precision, recall, average = (np.concatenate(x).mean(axis=0) for x in (precisions, recalls, averages))
+    f1 = 2 * precision * recall * reciprocal(precision + recall)
+    return [
+        {"n_retrieved": count, "precision": precision[i], "recall": recall[i], "f1": f1[i], "map": average}
+        for i, count in enumerate(cuts)
+    ]
 
 
 def class_codes(y: Any, n: int) -> Array:

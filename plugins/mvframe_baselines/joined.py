@@ -62,7 +62,7 @@ class KPCA(Baseline):
         landmarks = [features.landmarks[:, edges[v] : edges[v + 1]] for v in range(len(data.widths))]
         factors = [_similarities(features.kernel, own, own) for own in landmarks]
         whole_kernel = _similarities(features.kernel, features.landmarks, features.landmarks)
-        if not np.allclose(np.prod(factors, axis=0), whole_kernel, atol=1e-3):
+        if not np.allclose(np.prod(factors, axis=0), whole_kernel, atol=1e-3 * whole_kernel.max()):
             raise ValueError(
                 "kpca needs a kernel that is a product over the views: 'rbf', 'laplacian' or 'chi2'. "
                 "For a linear kernel, use the method 'pcafc'."

@@ -29,7 +29,9 @@ class Spectral(Iterative):
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
         """The heat-weighted mean place of the nearest training rows."""
         places = state["places"][view]
-        search = NearestNeighbors(n_neighbors=state["n_neighbors"], algorithm="brute").fit(state["rows"][view])
+        search = NearestNeighbors(n_neighbors=state["n_neighbors"], algorithm="brute").fit(
+            state["rows"][view]
+        )
         distances, index = search.kneighbors(block)
         heat = softmax(-(distances**2) / state["widths"][view], axis=1)
         return neighbor_matrix(index, heat, len(places)) @ places

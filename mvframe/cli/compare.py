@@ -1,0 +1,164 @@
+"""``mvframe compare``."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mvframe.cli.console import note, on_terminal
+from mvframe.cli.inputs import Inputs, reading_options, show_notes
+from mvframe.cli.options import file_option, impute_option, jobs_option, parse_value, seed_option, set_option
+from mvframe.cli.outputs import staged
+
+#: For each task, the flags that it takes and their names in Python.
+_TASKS = {
+    "classification": {"dimensions": "dimensions", "train": "train_shares", "each_view": "each_view"},
+    "retrieval": {
+        "dimensions": "dimensions",
+        "queries": "query_share",
+        "retrieved": "n_retrieved",
+        "each_view": "each_view",
+    },
+    "clustering": {"dimensions": "dimension"},
+}
+_SHOWN_RETRIEVED = 10
+# A comma or a colon ends a piece, unless it lies within the brackets of a value.
+_PIECES = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,:])+")
+
+
+@click.command()
+@click.option(
+    "--methods",
+    metavar="A,B:KEY=VALUE",
+    multiple=True,
+    help="The methods, each with any options of its own.  [default: every method that suits the task]",
+)
+@click.option("--task", type=click.Choice(list(_TASKS)), default="classification", show_default=True)
+@click.option(
+    "--dimensions",
+    metavar="N,N",
+    type=parse_value,
+    help="Sizes of embedding.  [default: 10,20,30; retrieval 50; clustering 30]",
+)
+@click.option("--train", metavar="F,F", type=parse_value, help="Shares to fit on.  [default: 0.3,0.5]")
+@click.option("--queries", metavar="F", type=float, help="The share of queries in retrieval.  [default: 0.1]")
+@click.option("--retrieved", metavar="N", type=click.IntRange(1), help="Samples per query.  [default: 10]")
+@click.option("--each-view", is_flag=True, default=None, help="Score each view's own codes too.")
+@click.option("--repeats", metavar="N", type=click.IntRange(1), default=10, show_default=True, help="Splits.")
+@set_option
+@impute_option
+@seed_option
+@file_option("-o", "--output", help="Write every run's scores to a .csv file.")
+@file_option("--plot", help="Draw the comparison in a .png, .svg or .pdf file.")
+@jobs_option
+@reading_options
+def compare(
+    inputs: Inputs,
+    methods: tuple[str, ...],
+    task: str,
+    repeats: int,
+    settings: dict[str, Any],
+    impute: str | None,
+    seed: int,
+    output: Path | None,
+    plot: Path | None,
+    n_jobs: int | None,
+    **flags: Any,
+) -> None:
+    """Score methods against the labels of FILES.
+
+    All methods meet the same shuffled splits, and none is fitted on test rows. Careful scikit-learn on the
+    joined views is always a row. --set applies to every method.
+
+    \b
+      mvframe compare data.mat --methods kmsa,kmsa:graph=lda,cca --plot accuracy.png
+      mvframe compare data.mat --task retrieval --methods kmsa:graph=lpp:kappa=1,mvda
+      mvframe compare rna.csv mirna.csv --labels subtype.csv --task clustering
+    """
+    from mvframe import evaluation
+    from mvframe.cli.comparison import draw, show_table, write_runs
+    from mvframe.evaluation.protocols import RETRIEVED
+
+    options = _task_options(task, flags)
+    retrieved = flags["retrieved"] or _SHOWN_RETRIEVED
+    if task == "retrieval":
+        options["n_retrieved"] = [retrieved, *RETRIEVED]  # one for the table, and the rest for the curve
+    _require_suffix(output, ".csv")
+    _require_suffix(plot, ".png", ".svg", ".pdf")
+    shared = {
+        name: value for name, value in {"impute": impute, "n_jobs": n_jobs}.items() if value is not None
+    }
+    models = _models(methods, task, shared | settings)
+    with staged(output, plot, inputs=inputs.paths) as (table, picture):
+        dataset = show_notes(inputs.read())
+        if dataset.labels is None:
+            raise ValueError(
+                "A comparison scores against labels, and none were found. Give them with --labels."
+            )
+        results = getattr(evaluation, f"compare_{task}")(
+            dataset.views,
+            dataset.labels,
+            models,
+            repeats=repeats,
+            random_state=seed,
+            verbose=on_terminal(),
+            **options,
+        )
+        failed = results.dropna(subset="error")
+        for method, error in failed[["method", "error"]].drop_duplicates("method").itertuples(index=False):
+            note(f"{method} failed: {error}")
+        if len(failed) == len(results):
+            raise ValueError("Every method failed.")
+        if table:
+            write_runs(results, table)
+        if picture:
+            draw(results, picture)
+    show_table(results, retrieved)
+
+
+def _task_options(task: str, flags: dict[str, Any]) -> dict[str, Any]:
+    given = {flag: value for flag, value in flags.items() if value is not None}
+    if unused := sorted(given.keys() - _TASKS[task].keys()):
+        raise ValueError(f"--{unused[0].replace('_', '-')} does not apply to --task {task}.")
+    return {_TASKS[task][flag]: value for flag, value in given.items()}
+
+
+def _require_suffix(path: Path | None, *suffixes: str) -> None:
+    if path and path.suffix.lower() not in suffixes:
+        raise ValueError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
+
+
+def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[str, Any]:
+    """Build each method of ``NAME:KEY=VALUE,NAME``, under that text as its name."""
+    from mvframe.registry import build
+
+    described: list[list[str]] = []
+    for piece in filter(None, map(str.strip, _PIECES.findall(",".join(lists)))):
+        if "=" not in piece:
+            described.append([piece])
+        elif described and not piece.endswith("="):
+            described[-1].append(piece)
+        else:
+            raise ValueError(
+                f"In --methods, {piece!r} must be KEY=VALUE after a method, as in kmsa:graph=lda."
+            )
+    models = {}
+    for name, *pieces in described or [[name] for name in _suitable(task)]:
+        pairs = (piece.split("=", 1) for piece in pieces)
+        own = {key.strip().replace("-", "_"): parse_value(value) for key, value in pairs}
+        model = models[":".join([name, *pieces])] = build(name, **shared | own)
+        model._check_options()  # before the files are read, which may take long
+    return models
+
+
+def _suitable(task: str) -> list[str]:
+    from mvframe.estimator import Reducer
+    from mvframe.registry import registry
+
+    known = registry()
+    return sorted(
+        entry.name if len(known.matches("method", entry.name)) == 1 else entry.id
+        for entry, part in known.loadable("method")
+        if (not getattr(part, "requires_y", False) if task == "clustering" else issubclass(part, Reducer))
+    )

@@ -1,0 +1,73 @@
+"""The methods in a comparison, and how each is fitted on equal terms."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from inspect import signature
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.cluster import KMeans
+from sklearn.utils import get_tags
+
+from mvframe.arrays import Array
+from mvframe.registry import build
+from mvframe.views import Views
+
+#: Names, or a dict from the name of a row to a method's name or an estimator.
+Methods: TypeAlias = str | Sequence[str] | Mapping[str, Any]
+
+
+def named_models(methods: Methods) -> dict[str, Any]:
+    if not isinstance(methods, Mapping):
+        names = [methods] if isinstance(methods, str) else list(methods)
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError(
+                "methods is a list of names. To compare estimators, give a dict: {name: estimator}."
+            )
+        methods = dict(zip(names, names, strict=True))
+    return {
+        str(name): build(method) if isinstance(method, str) else method for name, method in methods.items()
+    }
+
+
+def is_supervised(model: Any) -> bool:
+    return bool(get_tags(model).target_tags.required)
+
+
+def fit_embedding(model: Any, views: Views, classes: Array | None, dimension: int, seed: int) -> Any:
+    """Fit a copy with ``dimension`` components or, if it refuses that many, with the fewer that it allows."""
+    if not hasattr(model, "transform"):
+        raise TypeError(f"{type(model).__name__} gives no embedding. Compare it on clustering.")
+
+    def fit(d: int | None) -> Any:
+        return _with_defaults(model, n_components=d, random_state=seed).fit(views, classes)
+
+    dimension = min(dimension, len(views) - 1)
+    try:
+        return fit(dimension)
+    except ValueError:
+        discriminants = [len(np.unique(classes)) - 1] if classes is not None and is_supervised(model) else []
+        for fewer in [*(d for d in discriminants if d < dimension), None]:  # None lets the method choose
+            with suppress(ValueError, TypeError):
+                fitted = fit(fewer)
+                if fitted.transform(views[:1]).shape[1] < dimension:
+                    return fitted
+        raise
+
+
+def find_clusters(model: Any, views: Views, n_clusters: int, dimension: int, seed: int) -> Array:
+    """Cluster with a copy of the model. A method that only embeds is followed by k-means."""
+    if is_supervised(model):
+        raise ValueError("It learns from the labels, so they cannot score its clusters.")
+    if hasattr(model, "fit_predict"):
+        return np.asarray(_with_defaults(model, n_clusters=n_clusters, random_state=seed).fit_predict(views))
+    embedding = fit_embedding(model, views, None, dimension, seed).transform(views)
+    return KMeans(n_clusters, n_init=10, random_state=seed).fit_predict(np.asarray(embedding))
+
+
+def _with_defaults(model: Any, **options: Any) -> Any:
+    """A copy with those of the options that the model has, unless the user has set them."""
+    declared = signature(type(model)).parameters
+    unset = [name for name in options if name in declared and getattr(model, name) == declared[name].default]
+    return clone(model).set_params(**{name: options[name] for name in unset})
