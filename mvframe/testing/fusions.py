@@ -20,6 +20,7 @@ from mvframe.testing.contract import (
 
 _SAMPLES = 9
 _BASIS = 5
+_STEPS = (0.003, 0.05, 1.0, 50.0)  # whatever its scale, some step moves the codes without wiping them out
 
 
 def check_fusion(fusion: Any, /, *, uses_row_order: bool = False) -> None:
@@ -41,12 +42,12 @@ def check_fusion(fusion: Any, /, *, uses_row_order: bool = False) -> None:
         for m in (1, 2, 3):
             codes = np.random.default_rng(m).standard_normal((m, _SAMPLES, _SAMPLES if whole else _BASIS))
             with case(part, f"codes of shape {codes.shape}"):
-                for step in (0.05, 1.0, 50.0):
+                for step in _STEPS:
                     _check_prox(part, codes, step)
-                if not whole:
-                    _check_basis(part, codes)
-                if not uses_row_order:
-                    _check_order(part, codes, whole)
+                    if not whole:
+                        _check_basis(part, codes, step)
+                    if not uses_row_order:
+                        _check_order(part, codes, step, whole)
 
 
 def _check_coupling(part: Coupling) -> None:
@@ -93,23 +94,23 @@ def _check_prox(part: Proximal, codes: Array, step: float) -> None:
         )
 
 
-def _check_basis(part: Proximal, codes: Array) -> None:
+def _check_basis(part: Proximal, codes: Array, step: float) -> None:
     # Orthonormal rows: the same graphs, in a larger and rotated basis.
     change = np.linalg.qr(np.random.default_rng(0).standard_normal((_BASIS + 2, _BASIS)))[0].T
     require(
-        close(_prox(part, codes @ change, 1.0), _prox(part, codes, 1.0) @ change, 1e-6),
+        close(_prox(part, codes @ change, step), _prox(part, codes, step) @ change, 1e-6),
         "prox depends on the basis of the last axis. Set max_dense_samples on the class to get whole graphs.",
     )
 
 
-def _check_order(part: Proximal, codes: Array, whole: bool) -> None:
+def _check_order(part: Proximal, codes: Array, step: float, whole: bool) -> None:
     order = np.random.default_rng(0).permutation(_SAMPLES)
 
     def shuffled(x: Array) -> Array:
         return x[:, order][:, :, order] if whole else x[:, order]
 
     require(
-        close(_prox(part, shuffled(codes), 1.0), shuffled(_prox(part, codes, 1.0)), 1e-6),
+        close(_prox(part, shuffled(codes), step), shuffled(_prox(part, codes, step)), 1e-6),
         "prox depends on the order of the samples. If that is by design, pass uses_row_order=True.",
     )
 

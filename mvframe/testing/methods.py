@@ -65,12 +65,12 @@ def check_method(method: Any, /, *, n_views: int = 3, uses_row_order: bool = Fal
         _check_awkward_views(model, views)
 
 
-def ready(method: Any) -> Any:
-    """A seeded copy of the method, set up for the sample data."""
+def ready(method: Any, **wishes: Any) -> Any:
+    """A seeded copy of the method, set up for the sample data, with those of ``wishes`` that it has."""
     model = instance("method", method)
     with case(model, "the role of a method"):
         require(isinstance(model, Reducer | Clusterer), "it must subclass Reducer or Clusterer.")
-        settings = {"random_state": 0, "n_clusters": samples.N_CLASSES}
+        settings = {"random_state": 0, "n_clusters": samples.N_CLASSES, **wishes}
         return clone(model).set_params(**{k: v for k, v in settings.items() if k in model.get_params()})
 
 
@@ -169,14 +169,10 @@ def _check_awkward_views(model: Any, views: list[Array]) -> None:
             for view, x in enumerate(holed):
                 x[view :: 3 * len(views)] = np.nan
             fitted = fit(model, holed)
-            _check_missing(fitted, holed, _applied(fitted, holed))
-
-
-def _check_missing(fitted: Any, holed: list[Array], result: Array) -> None:
-    require(
-        close(_applied(fitted, [x[:1] for x in holed]), result[:1]),
-        "one row alone differs from that row in a batch. Fill absent views from the state, not the block.",
-    )
+            require(
+                close(_applied(fitted, [x[:1] for x in holed]), _applied(fitted, holed)[:1]),
+                "one row alone differs from that row in a batch. Fill absent views from the state alone.",
+            )
 
 
 @contextmanager

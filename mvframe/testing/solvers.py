@@ -28,11 +28,10 @@ def check_solver(solver: Any, /, *, method: Any = None) -> None:
     part = sound_part("solver", solver)
     with case(part, "the role of a solver"):
         method = method or _method_for(part)
-    model = ready(method)
+    model = ready(method, n_components=2)  # with many, the start is already nearly the solution
     option, usual = next(_solver_slots(type(model)))
-    with case(
-        part, f"a problem from {label(model)}", "Is each step's state what the problem record asks for?"
-    ):
+    hint = "Is the state what the problem record asks for?"
+    with case(part, f"a problem from {label(model)}", hint):
         recorder = _Recorder(part)
         fit(model.set_params(**{option: recorder}), ordinary_views(3))
         problem = recorder.problems[0]
@@ -51,8 +50,8 @@ def check_solver(solver: Any, /, *, method: Any = None) -> None:
         )
         if objectives.size and all(map(usual.accepts, recorder.fusions)):
             require(
-                all(objectives[-1] <= best + 0.01 * abs(best) for best in _history(usual, problem)[1][-1:]),
-                f"it stops at an objective over 1% above that of {label(usual)}. It is not at a minimum.",
+                all(objectives[-1] <= best + 1e-3 * abs(best) for best in _history(usual, problem)[1][-1:]),
+                f"it stops at an objective over 0.1% above that of {label(usual)}. It is not at a minimum.",
             )
 
 
@@ -72,8 +71,12 @@ class _Recorder:
         return self.solver.solves
 
     def accepts(self, fusion: object, /) -> bool:
+        require(
+            self.solver.accepts(fusion),
+            f"it cannot take the fusion {label(fusion)}. Pass method=build(..., fusion=...).",
+        )
         self.fusions.append(fusion)
-        return self.solver.accepts(fusion)
+        return True
 
     def steps(self, problem: Any, /) -> Iterator[Step]:
         self.problems.append(problem)
