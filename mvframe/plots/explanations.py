@@ -69,6 +69,7 @@ def features(table: pd.DataFrame, which: int | None = None, *, ax: Axes | None =
         [colors[view] for view in chosen["view"]],
     )
     ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.set(xlim=(-1.35, 1.35), xticks=[-1, -0.5, 0, 0.5, 1])
     shown = sorted(chosen["view"].unique())
     legend(ax, [Patch(color=colors[view]) for view in shown], shown)
     return ax

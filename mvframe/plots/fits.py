@@ -30,8 +30,11 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.plot(np.arange(1, len(history) + 1), history, color=BLUE, marker="o", markersize=3)
     ax.set(xlabel="Iteration", ylabel="Objective" if is_objective else "Residual")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if not is_objective and history.max() > 10 * history.min() > 0:
+    if not is_objective and history.max() > 100 * history.min() > 0:
         ax.set_yscale("log")
+    else:  # a change in the sixth digit must look flat
+        margin = 0.05 * np.ptp(history) + 0.01 * np.abs(history).max() or 1
+        ax.set_ylim(history.min() - margin, history.max() + margin)
     return ax
 
 

@@ -37,7 +37,10 @@ def views(run: Run) -> Section | None:
             "Each view's share of the leading components. A bar of one colour is seen by that view alone."
         )
         figures.append(figure(partial(plots.view_shares, shares), caption, height=side))
-    guide = "A view that agrees with no other holds either something of its own or only noise."
+    guide = (
+        "A view that agrees with no other holds either something of its own or only noise. Small values "
+        "can be real: with 100 samples in common, unrelated views rarely pass 0.07, and with 1,000, 0.007."
+    )
     return Section("What each view adds", guide, [side_by_side(*figures)])
 
 
@@ -48,7 +51,8 @@ def features(run: Run) -> Section | None:
         title = "Features that follow the components"
         guide = (
             "For each leading component, the features of each view that rise (+) or fall (-) with it most "
-            f"closely. The number is the correlation, from -1 to 1.{run.sampling}"
+            f"closely. The number is the correlation, from -1 to 1. Component 1 is the first column of the "
+            f"embedding.{run.sampling}"
         )
     else:
         found = explain.cluster_features(run.model, run.views, top=_FEATURES)

@@ -1,0 +1,169 @@
+import io
+import tracemalloc
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot, rc_context
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from scipy import sparse
+from sklearn.exceptions import NotFittedError
+
+import mvframe
+from explain.planted import NAMES, JoinedKMeans, classes, fitted
+from mvframe import explain, plots
+from mvframe.evaluation import neighbor_accuracy
+
+AWKWARD = ["$x^$ and $", "_hidden", r"a\$b$"]
+
+
+@pytest.fixture
+def ax():
+    return Figure().add_subplot()
+
+
+@pytest.fixture(scope="module")
+def arguments():
+    """The arguments of every plot, with awkward names for the views, features, samples and labels."""
+    frames, y = classes(n=60)
+    X = {
+        new: frames[old].add_prefix("$^$").add_prefix("$^$", axis=0)
+        for new, old in zip(AWKWARD, NAMES, strict=True)
+    }
+    kmsa, slesl = fitted("kmsa", X), fitted("slesl", X, n_clusters="auto")
+    labels = np.array(AWKWARD)[y % 3]
+    return {
+        "affinity": [slesl],
+        "cluster_stability": [explain.cluster_stability(slesl, X, n_resamples=1, random_state=0)],
+        "convergence": [kmsa],
+        "eigenvalue_gaps": [slesl],
+        "embedding": [kmsa.transform(X), labels],
+        "features": [explain.cluster_features(slesl, X, top=1)],
+        "retrieval": [explain.retrieve(kmsa, X, X)],
+        "sample_weights": [slesl],
+        "suspect_rows": [explain.suspect_rows(kmsa, X)],
+        "view_agreement": [explain.view_agreement(kmsa, X)],
+        "view_shares": [explain.view_shares(kmsa, X)],
+        "view_tsne": [kmsa, X, AWKWARD[0], labels],
+        "view_weights": [kmsa],
+    }
+
+
+def drawn_texts(ax):
+    svg = io.StringIO()
+    with rc_context({"svg.fonttype": "none"}):
+        ax.figure.savefig(svg, format="svg")
+    return [node.text for node in ElementTree.fromstring(svg.getvalue()).iterfind(".//{*}text")]
+
+
+def legend_of(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize("name", plots.__all__)
+def test_every_plot_draws_on_its_axes_and_leaves_names_as_text(name, arguments, ax):
+    before = pyplot.get_fignums()
+    assert getattr(plots, name)(*arguments[name], ax=ax) is ax
+    assert ax.has_data()
+    assert pyplot.get_fignums() == before
+    texts = drawn_texts(ax)
+    if name.startswith("view_") or name in ("embedding", "features", "sample_weights"):
+        assert set(AWKWARD) <= set(texts)
+
+
+def test_without_axes_a_new_figure_is_made():
+    ax = plots.embedding(np.eye(3))
+    assert ax.figure is pyplot.gcf()
+    pyplot.close(ax.figure)
+
+
+def test_each_point_has_the_colour_of_its_label_in_the_legend(ax):
+    labels = ["b", None, "a", "b", np.nan, 2.0]
+    plots.embedding(np.column_stack([np.arange(6), np.ones(6)]), labels, ax=ax)
+    assert legend_of(ax) == ["2", "a", "b", "no label"]
+    handles = ax.get_legend().legend_handles
+    key = dict(zip(legend_of(ax), (to_rgb(h.get_color()) for h in handles), strict=True))
+    dots = ax.collections[0]
+    colours = dots.get_facecolors()[np.argsort(dots.get_offsets()[:, 0]), :3]
+    np.testing.assert_allclose(colours, [key[name] for name in ("b", "no label", "a", "b", "no label", "2")])
+
+
+def test_a_million_rows_in_a_hundred_classes_stay_bounded(ax):
+    plots.embedding(np.zeros((10**6, 2)), np.arange(10**6) % 100, ax=ax)
+    assert len(ax.collections[0].get_offsets()) == 50_000
+    assert ax.get_title() == "50,000 of 1,000,000 samples"
+    assert len(np.unique(ax.collections[0].get_facecolors(), axis=0)) == 100
+    assert legend_of(ax)[-1] == "and 90 more"
+
+
+def test_one_column_is_spread_out(ax):
+    x, y = plots.embedding(pd.Series([3.0, 1.0, 2.0]), ax=ax).collections[0].get_offsets().T
+    assert sorted(x) == [1, 2, 3]
+    assert len(set(y)) == 3
+
+
+def test_the_affinity_is_ordered_by_cluster(ax):
+    model = fitted("slesl", classes(n=60)[0])
+    order = np.argsort(model.labels_, kind="stable")
+    image = plots.affinity(model, ax=ax).images[0].get_array()
+    np.testing.assert_allclose(image, model.affinity_.toarray()[order][:, order])
+
+
+def test_a_large_affinity_is_never_dense(ax):
+    n, model = 100_000, JoinedKMeans().fit(classes()[0])
+    model.labels_, model.affinity_ = np.arange(n) % 2, sparse.eye_array(n, k=2) + sparse.eye_array(n, k=-2)
+    tracemalloc.start()
+    image = plots.affinity(model, ax=ax).images[0].get_array()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 500 * n
+    assert image[:100, 100:].max() == 0 < image.diagonal().min()
+
+
+def test_the_plots_of_a_fit_show_its_numbers():
+    frames, _ = classes(n=60)
+    frames["rna"].iloc[:10] = np.nan
+    kmsa, slesl = fitted("kmsa", frames), fitted("slesl", frames, n_clusters="auto")
+    a, b, c, d, e = Figure().subplots(5)
+    assert [bar.get_width() for bar in plots.view_weights(kmsa, ax=a).patches] == list(kmsa.view_weights_)
+    np.testing.assert_array_equal(plots.convergence(kmsa, ax=b).lines[0].get_ydata(), kmsa.objective_history_)
+    np.testing.assert_array_equal(
+        plots.convergence(slesl, ax=c).lines[0].get_ydata(), slesl.residual_history_
+    )
+    strip = plots.sample_weights(slesl, ax=d).collections[0].get_offsets()[:, 0]
+    np.testing.assert_array_equal(strip, slesl.sample_weights_[10:, 0])
+    tallest = max(plots.eigenvalue_gaps(slesl, ax=e).patches, key=lambda bar: bar.get_height())
+    assert tallest.get_center()[0] == pytest.approx(slesl.n_clusters_)
+
+
+@pytest.mark.parametrize("after", [False, True])
+def test_tsne_maps_a_bounded_sample_of_present_rows_and_keeps_the_classes_apart(after, ax):
+    frames, y = classes()
+    frames["rna"].iloc[:30] = np.nan
+    plots.view_tsne(fitted("kmsa", frames), frames, "rna", y, after=after, max_samples=80, ax=ax)
+    dots = ax.collections[0]
+    assert len(dots.get_offsets()) == 80
+    assert neighbor_accuracy(dots.get_offsets(), [str(colour) for colour in dots.get_facecolors()]) > 0.95
+
+
+def test_the_retrieval_curve_adds_up_the_ranks_of_own_ids(ax):
+    matches = pd.DataFrame({"query": list("aabbccdd"), "rank": [1, 2] * 4, "match": list("ababdadc")})
+    assert list(plots.retrieval(matches, ax=ax).lines[0].get_ydata()) == [0.5, 0.75]
+
+
+def test_errors_name_the_cause(arguments, ax):
+    kmsa, X, *_ = arguments["view_tsne"]
+    with pytest.raises(ValueError, match="This KMSA has no affinity_"):
+        plots.affinity(kmsa, ax=ax)
+    with pytest.raises(NotFittedError):
+        plots.view_weights(mvframe.build("kmsa"), ax=ax)
+    with pytest.raises(ValueError, match="one label for each of the 3 samples"):
+        plots.embedding(np.eye(3), [1, 2], ax=ax)
+    with pytest.raises(ValueError, match="one dense embedding"):
+        plots.embedding(kmsa.transform_views(X), ax=ax)
+    with pytest.raises(ValueError, match="There is no view 'dna'"):
+        plots.view_tsne(kmsa, X, "dna", ax=ax)
+    with pytest.raises(ValueError, match="no cluster 99"):
+        plots.features(*arguments["features"], 99, ax=ax)
