@@ -9,6 +9,7 @@ import click
 from mvframe import __version__
 from mvframe.cli.apply import apply
 from mvframe.cli.cluster import cluster
+from mvframe.cli.compare import compare
 from mvframe.cli.console import Program
 from mvframe.cli.demo import demo
 from mvframe.cli.describe import describe
@@ -22,7 +23,7 @@ __all__ = ["main"]
 @click.group(
     "mvframe",
     cls=Program,
-    commands=[apply, cluster, demo, describe, embed, inspect, plugins],
+    commands=[apply, cluster, compare, demo, describe, embed, inspect, plugins],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="mvframe %(version)s")

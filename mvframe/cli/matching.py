@@ -123,6 +123,12 @@ def _read(inputs: Inputs, known: list[Outline]) -> Dataset:
         return inputs.read()  # for the error that the files earn as they are
     for warning in caught:
         warnings.warn(warning.message, stacklevel=2)
+    if changes.get("orientation") == "columns" and len(dataset.views) > 1 and not all(dataset.views.columns):
+        warnings.warn(
+            "Took the columns as the samples, since only then do the widths fit the model. If the rows are the "
+            "samples, the files have the wrong number of features.",
+            stacklevel=2,
+        )
     return dataset
 
 

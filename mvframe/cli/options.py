@@ -26,7 +26,7 @@ def stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Comma
 
 def file_option(*names: str, **details: Any) -> Callable[[Command], Command]:
     """An option that names a file to write."""
-    return click.option(*names, metavar="FILE", callback=lambda ctx, _, text: _output_path(text), **details)
+    return click.option(*names, metavar="FILE", callback=_output_path, **details)
 
 
 def parse_value(text: str) -> Any:
@@ -62,8 +62,10 @@ def _parse_settings(ctx: click.Context, option: click.Parameter, items: tuple[st
     return settings
 
 
-def _output_path(text: str | None) -> Path | None:
-    return None if text in (None, "-") else Path(str(text)).expanduser()
+def _output_path(ctx: click.Context, option: click.Parameter, text: str | None) -> Path | None:
+    if text == "-" and option.name != "output":
+        raise click.BadParameter("Only the results can go to standard output. Give a file's name.")
+    return None if text is None or text == "-" else Path(text).expanduser()
 
 
 set_option = click.option(

@@ -44,9 +44,8 @@ def show_scores(values: Array, labels: Array, *, seen_in_fit: bool = False) -> N
     """Compare clusters or an embedding with the known labels, leaving out samples that have none."""
     from mvframe.evaluation import clustering_scores, neighbor_accuracy
 
-    known = np.asarray(pd.notna(labels))
-    values, labels = values[known], labels[known]
-    if len(labels) < 2:
+    labelled = np.count_nonzero(pd.notna(labels))
+    if labelled < 2:
         note("No scores: they need two samples with labels.")
         return
     if values.ndim == 1:
@@ -55,7 +54,7 @@ def show_scores(values: Array, labels: Array, *, seen_in_fit: bool = False) -> N
         scores = {"leave-one-out 1-NN accuracy": neighbor_accuracy(values, labels)}
     listed = ", ".join(f"{_SCORE_NAMES.get(name, name)} {score:.1%}" for name, score in scores.items())
     caveat = " The fit has seen these labels, so new samples will score lower." if seen_in_fit else ""
-    note(f"Scores on {len(labels)} labelled samples: {listed}.{caveat}")
+    note(f"Scores on {labelled} labelled samples: {listed}.{caveat}")
 
 
 def write_file(results: Results, path: Path) -> None:

@@ -122,8 +122,11 @@ def _write_mudata(results: Results, path: Path) -> None:
     values, ids = np.concatenate(list(results.chunks)), to_text(results.views.index)
     embedding = results.embedding if values.ndim == 1 else values
     settings = require("anndata", "mudata").settings
-    # Its warnings are about its own future; pandas 3 holds all text as nullable strings.
-    with warnings.catch_warnings(action="ignore"), settings.override(allow_write_nullable_strings=True):
+    with (
+        warnings.catch_warnings(action="ignore"),  # they are about MuData's own future
+        pd.option_context("future.infer_string", False),  # AnnData cannot write pandas 3's default text
+        settings.override(allow_write_nullable_strings=True),  # an input may hold these
+    ):
         data = _as_mudata(results.views, results.mudata_file)
         order = to_text(data.obs_names)
         if embedding is not None:

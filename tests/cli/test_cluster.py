@@ -1,0 +1,73 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import mvframe
+
+pytestmark = pytest.mark.usefixtures("study")
+CLUSTER = "cluster rna.csv methylation.csv mirna.csv"
+
+
+def test_clear_classes_are_found_scored_and_predicted_again(run):
+    result = run(f"{CLUSTER} --n-clusters 3 --labels classes.csv --save-model m.mvf")
+    clusters, classes = result.table()["cluster"], pd.read_csv("classes.csv", index_col=0)["kind"]
+    assert adjusted_rand_score(classes[clusters.index], clusters) == 1
+    assert "accuracy 100.0%, NMI 100.0%, ARI 100.0%, purity 100.0%" in result.stderr
+    assert "Suggested" not in result.stderr
+    assert run("apply m.mvf mirna.csv rna.csv methylation.csv").stdout == result.stdout
+
+
+def test_the_default_count_is_a_suggestion_with_runners_up(run):
+    result = run(f"{CLUSTER} --save-model m.mvf")
+    model = mvframe.load("m.mvf")
+    shown = re.findall(r"(\d+) \(eigenvalue gap ([\d.e-]+)\)", result.stderr)
+    assert [int(count) for count, _ in shown] == list(model.suggested_n_clusters_)
+    np.testing.assert_allclose([float(gap) for _, gap in shown], model.suggestion_gaps_, rtol=0.01)
+    assert re.search("Suggested number of clusters: 3 .*Runners-up.*--n-clusters", result.stderr)
+    assert result.table()["cluster"].nunique() == 3
+
+
+def test_stability_is_printed_and_reported(run):
+    result = run(f"{CLUSTER} --n-clusters 3 --stability --report r.html -o c.tsv")
+    table = result.stderr.partition("Stability under resampling:\n")[2].splitlines()
+    assert [line.split()[0] for line in table[:4]] == ["cluster", "0", "1", "2"]
+    assert "stability" in Path("r.html").read_text(encoding="utf-8").lower()
+    assert result.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--n-clusters many", "n_clusters must be a whole number"),
+        ("--n-clusters 61", "at most 60"),
+        ("--method kmsa", "cannot use 'kmsa'.*slesl"),
+    ],
+)
+def test_a_mistake_gets_one_line(refused, options, message):
+    assert re.search(message, refused(f"{CLUSTER} {options}"))
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "count"), [("3sources_416_incomplete.mat", 416, 6), ("NGs_incomplete_nan.mat", 500, 5)]
+)
+def test_published_files_with_missing_views_cluster(run, shared_data, name, n, count):
+    path = shared_data / "files" / name
+    clusters = run(f"cluster --n-clusters {count}", path).table()["cluster"]
+    assert (len(clusters), clusters.nunique()) == (n, count)
+    assert adjusted_rand_score(mvframe.read_views(path).labels, clusters) > 0.3
+
+
+def test_published_mudata_keeps_its_content(run, shared_data):
+    mudata = pytest.importorskip("mudata")
+    source = shared_data / "files" / "rna_atac_1000.h5mu"
+    run("cluster --n-clusters 4 -o out.h5mu", source)
+    before, after = mudata.read_h5mu(source), mudata.read_h5mu("out.h5mu")
+    assert list(after.obs["mvframe_cluster"].cat.categories) == ["0", "1", "2", "3"]
+    assert len(after.obsm["X_mvframe"]) == 1000
+    for name, modality in before.mod.items():
+        assert (after[name].X != modality.X).nnz == 0
+        assert list(after[name].var) == list(modality.var)

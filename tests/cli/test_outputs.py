@@ -1,0 +1,104 @@
+import errno
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mvframe.cli import fitting
+from mvframe.cli.outputs import staged
+
+pytestmark = pytest.mark.usefixtures("study")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, signals and pipes")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("-o rna.csv", "one of the inputs"),
+        ("-o ./sub/../rna.csv", "one of the inputs"),
+        ("--save-model rna.csv", "one of the inputs"),
+        ("--labels classes.csv -o classes.csv", "one of the inputs"),
+        ("--labels classes.csv:kind --report classes.csv", "one of the inputs"),
+        ("-o z.csv --report ./z.csv", "Two outputs"),
+        ("-o z.xlsx", "must end in .csv"),
+        ("-o absent/z.csv", "does not exist"),
+        ("-o z.csv --report sub", "a folder"),
+    ],
+)
+def test_outputs_are_checked_before_anything_is_read(refused, options, message):
+    Path("sub").mkdir()
+    assert re.search(message, refused(f"embed rna.csv never-opened.csv {options}"))
+
+
+@posix_only
+def test_links_do_not_hide_an_input(run, refused):
+    run("embed rna.csv -o z.csv --save-model m.mvf")
+    Path("soft.csv").symlink_to("rna.csv")
+    Path("hard.csv").hardlink_to("rna.csv")
+    Path("model.csv").symlink_to("m.mvf")
+    for line in ["embed rna.csv -o soft.csv", "embed soft.csv -o rna.csv", "embed rna.csv -o hard.csv"]:
+        assert "one of the inputs" in refused(line)
+    assert "one of the inputs" in refused("apply m.mvf rna.csv -o model.csv")
+
+
+def test_the_files_of_an_input_folder_are_inputs(run, refused):
+    Path("out").mkdir()
+    assert "one of the inputs" in refused("embed . -o mirna.csv")
+    for _ in range(2):
+        run("embed . -o out/z.csv --save-model m.mvf")
+    assert "a later run would read it" in run("embed . -o z.csv").stderr
+
+
+def test_a_missing_extra_is_named_before_the_fit(refused, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    assert "'parquet' extra" in refused("embed never-opened.csv -o z.parquet")
+
+
+def test_a_late_failure_leaves_every_old_file_as_it_was(refused, monkeypatch):
+    def full_disk(model, path):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(fitting, "save", full_disk)
+    Path("z.csv").write_text("an earlier result")
+    assert "No space left" in refused("embed rna.csv -o z.csv --save-model m.mvf")
+
+
+def test_ctrl_c_between_two_renames_does_not_part_the_outputs(monkeypatch):
+    def interrupted(self, target, replace=Path.replace):
+        signal.raise_signal(signal.SIGINT)
+        return replace(self, target)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with staged(Path("one"), Path("two")) as scratch:
+        for path in scratch:
+            path.write_text("done")
+    assert Path("one").read_text() == Path("two").read_text() == "done"
+
+
+@posix_only
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_a_fit_leaves_nothing(start, stop):
+    np.savez("large.npz", *np.random.default_rng(0).normal(size=(3, 20_000, 16)))
+    before = set(Path().iterdir())
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C
+    process = start("embed large.npz --set graph=lpp -o z.csv --save-model m.mvf")
+    signal.signal(signal.SIGINT, inherited)
+    assert any("20000 samples" in line for line in process.stderr)
+    assert set(Path().iterdir()) > before
+    process.send_signal(stop)
+    assert "Traceback" not in process.stderr.read()
+    assert process.wait() == 128 + stop
+    assert set(Path().iterdir()) == before
+
+
+@posix_only
+def test_a_closed_pipe_is_quiet_and_keeps_the_model(start):
+    process = start("embed rna.csv --save-model m.mvf")
+    process.stdout.close()
+    assert process.stderr.read().splitlines()[-1].startswith("View weights")
+    assert Path("m.mvf").is_file()
