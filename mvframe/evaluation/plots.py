@@ -15,7 +15,7 @@ _IN_NAMES = {"train_share": "{:.0%} training", "dimension": "d = {}", "n_retriev
 def plot_accuracy(results: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw the mean accuracy against the dimension, from `compare_classification`."""
     ax = _curves(results, "dimension", "dimension", "accuracy", ax)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     return ax
 
 

@@ -13,7 +13,7 @@ from mvframe.arrays import Array
 from mvframe.evaluation import careful
 from mvframe.evaluation.contenders import Methods, find_clusters, fit_embedding, is_supervised, named_models
 from mvframe.evaluation.results import CONSENSUS
-from mvframe.evaluation.sampling import Split, counts, labelled_views, seeds, shares, split_classes
+from mvframe.evaluation.sampling import Split, count, counts, labelled_views, seeds, shares, split_classes
 from mvframe.evaluation.scores import clustering_scores, held_out_accuracy, retrieval_scores
 from mvframe.views import Views
 
@@ -155,7 +155,7 @@ def compare_clustering(
         A row per ``method`` and ``repeat``, with the `clustering_scores`.
     """
     views, classes = labelled_views(X, y)
-    (dimension,) = counts("dimension", dimension)
+    dimension = count("dimension", dimension)
 
     def score(seed: int, model: Any) -> list[Row]:
         order = np.random.default_rng(seed).permutation(len(views))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any
 
 import attrs
@@ -43,8 +42,7 @@ def labelled_views(X: Any, y: Any) -> tuple[Views, Array]:
 
 def seeds(repeats: int, random_state: Any) -> list[int]:
     """One seed for each repeat. Asking for more repeats keeps the first ones."""
-    (repeats,) = counts("repeats", repeats)
-    return check_random_state(random_state).randint(2**31, size=repeats).tolist()
+    return check_random_state(random_state).randint(2**31, size=count("repeats", repeats)).tolist()
 
 
 def split_classes(classes: Array, train_share: float, seed: int) -> Split:
@@ -57,10 +55,16 @@ def split_classes(classes: Array, train_share: float, seed: int) -> Split:
     return Split(train=order[trains], test=order[~trains], seed=seed)
 
 
+def count(name: str, given: Any) -> int:
+    if np.ndim(given):
+        raise ValueError(f"{name} takes one whole number; got {given!r}.")
+    return counts(name, given)[0]
+
+
 def counts(name: str, given: Any) -> list[int]:
     """One positive whole number or several, in order."""
     values = np.ravel(given).tolist()
-    if not values or not all(isinstance(value, Integral) and value >= 1 for value in values):
+    if not values or not all(isinstance(value, int) and value >= 1 for value in values):
         raise ValueError(f"{name} takes whole numbers of at least 1; got {given!r}.")
     return sorted(set(values))
 

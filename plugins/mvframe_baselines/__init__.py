@@ -9,7 +9,7 @@ import mvframe
 def mvframe_parts() -> Mapping[str, Mapping[str, str]]:
     return {
         "method": {
-            "cca": "mvframe_baselines.correlation:CCA",
+            "cca": "mvframe_baselines.correlation:MCCA",
             "coreg": "mvframe_baselines.spectral:CoReg",
             "gma": "mvframe_baselines.correlation:GMA",
             "kcca": "mvframe_baselines.correlation:KCCA",

@@ -12,7 +12,7 @@ from mvframe_baselines.algebra import by_view, leading_vectors, whitening
 from mvframe_baselines.projection import LinearProjection, Moments, Projection
 
 
-class CCA(LinearProjection):
+class MCCA(LinearProjection):
     """Canonical correlation analysis of any number of views, with a ridge.
 
     Maximises sum_{v,u} wv' Cvu wu subject to sum_v wv' (Cvv + ev I) wv = 1, for the covariances C. The

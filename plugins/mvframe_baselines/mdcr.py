@@ -44,13 +44,13 @@ class MDcR(LinearProjection, Iterative):
 
     def _weights(self, data: Data, moments: Moments) -> tuple[list[Array], State]:
         d, products = self._dimension_within(data, moments), moments.products
+        variances = data.map_views(lambda v: np.linalg.eigvalsh(products[v][v])[-d:])
+        scales = [np.linalg.norm(leading) ** -0.5 for leading in variances]
 
         def smoothness(v: int) -> Array:
             affinity, _ = normalized_affinity(data.view(v), neighbor_count(self.n_neighbors, data.n))
             (form,) = quadratic_form([affinity], moments.centred(v), products[v][v])
-            return form / (np.abs(np.linalg.eigvalsh(form)[-d:]).sum() or 1)
-
-        scales = data.map_views(lambda v: np.linalg.norm(np.linalg.eigvalsh(products[v][v])[-d:]) ** -0.5)
+            return form / variances[v].sum()
 
         def cross(v: int, u: int, basis: Array) -> Array:
             return scales[v] * scales[u] * (products[v][u] @ basis)

@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import linalg, sparse
+from scipy.spatial.distance import pdist
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import mvframe
+from mvframe_baselines import algebra
+
+METHODS = ["pcafc", "kpca", "cca", "kcca", "gma", "mvda", "mse", "coreg", "mdcr"]
+every_method = pytest.mark.parametrize("method", METHODS)
+
+
+def embed(method, views, classes, **options):
+    return mvframe.build(method, random_state=0, **options).fit_transform(views, classes)
+
+
+@parametrize_with_checks([mvframe.build(method) for method in METHODS])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@every_method
+def test_results_follow_the_order_of_rows_and_views(method, views, classes):
+    order = np.random.default_rng(1).permutation(len(classes))
+    model = mvframe.build(method, n_components=3).fit(views, classes)
+    other = mvframe.build(method, n_components=3).fit([x[order] for x in views[::-1]], classes[order])
+    assert_allclose(other.transform(views[::-1]), model.transform(views), atol=1e-6)
+    assert_allclose(other.transform_views(views[::-1])[::-1], model.transform_views(views), atol=1e-6)
+
+
+@every_method
+def test_a_saved_model_gives_the_same_results(method, views, classes, tmp_path):
+    model = mvframe.build(method).fit(views, classes)
+    mvframe.save(model, tmp_path / "model.mvf")
+    loaded = mvframe.load(tmp_path / "model.mvf")
+    assert_allclose(loaded.transform(views), model.transform(views))
+    assert_allclose(loaded.transform_views(views), model.transform_views(views))
+
+
+@every_method
+def test_a_sparse_view_gives_the_result_of_its_dense_values(method, views, classes):
+    counts = np.random.default_rng(2).poisson(0.2, (len(classes), 150))
+    expected = embed(method, [views[0], counts], classes, n_components=3)
+    assert_allclose(
+        embed(method, [views[0], sparse.csr_array(counts)], classes, n_components=3), expected, atol=1e-6
+    )
+
+
+@every_method
+def test_a_very_wide_view_costs_no_square_of_its_width(method, views, classes):
+    words = sparse.random_array((len(classes), 100_000), density=0.002, rng=0, format="csr")  # 80 GB squared
+    assert np.isfinite(embed(method, [views[0], words], classes, n_components=2)).all()
+
+
+@every_method
+def test_the_default_size_adapts_and_an_asked_one_is_refused(method, views, classes):
+    assert embed(method, views, classes).shape[1] == (3 if method == "mvda" else 30)
+    few = [x[::6] for x in views], classes[::6]
+    limit = 3 if method == "mvda" else 7
+    assert embed(method, *few).shape[1] == limit
+    with pytest.raises(ValueError, match=rf"n_components={limit + 1} is too many: .* at most {limit}\."):
+        embed(method, *few, n_components=limit + 1)
+
+
+@pytest.mark.parametrize("method", ["pcafc", "cca", "gma", "mdcr"])
+def test_linear_methods_stop_at_the_number_of_columns(method, views):
+    assert embed(method, views[:2], None).shape[1] == 13
+    with pytest.raises(ValueError, match="at most 13"):
+        embed(method, views[:2], None, n_components=14)
+
+
+@every_method
+def test_normalize_only_scales_the_rows(method, views, classes):
+    raw = embed(method, views, classes, normalize=False)
+    assert_allclose(embed(method, views, classes), raw / np.linalg.norm(raw, axis=1, keepdims=True))
+    assert len(np.unique(embed(method, views, classes, n_components=1))) > 2
+
+
+@every_method
+def test_constant_and_copied_views_and_repeated_rows_work(method, views, classes):
+    x = np.vstack([views[1][:-14], np.tile(views[1][0], (14, 1))])
+    with pytest.warns(UserWarning, match="constant"):
+        model = mvframe.build(method).fit([x, np.ones_like(x), x], classes)
+    codes = model.transform_views([x, np.ones_like(x), x])
+    assert np.isfinite(codes).all() and not codes[1].any()
+    assert pdist(model.transform([x, np.ones_like(x), x])).max() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("kpca", {"n_landmarks": 10}),
+        ("kpca", {"kernel__bandwidth": 30.0}),
+        ("kcca", {"n_landmarks": 10}),
+        ("kcca", {"kernel": ["rbf", "linear", "cosine"]}),
+        *((method, {"max_rank": 4}) for method in ("cca", "gma", "mvda", "mdcr")),
+    ],
+)
+def test_options_have_an_effect(method, options, views, classes):
+    usual = embed(method, views, classes, n_components=3)
+    assert not np.allclose(embed(method, views, classes, n_components=3, **options), usual, atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["mse", "coreg", "mdcr"])
+def test_too_few_sweeps_warn_and_too_many_neighbours_are_refused(method, views):
+    with pytest.warns(ConvergenceWarning, match="max_iter=1"):
+        embed(method, views, None, max_iter=1, tol=1e-12)
+    with pytest.raises(ValueError, match="at most 47"):
+        embed(method, views, None, n_neighbors=48)
+
+
+def test_kpca_refuses_a_kernel_that_does_not_split_over_the_views(views):
+    with pytest.raises(ValueError, match="product over the views"):
+        embed("kpca", views, None, kernel="linear")
+
+
+@pytest.mark.parametrize(
+    ("method", "option"), [("kcca", "n_landmarks"), ("kpca", "n_landmarks"), ("cca", "max_rank")]
+)
+def test_a_fit_too_large_for_memory_is_refused(method, option):
+    huge = sparse.eye_array(500_000, format="csr")
+    with pytest.raises(ValueError, match=f"GB of memory.*Lower {option}"):
+        embed(method, [huge, huge], None, **{option: 10**6})
+
+
+@pytest.mark.parametrize("method", ["kcca", "gma", "mse", "coreg"])
+def test_the_iterative_eigensolver_gives_the_dense_result(method, monkeypatch):
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=(120, 3)) * [3, 2, 1]
+    views = [shared @ rng.normal(size=(3, 50)) + rng.normal(size=(120, 50)) for _ in range(2)]
+    expected = embed(method, views, None, n_components=3)
+    monkeypatch.setattr(algebra, "_DENSE_UP_TO", 0)
+    assert_allclose(embed(method, views, None, n_components=3), expected, atol=1e-3)
+
+
+def test_the_iterative_eigensolver_finds_every_piece_of_a_graph():
+    pieces = linalg.block_diag(*[np.full((110, 110), 1 / 110)] * 10)
+    vectors = algebra.leading_vectors(sparse.csr_array(pieces), 10)
+    assert_allclose(vectors @ vectors.T, pieces, atol=1e-6)
+
+
+def test_the_iterative_eigensolver_warns_when_it_stops_short(monkeypatch):
+    monkeypatch.setattr(algebra, "_MOST_STEPS", 2)
+    with pytest.warns(ConvergenceWarning, match="size 1,100"):
+        algebra.leading_vectors(sparse.diags_array(np.arange(1100.0)), 3)
