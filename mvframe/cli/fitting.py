@@ -22,6 +22,8 @@ from mvframe.io.writers import writer_for
 from mvframe.registry import build, registry
 from mvframe.views import Views
 
+_RUNNERS_UP = 3
+
 
 def fit_and_write(
     base: type,
@@ -103,7 +105,7 @@ def _show_fit(model: Any) -> None:
     if len(getattr(model, "suggested_n_clusters_", ())):
         suggestions = zip(model.suggested_n_clusters_, model.suggestion_gaps_, strict=True)
         best, *others = (f"{count} (eigenvalue gap {gap:.3g})" for count, gap in suggestions)
-        runners_up = f" Runners-up: {', '.join(others)}." if others else ""
+        runners_up = f" Runners-up: {', '.join(others[:_RUNNERS_UP])}." if others else ""
         note(f"Suggested number of clusters: {best}.{runners_up} To choose, give --n-clusters.")
     if is_clusterer(model):
         sizes = np.unique(model.labels_, return_counts=True)[1]

@@ -1,6 +1,7 @@
 """Running a command on a Dask cluster."""
 
 import copy
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -45,7 +46,9 @@ def on_cluster(views: Views, address: str | None) -> Iterator[Views]:
     except (OSError, ValueError) as error:
         raise OSError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
-        note(f"Connected to {address}, which has {len(client.nthreads())} workers.")
+        note(f"Connected to {address}. Workers: {len(client.nthreads())}.")
+        if all(map(sparse.issparse, views.arrays)):
+            warnings.warn("Every view is sparse, so the work stays on this machine.", stacklevel=2)
         yield as_dask(views)
 
 

@@ -25,8 +25,8 @@ def test_the_default_count_is_a_suggestion_with_runners_up(run):
     result = run(f"{CLUSTER} --save-model m.mvf")
     model = mvframe.load("m.mvf")
     shown = re.findall(r"(\d+) \(eigenvalue gap ([\d.e-]+)\)", result.stderr)
-    assert [int(count) for count, _ in shown] == list(model.suggested_n_clusters_)
-    np.testing.assert_allclose([float(gap) for _, gap in shown], model.suggestion_gaps_, rtol=0.01)
+    assert [int(count) for count, _ in shown] == list(model.suggested_n_clusters_[:4])
+    np.testing.assert_allclose([float(gap) for _, gap in shown], model.suggestion_gaps_[:4], rtol=0.01)
     assert re.search("Suggested number of clusters: 3 .*Runners-up.*--n-clusters", result.stderr)
     assert result.table()["cluster"].nunique() == 3
 

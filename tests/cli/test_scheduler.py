@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import mvframe
 from mvframe.cli.scheduler import as_dask
@@ -45,8 +46,12 @@ def test_a_cluster_gives_the_local_result(run, tmp_path_factory, monkeypatch):
         remote = run(f"{line} --save-model m.mvf --scheduler {cluster.scheduler_address}")
         tasks_of_the_fit = cluster.scheduler.n_tasks
         applied = run(f"apply m.mvf {FILES} --scheduler {cluster.scheduler_address}")
+        sparse.save_npz("sparse.npz", sparse.csr_array(np.eye(20, 30)))
+        assert (
+            "stays on this machine" in run(f"embed sparse.npz --scheduler {cluster.scheduler_address}").stderr
+        )
         assert 0 < tasks_of_the_fit < cluster.scheduler.n_tasks
-    assert "2 workers" in remote.stderr
+    assert "Workers: 2" in remote.stderr
     np.testing.assert_allclose(remote.table(), local, atol=1e-8)
     np.testing.assert_allclose(applied.table(), local, atol=1e-8)
 
