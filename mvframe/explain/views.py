@@ -18,7 +18,7 @@ from mvframe.numerics import agreement
 from mvframe.numerics.axes import compact_coordinates
 
 _SHARE_ROWS = 10_000
-_AGREEMENT_ROWS = 2000
+_AGREEMENT_ROWS = 1000  # few enough for exact principal directions, however wide a view is
 _AGREEMENT_WIDTH = 128
 _FEWEST_SHARED = 4
 
@@ -68,7 +68,7 @@ def view_agreement(model: Any, X: Any) -> pd.DataFrame:
     model : fitted method
         Any.
     X : views
-        Samples in any form that the model takes. Above 2,000, a fixed random choice is used.
+        Samples in any form that the model takes. Above 1,000, a fixed random choice is used.
 
     Returns
     -------

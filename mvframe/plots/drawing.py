@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from mvframe.arrays import Array
 
 BLUE, ORANGE, GREY = "#1f77b4", "#e8710a", "#b8b8b8"
-_LONGEST_NAME = 36
+_LONGEST_NAME = 30
 _MOST_TICKS = 40
 
 

@@ -21,19 +21,22 @@ def view_shares(shares: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ]
     legend(ax, stacks, shares.columns)
     ax.set(xlabel="Component", ylabel="Share", ylim=(0, 1))
-    ax.set_xticks(shares.index[:: -(-len(shares) // 15)])
+    ax.set_xticks(shares.index[:: -(-len(shares) // 8)])
     return ax
 
 
 def view_agreement(agreement: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw the result of `mvframe.explain.view_agreement` as a heat map."""
     ax, values = axes(ax), agreement.to_numpy(float)
+    is_large = len(values) > _MOST_ANNOTATED_VIEWS
     image = ax.imshow(values, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
-    ax.set_xticks(*ticks(agreement.columns), rotation=30, ha="right", rotation_mode="anchor")
+    ax.set_xticks(
+        *ticks(agreement.columns), rotation=90 if is_large else 30, ha="right", rotation_mode="anchor"
+    )
     ax.set_yticks(*ticks(agreement.index))
     ax.spines[:].set_visible(False)
-    if len(values) > _MOST_ANNOTATED_VIEWS:
-        ax.figure.colorbar(image, ax=ax, label="Agreement")
+    if is_large:
+        ax.figure.colorbar(image, ax=ax, label="Agreement", shrink=0.6)
         return ax
     for (row, column), value in np.ndenumerate(values):
         text, color = "n/a" if np.isnan(value) else f"{value:z.2f}", "white" if value > 0.6 else "black"

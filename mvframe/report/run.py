@@ -40,8 +40,9 @@ class Run:
     @classmethod
     def of(cls, model: Any, X: Any, labels: Any, embedding: Any) -> Run:
         views = matched(model, X)
-        rows = sampled_rows(views, _SAMPLE_ROWS)
-        sample = views if len(rows) == len(views) else views[rows]
+        is_whole = len(views) <= _SAMPLE_ROWS  # then nothing is copied, however wide the views are
+        rows = np.arange(len(views)) if is_whole else sampled_rows(views, _SAMPLE_ROWS)
+        sample = views if is_whole else views[rows]
         if embedding is not None:
             if np.ndim(embedding) != 2 or len(embedding) != len(views):
                 raise ValueError(
@@ -50,7 +51,7 @@ class Run:
                 )
             points = np.asarray(getattr(embedding, "iloc", embedding)[rows])
         elif has_embedding(model, views):
-            points = embedding_of(model, views, rows)
+            points = embedding_of(model, views, None if is_whole else rows)
         else:
             points = _joined_codes(model, sample)
         return cls(

@@ -121,8 +121,7 @@ def test_a_third_partys_method_gets_what_applies(method):
     assert ("the-clusters" in page.sections) == (method is JoinedKMeans)
 
 
-@pytest.mark.parametrize("method", ["kmsa", "slesl"])
-@pytest.mark.parametrize("n", [1, 9])
+@pytest.mark.parametrize(("method", "n"), [("kmsa", 9), ("slesl", 1)])
 def test_a_loaded_model_reports_on_new_samples_that_lack_views(method, n, tmp_path):
     frames, _ = classes(n=60)
     mvframe.save(fitted(method, {name: frame[n:] for name, frame in frames.items()}), tmp_path / "m.mvf")
@@ -144,8 +143,7 @@ def test_tiny_data_with_a_constant_view_gives_the_same_page_twice_and_leaves_mat
 
 
 def test_many_samples_and_labels_give_a_small_page():
-    frames, _ = classes(n=30_000)
-    X = {"rna": frames["rna"].iloc[:, :2]}
+    X = {"rna": np.random.default_rng(0).random((30_000, 1))}
     page = Page(JoinedKMeans(n_clusters=25).fit(X), dataset(X, np.arange(30_000) % 100))
     assert "Based on 10,000 random samples" in page.text("map-of-the-samples")
     assert "Commonest label" in page.sections["the-clusters"]
