@@ -14,6 +14,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler, normalize
+from threadpoolctl import threadpool_limits
 
 SIX = ["3sources", "BBCSport", "MSRC-v1", "ORL", "100leaves", "handwritten"]
 TWELVE = [*SIX, "NGs", "WebKB_203", "Scene15", "Hdigit", "Corel5k_test499", "ORL_gsi_lbp_edh"]
@@ -84,3 +85,8 @@ def best_seconds(*calls, repeats: int = 5) -> list[float]:
 
 def show(title: str, table: pd.DataFrame, digits: int = 1) -> None:
     print(f"\n{title}\n{table.round(digits).to_string()}", flush=True)
+
+
+def on_one_thread(call):
+    """Peers are timed this way too, because BLAS threads can slow small problems down."""
+    return threadpool_limits.wrap(limits=1)(call)

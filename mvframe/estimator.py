@@ -20,7 +20,7 @@ from mvframe.intake.forms import aligned_labels, as_views, is_wide
 from mvframe.intake.preparing import prepare
 from mvframe.interfaces import State
 from mvframe.memory import require_memory
-from mvframe.options import one_of, option, real
+from mvframe.options import job_count, one_of, option
 from mvframe.threads import cores
 from mvframe.views import Views
 
@@ -57,7 +57,7 @@ class Method(Configurable):
     impute: str | None = option(None, one_of(None, "mean", "median"))
     views: Any = None
     random_state: Any = None
-    n_jobs: int | None = option(None, real(also=(None,)))
+    n_jobs: int | None = option(None, job_count())
     verbose: bool = False
 
     def learn(self, data: Data, /) -> State:

@@ -28,6 +28,11 @@ def real(above: float = -np.inf, below: float = np.inf, *, also: tuple[object, .
     return _number(Real, lambda value: above < value < below, f"a number{' and'.join(bounds)}", also)
 
 
+def job_count() -> Validator:
+    """Accept what scikit-learn takes as ``n_jobs``."""
+    return _number(Integral, lambda value: value != 0, "a whole number other than 0", (None,))
+
+
 def one_of(*choices: object) -> Validator:
     """Accept only the given values."""
 

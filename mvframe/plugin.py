@@ -24,7 +24,7 @@ from mvframe.memory import require_memory
 from mvframe.options import one_of, option, real, whole
 from mvframe.rows import Rows
 from mvframe.slots import slot
-from mvframe.solving import Solution, check_solver, solve
+from mvframe.solving import Solution, require_solver, solve
 
 __all__ = [
     "Array",
@@ -50,11 +50,11 @@ __all__ = [
     "View",
     "Weighting",
     "Weights",
-    "check_solver",
     "one_of",
     "option",
     "real",
     "require_memory",
+    "require_solver",
     "slot",
     "solve",
     "whole",

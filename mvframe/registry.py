@@ -34,7 +34,7 @@ class Entry:
             return self.target
         try:
             return pkgutil.resolve_name(self.target)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise ValueError(f"The {self.kind} {self.id!r} failed to load: {_reason(error)}") from error
 
 
@@ -109,7 +109,9 @@ def registry() -> Registry:
     with _lock:
         if _registry is None:
             _registry = Registry()
-            for point in metadata.entry_points(group="mvframe"):
+            points = metadata.entry_points(group="mvframe")
+            # Ours go first, so that a plugin which reuses one of our ids fails alone.
+            for point in sorted(points, key=lambda point: getattr(point.dist, "name", "") != "mvframe"):
                 _registry.add_plugin(point.name, point.load)
         return _registry
 

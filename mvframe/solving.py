@@ -22,7 +22,7 @@ class Solution:
     residuals: Array
 
 
-def check_solver(solver: Solver, problem_type: type, fusion: object) -> None:
+def require_solver(solver: Solver, problem_type: type, fusion: object) -> None:
     """Raise a ValueError that names both parts if a solver cannot take a problem or a fusion regularizer."""
     if not issubclass(problem_type, solver.solves):
         raise ValueError(

@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from mvframe.arrays import Array
 from mvframe.intake.tables import Table, as_table, is_default_index
@@ -98,7 +99,9 @@ def as_views(X: Any, split: Any = None) -> tuple[Views, Layout]:
 
 def is_wide(X: Any) -> bool:
     if isinstance(X, list | tuple):  # a list of rows, rather than of tables
-        return bool(X) and all(item is not None and np.ndim(item) < 2 and not _has_rows(item) for item in X)
+        return bool(X) and all(map(_is_row, X))
+    if sparse.issparse(X):  # the dok format is a dict
+        return True
     return not (isinstance(X, Views | Mapping) or (hasattr(X, "obs_names") and hasattr(X, "mod")))
 
 
@@ -120,8 +123,8 @@ def aligned_labels(y: Any, views: Views, by_id: bool = True) -> Array | None:
     return labels[:, 0] if labels.shape[1:] == (1,) else labels
 
 
-def _has_rows(item: Any) -> bool:
-    return isinstance(item, pd.Series) or hasattr(item, "obs_names")
+def _is_row(item: Any) -> bool:
+    return item is not None and not isinstance(item, pd.Series) and len(np.shape(item)) < 2
 
 
 def _splits_by_name(split: Any) -> bool:

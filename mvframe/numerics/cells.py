@@ -17,7 +17,7 @@ _LLOYD_STEPS = 4
 def cell_search(points: Array, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Each point's ``k`` nearest others, with the squared distances."""
     n = len(points)
-    cell_size = max(int(np.sqrt(n) / 2), 128, 2 * k)
+    cell_size = max(int(np.sqrt(n)), 128, 2 * k)
     order, edges, centres = _cells(points, cell_size, rng)
     points = points[order]
     n_probes = min(_probes_for_recall(points, edges, centres, k, rng), max(_MAX_CANDIDATES // cell_size, 2))

@@ -17,11 +17,11 @@ from mvframe.plugin import (
     Matrix,
     Reducer,
     State,
-    check_solver,
     one_of,
     option,
     real,
     require_memory,
+    require_solver,
     slot,
     solve,
     whole,
@@ -98,7 +98,7 @@ class KMSA(Reducer):
     tol: float = option(1e-4, real(above=0, also=(0,)))
 
     def check_size(self, n: int, widths: Sequence[int], parts: Mapping[str, Any], /) -> None:
-        check_solver(parts["solver"], SubspaceProblem, parts["fusion"])
+        require_solver(parts["solver"], SubspaceProblem, parts["fusion"])
         q = min(n, self.n_landmarks)
         require_memory(
             8 * (4 * (len(widths) * q) ** 2 + 4 * q * min(n, 4 * q)),

@@ -10,7 +10,7 @@ from mvframe.plugin import Array, Coupling, Step
 from mvframe_kmsa.problem import SubspaceProblem
 
 _MAX_BLOCK_ITERATIONS = 30
-_BLOCK_TOLERANCE = 1e-4  # on the residual, relative to the operator; the objective's error is its square
+_BLOCK_TOLERANCE = 1e-6  # on the residual, relative to the operator; the objective's error is its square
 
 
 @attrs.frozen(kw_only=True)

@@ -14,11 +14,12 @@ from mvframe.plugin import (
     Data,
     Matrix,
     Proximal,
+    Rows,
     State,
-    check_solver,
     option,
     real,
     require_memory,
+    require_solver,
     slot,
     solve,
     whole,
@@ -26,14 +27,14 @@ from mvframe.plugin import (
 from mvframe_slesl.affinity import consensus_affinity, leading_axes, weighted_join
 from mvframe_slesl.assigning import Anchors, Encoder
 from mvframe_slesl.extending import Extension, Results
-from mvframe_slesl.latent import Sphere
+from mvframe_slesl.latent import LatentSpace
 from mvframe_slesl.learning import Learner, Pass
 from mvframe_slesl.paces import NoPace
 from mvframe_slesl.problem import SelfExpressionProblem
 from mvframe_slesl.spectral import spectral_labels, suggest_n_clusters
 
 _LEAST_LATENT = 60
-_EMBEDDING_WIDTH = 127
+_EMBEDDING_WIDTH = 120  # or three per cluster, if that is more
 _ANCHORS = 4096
 _ABSENT_WEIGHT = 0.5  # in the embedding, of a code that only the fusion has filled in
 
@@ -109,7 +110,7 @@ class SLESL(Clusterer):
     tol: float = option(0.01, real(above=0, also=(0,)))
 
     def check_size(self, n: int, widths: Sequence[int], parts: Mapping[str, Any], /) -> None:
-        check_solver(parts["solver"], SelfExpressionProblem, parts["fusion"])
+        require_solver(parts["solver"], SelfExpressionProblem, parts["fusion"])
         learned, m = min(n, self.max_samples), len(widths)
         c = _pilot_clusters(learned) if isinstance(self.n_clusters, str) else self.n_clusters
         for name, value, limit in (
@@ -139,30 +140,29 @@ class SLESL(Clusterer):
 
     def learn(self, data: Data, /) -> State:
         sample = self._sample(data)
-        in_sample, present = np.isin(np.arange(data.n), sample), data.present[sample]
-        spheres = [
-            Sphere.of(rows.where(in_sample).cache(), has)
-            for rows, has in zip(data.views, present.T, strict=True)
-        ]
+        views, present = data.views, data.present[sample]
+        if len(sample) < data.n:
+            views = [rows.where(np.isin(np.arange(data.n), sample)).cache() for rows in views]
         suggestion: dict[str, Array] = {}
         if isinstance(self.n_clusters, str):
-            pilot = self._learner(data, spheres, present, _pilot_clusters(len(sample))).learn(NoPace(), (), 0)
-            affinity = consensus_affinity(_embed(pilot, present)[1], 10, data.rng)
+            c = _pilot_clusters(len(sample))
+            pilot = self._learner(data, views, present, c).learn(NoPace(), (), 0)
+            affinity = consensus_affinity(_embed(pilot, present, c)[1], 10, data.rng)
             counts, gaps = suggest_n_clusters(affinity, data.rng)
             suggestion, c = {"suggested_n_clusters_": counts, "suggestion_gaps_": gaps}, int(counts[0])
         else:
             c = int(self.n_clusters)
-        learner, pace = self._learner(data, spheres, present, c), data.parts["pace"]
+        learner, pace = self._learner(data, views, present, c), data.parts["pace"]
         ages = () if isinstance(pace, NoPace) else range(1, self.n_ages + 1)
         last = learner.learn(pace, ages, int(data.rng.integers(2**32)))
-        axes, embedding = _embed(last, present)
+        axes, embedding = _embed(last, present, c)
         affinity = consensus_affinity(embedding, learner.n_neighbors, data.rng)
-        labels = spectral_labels(affinity, c, data.rng)
+        labels = spectral_labels(affinity, embedding, c, data.rng)
         results = Results(labels=labels, embedding=embedding, affinity=affinity, sample_weights=last.weights)
 
-        encoders = list(map(Encoder.fit, spheres, last.axes, last.latents, last.codes, last.weights.T))
+        encoders = list(map(Encoder.fit, learner.spaces, last.latents, last.codes, last.weights.T))
         chosen = data.rng.permutation(len(sample))[: max(_ANCHORS, 40 * c)]
-        anchors = Anchors(axes=axes, embedding=embedding[chosen], labels=labels[chosen])
+        anchors = Anchors.fit(axes, list(map(Encoder.of_fitted, encoders, last.latents)), labels, chosen)
         if len(sample) < data.n:
             results = Extension(
                 encoders=encoders,
@@ -200,12 +200,11 @@ class SLESL(Clusterer):
             turns[rows[np.argsort(turns[rows])[: self.max_samples // (10 * len(data.views)) + 2]]] -= 1
         return np.sort(np.argsort(turns)[: self.max_samples])
 
-    def _learner(self, data: Data, spheres: Sequence[Sphere], present: Array, c: int) -> Learner:
-        n = len(present)
+    def _learner(self, data: Data, views: Sequence[Rows], present: Array, c: int) -> Learner:
+        n, n_latent = len(present), self.n_latent or max(_LEAST_LATENT, c)
         return Learner(
-            spheres=spheres,
+            spaces=data.map_views(lambda v: LatentSpace.of(views[v], present[:, v], n_latent)),
             present=present,
-            n_latent=self.n_latent or max(_LEAST_LATENT, c),
             n_neighbors=self.n_neighbors or max(min(int(np.clip(n / (1.5 * c), 8, 25)), n - 2), 1),
             rho=self.rho * n / c,
             gamma=self.gamma,
@@ -220,9 +219,9 @@ def _pilot_clusters(n: int) -> int:
     return min(round(n**0.5), 150)
 
 
-def _embed(learned: Pass, present: Array) -> tuple[Array, Array]:
+def _embed(learned: Pass, present: Array, n_clusters: int) -> tuple[Array, Array]:
     """The axes among the joined codes, and the unit rows along them."""
     joined = unit_rows(weighted_join(learned.codes, np.where(present, learned.weights, _ABSENT_WEIGHT)))
-    axes = leading_axes(joined, max(_EMBEDDING_WIDTH, max(own.shape[1] for own in learned.codes)))
+    axes = leading_axes(joined, max(_EMBEDDING_WIDTH, 3 * n_clusters))
     axes *= column_signs(joined @ axes)
     return axes, unit_rows(joined @ axes)

@@ -12,7 +12,7 @@ from mvframe_slesl.affinity import most_similar, symmetric
 from mvframe_slesl.assigning import Anchors, Encoder
 from mvframe_slesl.pacing import can_be_judged, neighbourhoods, unjudged_weights, weigh, witnesses
 
-_JUDGES = 2048  # anchors among which a row's loss is measured
+_JUDGES = 1024  # anchors among which a row's loss is measured
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -88,7 +88,9 @@ class Extension:
         for v in range(len(codes)) if self.age is not None else ():
             judged, judges = (
                 can_be_judged(present, v),
-                np.flatnonzero(can_be_judged(self.anchor_weights > 0, v))[:_JUDGES],
+                np.flatnonzero(can_be_judged(self.anchor_weights > 0, v))[
+                    : max(_JUDGES, 10 * self.anchors.to_clusters.shape[1])
+                ],
             )
             if len(judges):
                 others = witnesses([own[judges] for own in self.anchor_codes], self.anchor_weights[judges], v)

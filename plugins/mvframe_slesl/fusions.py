@@ -63,7 +63,7 @@ class TSVD:
 
     def _scale(self, codes: Array) -> float:
         # The slices' singular values fall as 1 / sqrt(n); this keeps one gamma in range for every n.
-        return float(np.sqrt(100 / codes.shape[1]))
+        return 30 / codes.shape[1] ** 0.5
 
 
 @attrs.frozen(kw_only=True)

@@ -15,7 +15,7 @@ _WARD_ROWS = 3000
 _MOST_SUGGESTED = 150
 
 
-def spectral_labels(affinity: Matrix, n_clusters: int, rng: np.random.Generator) -> Array:
+def spectral_labels(affinity: Matrix, embedding: Array, n_clusters: int, rng: np.random.Generator) -> Array:
     """Labels 0, 1, ... in order of falling cluster size."""
     if n_clusters == 1:
         return np.zeros(affinity.shape[0], np.int64)
@@ -28,6 +28,9 @@ def spectral_labels(affinity: Matrix, n_clusters: int, rng: np.random.Generator)
     # Twice the usual vectors, faded out: with only c, a knot of near-duplicates can take a cluster for itself.
     values, vectors = _spectrum(affinity, 2 * n_clusters + 1, rng)
     points = unit_rows(vectors[:, :-1] * ((values[:-1] - values[-1]) ** 2 + 1e-9))
+    # Ties give identical samples different neighbours, which must not put them in different clusters.
+    _, first, copy_of = np.unique(embedding.round(5), axis=0, return_index=True, return_inverse=True)
+    points = points[first[copy_of.ravel()]]
     start = _ward_means(points[rng.permutation(len(points))[:_WARD_ROWS]], n_clusters)
     labels = KMeans(n_clusters, init=start, n_init=1, random_state=0).fit_predict(
         points

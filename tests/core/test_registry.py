@@ -100,7 +100,6 @@ def test_a_part_that_cannot_be_imported_fails_only_when_asked_for(install, tmp_p
     sys.modules.pop("trial_parts", None)
 
 
-@pytest.mark.xfail(strict=True, reason="Entry.load lets SystemExit through")
 def test_a_part_that_exits_on_import_stops_no_other(install, tmp_path):
     (tmp_path / "trial_exit.py").write_text("raise SystemExit('no licence')")
     install("acme", {"graph": {"lpp": "trial_exit:LPP"}})
@@ -140,7 +139,6 @@ def test_two_plugins_cannot_share_an_id(install):
     assert "already has acme.near" in registry().failures["acme"]
 
 
-@pytest.mark.xfail(strict=True, reason="entry points load in the order of sys.path, ours not first")
 def test_a_plugin_cannot_take_over_the_core_by_its_entry_point_name(install):
     install("core", {"graph": {"pca": A_GRAPH}})
     assert "rbf" in mvframe.available("kernel")

@@ -1,0 +1,58 @@
+"""Each method of the scaling benchmark as a function from views to an embedding or to labels."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
+from sklearn.kernel_approximation import Nystroem
+from sklearn.preprocessing import normalize
+
+import mvframe
+from common import careful_join, careful_spectral
+
+
+def kmsa(views, y, **options):
+    return mvframe.build("kmsa", random_state=0, **options).fit_transform(views, y)
+
+
+def slesl(views, y, **options):
+    return mvframe.build("slesl", n_clusters=10, random_state=0, **options).fit_predict(views)
+
+
+def nystroem_pca(views, y):
+    features = (Nystroem(n_components=512, random_state=0).fit_transform(x) for x in views)
+    return normalize(np.hstack([PCA(30, random_state=0).fit_transform(own) for own in features]))
+
+
+def joined_pca(views, y):
+    return normalize(PCA(30, random_state=0).fit_transform(careful_join(views, views)))
+
+
+def cca_zoo_kcca(views, y):
+    from cca_zoo.nonparametric import KCCA
+
+    return normalize(np.mean(KCCA(30, kernel="rbf").fit(views).transform(views), axis=0))
+
+
+def mvlearn_coregularised(views, y):
+    from mvlearn.cluster import MultiviewCoRegSpectralClustering
+
+    return MultiviewCoRegSpectralClustering(n_clusters=10, random_state=0).fit_predict(views)
+
+
+def imml_nemo(views, y):
+    from imml.cluster import NEMO
+
+    return NEMO(n_clusters=10, random_state=0).fit_predict([pd.DataFrame(x) for x in views])
+
+
+OURS = {f"kmsa {graph}": partial(kmsa, graph=graph) for graph in ("pca", "lda", "lpp")} | {"slesl": slesl}
+PEERS = {
+    "scikit-learn Nystroem + PCA": nystroem_pca,
+    "scikit-learn careful PCA": joined_pca,
+    "scikit-learn spectral": lambda views, y: careful_spectral(views, 10),
+    "cca-zoo KCCA": cca_zoo_kcca,
+    "mvlearn co-regularised": mvlearn_coregularised,
+    "imml NEMO": imml_nemo,
+}

@@ -1,0 +1,113 @@
+"""Missing views beside mean imputation (and imml, if it is installed), and views of noise."""
+
+import subprocess
+import sys
+from importlib.util import find_spec
+from io import StringIO
+
+import numpy as np
+import pandas as pd
+
+import mvframe
+from common import (
+    SIX,
+    careful_spectral,
+    clustering_accuracy,
+    data_folder,
+    load,
+    nearest_neighbour_accuracy,
+    show,
+    splits,
+)
+from mvframe.numerics import dense
+
+
+def mean_imputed(views, train=slice(None)):
+    return [np.where(np.isnan(x), np.nanmean(x[train], axis=0), x) for x in views]
+
+
+def nemo(views, y):
+    if not find_spec("imml"):
+        return np.nan
+    from imml.cluster import NEMO
+
+    frames = [pd.DataFrame((x - np.nanmean(x, axis=0)) / (np.nanstd(x, axis=0) + 1e-12)) for x in views]
+    return clustering_accuracy(y, NEMO(n_clusters=len(set(y)), random_state=0).fit_predict(frames))
+
+
+def kmsa(views, y, split, **options):
+    model = mvframe.build("kmsa", random_state=0, **options).fit([x[split[0]] for x in views])
+    return nearest_neighbour_accuracy(model.transform(views), y, *split), model.view_weights_
+
+
+def slesl(views, y):
+    return clustering_accuracy(
+        y, mvframe.build("slesl", n_clusters=len(set(y)), random_state=0).fit_predict(views)
+    )
+
+
+def holes(folder):
+    rows = []
+    for name in ("handwritten", "100leaves"):
+        for seed in range(3):
+            (views, y), rng = load(folder, name, seed), np.random.default_rng(100 + seed)
+            lost = np.where(rng.permutation(len(y)) < len(y) / 2, rng.integers(3, size=len(y)), -1)
+            views, split = views[:3], splits(y, 1)[0]
+            holed = [np.where((lost == v)[:, None], np.nan, x) for v, x in enumerate(views)]
+            embedded = [kmsa(X, y, split)[0] for X in (views, holed, mean_imputed(holed, split[0]))]
+            clustered = [slesl(X, y) for X in (views, holed, mean_imputed(holed))]
+            rows += [[name, "kmsa", *embedded, np.nan], [name, "slesl", *clustered, nemo(holed, y)]]
+    table = pd.DataFrame(
+        rows, columns=["data", "method", "complete", "missing", "mean imputation", "imml NEMO"]
+    )
+    show("Accuracy, %: three views, half the samples lose one", table.groupby(["data", "method"]).mean())
+
+
+def published(folder):
+    table = pd.DataFrame()
+    for name in ("3sources_416_incomplete.mat", "NGs_incomplete_nan.mat"):
+        data = mvframe.read_views(folder / "files" / name)
+        y, present = data.labels, data.views.present
+        views = [np.where(present[:, [v]], dense(x), np.nan) for v, x in enumerate(data.views.arrays)]
+        command = [
+            sys.executable,
+            "-m",
+            "mvframe",
+            "cluster",
+            folder / "files" / name,
+            f"--n-clusters={len(set(y))}",
+        ]
+        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        table.loc[name, "mvframe cluster"] = clustering_accuracy(y, pd.read_csv(StringIO(output))["cluster"])
+        table.loc[name, "slesl, mean imputation"] = slesl(mean_imputed(views), y)
+        for fill, filled in {"mean": mean_imputed(views), "zero": list(map(np.nan_to_num, views))}.items():
+            table.loc[name, f"spectral, {fill} imputation"] = clustering_accuracy(
+                y, careful_spectral(filled, len(set(y)))
+            )
+        table.loc[name, "imml NEMO"] = nemo(views, y)
+    show("Accuracy, %: published incomplete files", table)
+
+
+def noise(folder):
+    rows = []
+    for name in SIX:
+        views, y = load(folder, name)
+        for seed, split in enumerate(splits(y, 3)):
+            extra = list(np.random.default_rng(seed).standard_normal((3, len(y), 100)))
+            for count in (0, 1, 3):
+                for weighting in ("power", "alignment"):
+                    accuracy, weights = kmsa(views + extra[:count], y, split, weighting=weighting)
+                    rows.append(
+                        [weighting, count, accuracy, weights[len(views) :].max(initial=0) * len(weights)]
+                    )
+    table = pd.DataFrame(rows, columns=["weighting", "noise views", "accuracy", "noise weight / uniform"])
+    summary = table.groupby(["weighting", "noise views"]).agg(
+        {"accuracy": "mean", "noise weight / uniform": "max"}
+    )
+    show("KMSA on the six with views of noise: mean accuracy, largest weight", summary, 2)
+
+
+if __name__ == "__main__":
+    folder = data_folder(__doc__)
+    for part in (holes, noise, published):
+        part(folder)

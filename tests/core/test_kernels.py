@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.spatial.distance import pdist
+from sklearn.metrics import pairwise
+from sklearn.preprocessing import KernelCenterer
+
+from mvframe.kernels.exponential import RBF, Chi2, Laplacian
+from mvframe.kernels.inner_product import Cosine, Linear, Polynomial, Sigmoid
+from mvframe.plugin import KernelFeatures
+from samples import as_view
+
+REFERENCES = [
+    (RBF(bandwidth=2), lambda a, b: pairwise.rbf_kernel(a, b, gamma=0.5)),
+    (Laplacian(bandwidth=2), lambda a, b: pairwise.laplacian_kernel(a, b, gamma=0.5)),
+    (
+        Chi2(bandwidth=2),
+        lambda a, b: pairwise.chi2_kernel(*(np.hstack([x, -x]).clip(0) for x in (a, b)), gamma=0.5),
+    ),
+    (Linear(), pairwise.linear_kernel),
+    (Cosine(), pairwise.cosine_similarity),
+    (Polynomial(gamma=0.3, degree=2, coef0=2), lambda a, b: pairwise.polynomial_kernel(a, b, 2, 0.3, 2)),
+    (Sigmoid(gamma=0.3, coef0=0.5), lambda a, b: pairwise.sigmoid_kernel(a, b, 0.3, 0.5)),
+]
+STORES = st.sampled_from([np.asarray, sparse.csr_array, np.float32])
+
+
+@pytest.mark.parametrize(("kernel", "reference"), REFERENCES, ids=[type(k).__name__ for k, _ in REFERENCES])
+@given(seed=st.integers(0, 99), width=st.integers(1, 40), left=STORES, right=STORES)
+def test_kernels_equal_scikit_learns(kernel, reference, seed, width, left, right):
+    rng = np.random.default_rng(seed)
+    a, b = (rng.standard_normal((n, width)) * (rng.random((n, width)) < 0.5) for n in (7, 4))
+    assert_allclose(kernel(left(a), right(b)), reference(a, b), atol=1e-5, rtol=1e-5)
+
+
+def test_the_bandwidth_is_the_median_of_the_non_zero_distances():
+    x = np.random.default_rng(0).random((6, 30))[[0] * 20 + [1, 2, 3, 4, 5]]
+    distances = pdist(x, "sqeuclidean")
+    assert RBF().tuned(as_view(x)).bandwidth == pytest.approx(np.median(distances[distances > 0]))
+
+
+@pytest.mark.parametrize("n_landmarks", [80, 20])
+def test_features_factor_the_centred_kernel(n_landmarks):
+    x = np.random.default_rng(0).standard_normal((80, 3))
+    features = KernelFeatures.fit(Polynomial(gamma=1, degree=2), as_view(x), n_landmarks)(x)
+    assert features.shape[1] == 9  # the monomials of degree one and two
+    assert_allclose(features @ features.T, KernelCenterer().fit_transform((x @ x.T + 1) ** 2), atol=1e-3)

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
+
+import mvframe
+from samples import make_counts, make_views, with_holes
+
+
+def slesl(**options):
+    return mvframe.build("slesl", **{"n_clusters": 3, "random_state": 0} | options)
+
+
+@pytest.mark.parametrize("data", [make_views, make_counts])
+@pytest.mark.parametrize("n", [150, 1300])
+def test_finds_and_predicts_clusters(data, n):
+    views, y = data(n=n + 60)
+    model = slesl().fit([x[:n] for x in views])
+    assert adjusted_rand_score(y, [*model.labels_, *model.predict([x[n:] for x in views])]) > 0.97
+    assert sparse.issparse(model.affinity_)
+    assert (model.affinity_ != model.affinity_.T).nnz == 0
+    assert model.residual_history_[-1] <= model.tol
+    assert (np.diff(np.bincount(model.labels_)) <= 0).all()
+
+
+@given(st.integers(0, 999), st.permutations(range(3)), st.sampled_from(["tensor", "none"]))
+def test_results_follow_rows_and_views(seed, view_order, fusion):
+    views, _ = make_views(noise=1.5, seed=seed)
+    order = np.random.default_rng(seed).permutation(60)
+    model, moved = (
+        slesl(fusion=fusion).fit(views),
+        slesl(fusion=fusion).fit([views[v][order] for v in view_order]),
+    )
+    assert adjusted_rand_score(model.labels_[order], moved.labels_) == 1
+    assert_allclose(moved.embedding_, model.embedding_[order], atol=1e-5)
+    assert_allclose(moved.sample_weights_, model.sample_weights_[order][:, view_order], atol=1e-5)
+
+
+@pytest.mark.parametrize("max_samples", [20_000, 300])
+def test_swapped_rows_get_low_weights(max_samples):
+    views, y = make_views(n=600, widths=(20, 20, 20), n_classes=6)
+    rows = np.flatnonzero(y[:100] != y[100:200])
+    views[1][rows] = views[1][rows + 100]
+    weights = slesl(n_clusters=6, max_samples=max_samples).fit(views).sample_weights_
+    assert roc_auc_score(np.isin(np.arange(600), rows), -weights[:, 1]) > 0.97
+
+
+def test_learning_on_a_sample_describes_every_row():
+    views, y = make_views(n=5000, noise=1.5)
+    views, present = with_holes(views)
+    full, sampled = slesl(n_ages=1).fit(views), slesl(n_ages=1, max_samples=1500).fit(views)
+    assert adjusted_rand_score(y, sampled.labels_) > adjusted_rand_score(y, full.labels_) - 0.02
+    assert_array_equal(sampled.sample_weights_ > 0, present)
+    assert_allclose(np.linalg.norm(sampled.embedding_, axis=1), 1, atol=1e-5)
+    links = sampled.affinity_.tocoo()
+    assert len(set(links.row)) == 5000
+    assert np.mean(y[links.row] == y[links.col]) > 0.85
+
+
+@pytest.mark.parametrize("n_classes", [3, 7])
+def test_auto_suggests_the_planted_number(n_classes):
+    model = slesl(n_clusters="auto").fit(make_views(n=280, widths=(30, 30), n_classes=n_classes, noise=1)[0])
+    assert model.n_clusters_ == model.suggested_n_clusters_[0] == len(set(model.labels_)) == n_classes
+    assert (np.diff(model.suggestion_gaps_) <= 0).all()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"pace": name} for name in ("hard", "linear", "mixture", "none")]
+    + [
+        {"n_latent": 2},
+        {"n_neighbors": 4},
+        {"fusion": "none"},
+        {"n_ages": 1},
+        {"rho": 3},
+        {"gamma": 0.6},
+        {"tol": 0.5},
+    ],
+    ids=str,
+)
+def test_each_option_has_an_effect(change):
+    views, _ = make_views(noise=2.5)
+    assert abs(slesl(**change).fit(views).affinity_ - slesl().fit(views).affinity_).max() > 1e-4
+
+
+def test_tsvd_warns_and_reads_the_row_order():
+    views, y = make_views(n=150, widths=(20, 20), noise=6)
+    order = np.argsort(y)
+    with pytest.warns(UserWarning, match="order of the rows"):
+        shuffled = adjusted_rand_score(y, slesl(fusion="tsvd").fit_predict(views))
+        by_class = adjusted_rand_score(y[order], slesl(fusion="tsvd").fit_predict([x[order] for x in views]))
+    assert by_class > shuffled + 0.2
+
+
+def test_a_fusion_that_the_solver_cannot_take_names_both():
+    with pytest.raises(ValueError, match="'slesl.admm' cannot take the fusion 'kmsa.embeddings'"):
+        slesl(fusion="embeddings").fit(make_views()[0])
+
+
+def test_more_pieces_than_clusters_warns():
+    views, _ = make_views(n=200, widths=(30, 30), n_classes=5, noise=0.1)
+    with pytest.warns(UserWarning, match="5 pieces.*n_neighbors"):
+        slesl(n_clusters=2, n_neighbors=10).fit(views)
+
+
+def test_fewer_distinct_samples_than_clusters_warns():
+    with pytest.warns(UserWarning, match=r"distinct clusters \(2\)"):
+        labels = slesl(n_clusters=4).fit_predict([np.eye(2)[np.arange(40) % 2]] * 2)
+    assert adjusted_rand_score(np.arange(40) % 2, labels) == 1
