@@ -12,7 +12,8 @@ from common import best_seconds, data_folder, load, show
 from mvframe.evaluation import compare_classification, summarize
 
 FLOOR = 55
-COMPONENTS = 6  # the most that MSRC-v1's seven classes allow, and that cca-zoo takes on handwritten
+COMPONENTS = 6  # the most that MSRC-v1's seven classes allow
+TIMED_COMPONENTS = 5  # cca-zoo allows no more than the rank of the narrowest view
 
 
 def accuracy(folder):
@@ -32,10 +33,10 @@ def speed(folder):
     scaled = [StandardScaler().fit_transform(x) for x in views]  # ours scales within the timed fit
     # cca-zoo's KCCA keeps its default, linear kernel, which is the harder bar: with a Gaussian kernel like
     # ours, it solves a dense eigenproblem of size 12,000.
-    peers = {"cca": (MCCA(COMPONENTS, shrinkage=0.5), 5), "kcca": (KCCA(COMPONENTS), 2)}
+    peers = {"cca": (MCCA(TIMED_COMPONENTS, shrinkage=0.5), 5), "kcca": (KCCA(TIMED_COMPONENTS), 2)}
     table = pd.DataFrame()
     for name, (peer, repeats) in peers.items():
-        ours = mvframe.build(name, n_components=COMPONENTS, random_state=0)
+        ours = mvframe.build(name, n_components=TIMED_COMPONENTS, random_state=0)
         calls = partial(ours.fit, views), partial(peer.fit, scaled)
         table.loc[name, ["mvframe", "cca-zoo"]] = best_seconds(*calls, repeats=repeats)
     show("Seconds to fit handwritten", table.assign(ratio=table["mvframe"] / table["cca-zoo"]), 3)

@@ -6,7 +6,7 @@ from inspect import signature
 from typing import Any, TypeAlias
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
 from sklearn.utils import get_tags
 
@@ -19,16 +19,15 @@ Methods: TypeAlias = str | Sequence[str] | Mapping[str, Any]
 
 
 def named_models(methods: Methods) -> dict[str, Any]:
-    if not isinstance(methods, Mapping):
-        names = [methods] if isinstance(methods, str) else list(methods)
-        if not all(isinstance(name, str) for name in names):
-            raise TypeError(
-                "methods is a list of names. To compare estimators, give a dict: {name: estimator}."
-            )
-        methods = dict(zip(names, names, strict=True))
-    return {
-        str(name): build(method) if isinstance(method, str) else method for name, method in methods.items()
-    }
+    if isinstance(methods, str):
+        methods = [methods]
+    pairs = methods.items() if isinstance(methods, Mapping) else [(name, name) for name in methods]
+    models = {}
+    for name, method in pairs:
+        if not (isinstance(name, str) and isinstance(method, str | BaseEstimator)):
+            raise TypeError(f"For methods, list names or give a dict {{name: estimator}}; got {method!r}.")
+        models[name] = build(method) if isinstance(method, str) else method
+    return models
 
 
 def is_supervised(model: Any) -> bool:
