@@ -79,6 +79,9 @@ def published(folder):
         ]
         output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         table.loc[name, "mvframe cluster"] = clustering_accuracy(y, pd.read_csv(StringIO(output))["cluster"])
+        order = np.random.default_rng(0).permutation(len(y))
+        views, y = [x[order] for x in views], y[order]
+        table.loc[name, "slesl, shuffled"] = slesl(views, y)
         table.loc[name, "slesl, mean imputation"] = slesl(mean_imputed(views), y)
         for fill, filled in {"mean": mean_imputed(views), "zero": list(map(np.nan_to_num, views))}.items():
             table.loc[name, f"spectral, {fill} imputation"] = clustering_accuracy(

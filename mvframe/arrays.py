@@ -46,7 +46,7 @@ def unit_rows(x: Matrix) -> Matrix:
     return scale_rows(x, reciprocal(np.sqrt(squared_norms(x))))
 
 
-def scatter(values: Array, where: Array) -> Array:
+def pad_rows(values: Array, where: Array) -> Array:
     """Place ``values`` in the rows marked by ``where``, with zeros in the others."""
     if len(values) == len(where):
         return values

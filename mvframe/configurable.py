@@ -48,7 +48,7 @@ class Configurable(BaseEstimator):
                 values[name] = value
         for name, changes in nested.items():
             values[name] = slots[name].with_options(values[name], changes)
-        vars(self).update(values)
+        self.__dict__.update(values)
         return self
 
     @classmethod

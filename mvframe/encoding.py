@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from mvframe.arrays import Array, Matrix, scatter
+from mvframe.arrays import Array, Matrix, pad_rows
 from mvframe.intake.forms import Layout
 from mvframe.intake.gate import Gate, raw_rows, require_some_view
 from mvframe.intake.scaling import Scaler
@@ -17,6 +17,8 @@ from mvframe.registry import registry
 from mvframe.rows import Rows
 from mvframe.threads import parallel_map
 from mvframe.views import Views, filled_rows
+
+_FINGERPRINT_ROWS = 64
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -28,6 +30,8 @@ class Fitted:
     state: State
     code_widths: list[int]  # one for each view that has a gate
     output_shape: list[int]  # of one sample
+    n_samples: int
+    fingerprint: Array
 
     @property
     def used(self) -> list[int]:
@@ -41,7 +45,17 @@ class Fitted:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Fitted:
         gates = [gate and Gate(**gate | {"scaler": Scaler(**gate["scaler"])}) for gate in plain["gates"]]
-        return cls(**plain | {"layout": Layout(**plain["layout"]), "gates": gates})
+        return attrs.evolve(cls(**plain), layout=Layout(**plain["layout"]), gates=gates)
+
+
+def spread_rows(scaled: Rows) -> Matrix:
+    """A few rows from all over a view."""
+    return scaled.take(np.unique(np.linspace(0, len(scaled) - 1, _FINGERPRINT_ROWS).astype(int)))
+
+
+def fingerprint(samples: Sequence[Matrix]) -> Array:
+    """One number for each of the views' `spread_rows`, by which a model knows its training data again."""
+    return np.column_stack([x @ np.cos(np.arange(x.shape[1])) for x in samples])
 
 
 def encoded_rows(
@@ -71,7 +85,7 @@ def encoded_rows(
             gate, source, has = gates[view], sources[view], present[:, view]
             if source is None or not has.any():
                 return np.zeros((len(ids), widths[view]), gate.dtype)
-            return scatter(method.encode(state, view, gate.scaled(blocks[source], has, ids)), has)
+            return pad_rows(method.encode(state, view, gate.scaled(blocks[source], has, ids)), has)
 
         return finish(parallel_map(encode_view, range(len(gates))), present)
 

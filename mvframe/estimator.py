@@ -12,10 +12,10 @@ from sklearn import get_config
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from mvframe.arrays import Array, Matrix, scatter
+from mvframe.arrays import Array, Matrix, pad_rows
 from mvframe.configurable import Configurable
 from mvframe.data import Data
-from mvframe.encoding import Fitted, check_presence, encoded_rows
+from mvframe.encoding import Fitted, check_presence, encoded_rows, fingerprint, spread_rows
 from mvframe.intake.forms import aligned_labels, as_views, is_wide
 from mvframe.intake.preparing import prepare
 from mvframe.interfaces import State
@@ -100,13 +100,20 @@ class Method(Configurable):
                 if slot.per_view:
                     parts[name] = [part for part, gate in zip(parts[name], gates, strict=True) if gate]
             state = self.learn(attrs.evolve(data, parts=parts))
+            samples = [spread_rows(rows) for rows in data.views]
             # One sample's codes give the shapes that lazy output and absent views need.
-            codes = [self.encode(state, v, rows.take(np.array([0]))) for v, rows in enumerate(data.views)]
+            codes = [self.encode(state, v, rows[:1]) for v, rows in enumerate(samples)]
             result = self.combine(state, codes, np.ones((1, len(codes)), bool))
-        widths, shape = [code.shape[1] for code in codes], list(result.shape[1:])
-        return self._adopt(
-            Fitted(layout=layout, gates=gates, state=state, code_widths=widths, output_shape=shape)
+        fitted = Fitted(
+            layout=layout,
+            gates=gates,
+            state=state,
+            code_widths=[code.shape[1] for code in codes],
+            output_shape=list(result.shape[1:]),
+            n_samples=data.n,
+            fingerprint=fingerprint(samples),
         )
+        return self._adopt(fitted)
 
     def transform_views(self, X: Any) -> list[Array]:
         """Return each view's own codes for the samples in ``X``, with NaN where a sample lacks the view."""
@@ -144,7 +151,7 @@ class Method(Configurable):
         results = {name: value for name, value in fitted.state.items() if name.endswith("_")}
         used = np.array([gate is not None for gate in fitted.gates])
         for name in results.keys() & {"view_weights_", "sample_weights_"}:
-            results[name] = scatter(results[name].T, used).T  # a constant view has weight 0
+            results[name] = pad_rows(results[name].T, used).T  # a constant view has weight 0
         layout = fitted.layout
         results["view_names_"] = list(layout.names)
         results["scaling_"] = [gate.scaler.kind if gate and gate.scaler else "none" for gate in fitted.gates]
@@ -153,7 +160,7 @@ class Method(Configurable):
             results["feature_names_in_"] = np.array(layout.wide_columns, object)
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
-        vars(self).update(results)
+        self.__dict__.update(results)
         self._fitted = fitted
         return self
 

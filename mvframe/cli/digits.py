@@ -11,7 +11,6 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
-from threadpoolctl import threadpool_limits
 
 from mvframe import plots
 from mvframe.arrays import Array
@@ -62,8 +61,7 @@ def run_demo(picture: Path, seed: int) -> None:
     panels = {
         f"{name}: {accuracies[name]:.1%}": spaces[name][shown] for name in spaces if "supervised" not in name
     }
-    with threadpool_limits(1):  # on so few points, t-SNE's threads mostly wait for each other
-        _draw(panels, digits[shown], kmsa).savefig(picture, dpi=120)
+    _draw(panels, digits[shown], kmsa).savefig(picture, dpi=120)
 
 
 def _compare_clusterings(views: Views, joined: Array, digits: Array, seed: int) -> None:

@@ -3,19 +3,18 @@
 from numbers import Integral
 from typing import Any
 
-import attrs
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from mvframe.arrays import Array
+from mvframe.encoding import fingerprint, spread_rows
 from mvframe.estimator import Method
-from mvframe.intake.gate import fit_gate, raw_rows
+from mvframe.intake.gate import raw_rows
 from mvframe.rows import Rows
 from mvframe.views import Views
 
 _SAMPLED_CELLS = 2**25
-_CHECKED_ROWS = 500
+_FEWEST_ROWS = 500
 
 
 def matched(model: Any, X: Any) -> Views:
@@ -46,7 +45,7 @@ def some_rows(n: int, limit: int) -> Array:
 def sampled_rows(views: Views, limit: int) -> Array:
     """Up to ``limit`` rows, and fewer of views so wide that a copy would be large."""
     width = sum(x.shape[1] for x in views.arrays if not sparse.issparse(x))
-    return some_rows(len(views), min(limit, max(_SAMPLED_CELLS // max(width, 1), _CHECKED_ROWS)))
+    return some_rows(len(views), min(limit, max(_SAMPLED_CELLS // max(width, 1), _FEWEST_ROWS)))
 
 
 def usable_views(model: Any, views: Views) -> list[int]:
@@ -91,44 +90,14 @@ def clusters_of(model: Any, views: Views) -> Array:
 
 
 def fitted_on(model: Any, views: Views) -> bool:
-    """Whether results such as ``labels_`` describe these rows: the same samples, in the same order.
-
-    A model keeps neither data nor ids, so this goes by their number, their scaling and their clusters.
-    """
-    results = [
-        getattr(model, name) for name in ("labels_", "sample_weights_", "embedding_") if hasattr(model, name)
-    ]
-    if not results or len(results[0]) != len(views) or usable_views(model, views) != model._fitted.used:
+    """Whether results such as ``labels_`` describe these rows: the same samples, in the same order."""
+    fitted = model._fitted
+    if len(views) != fitted.n_samples or usable_views(model, views) != fitted.used:
         return False
-    return _scales_alike(model, views) and (not hasattr(model, "labels_") or _clusters_alike(model, views))
+    found = fingerprint([spread_rows(rows) for rows in scaled_views(model, views).values()])
+    return np.allclose(found, fitted.fingerprint, rtol=0, atol=1e-4 * np.abs(fitted.fingerprint).max())
 
 
 def check_count(name: str, value: Any) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise ValueError(f"{name} must be a whole number of at least 1; got {value!r}.")
-
-
-def _scales_alike(model: Any, views: Views) -> bool:
-    view = model._fitted.used[0]
-    fitted = model._fitted.gates[view]
-    again = fit_gate(
-        attrs.evolve(fitted, fill=None, scaler=None),
-        raw_rows(views, model.accepts_sparse)[view],
-        views.present[:, view],
-        views.index.to_flat_index().to_numpy(),
-        fitted.scaler.kind,
-        model.impute,
-    )
-    if again is None or again.scaler is None:
-        return False
-    factor = again.scaler.factor
-    return factor is None or np.allclose(factor, fitted.scaler.factor, rtol=1e-4, atol=0)
-
-
-def _clusters_alike(model: Any, views: Views) -> bool:
-    """`predict` need not repeat every label, but with the rows in another order it does so only by chance."""
-    rows = sampled_rows(views, _CHECKED_ROWS)
-    both = pd.DataFrame({"fitted": model.labels_[rows], "again": np.asarray(model.predict(views[rows]))})
-    shares = both.apply(pd.Series.value_counts).fillna(0) / len(rows)
-    chance, best = shares.prod(axis=1).sum(), shares.min(axis=1).sum()
-    return np.mean(both["fitted"] == both["again"]) >= chance + 0.3 * (best - chance) - 1e-9

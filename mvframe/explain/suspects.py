@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from mvframe.arrays import Array, scatter, spans, unit_rows
+from mvframe.arrays import Array, pad_rows, spans, unit_rows
 from mvframe.explain.results import (
     check_count,
     fitted_on,
@@ -87,7 +87,7 @@ def _fits(model: Any, views: Views, judged: Array, wanted: Array) -> Array:
 
     def directions(codes: list[Array], rows: Array) -> list[Array]:
         return [
-            scatter(unit_rows(own[has] - centre), has)
+            pad_rows(unit_rows(own[has] - centre), has)
             for own, centre, has in zip(codes, centres, judged[rows].T, strict=True)
         ]
 

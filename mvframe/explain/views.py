@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mvframe.arrays import Array, reciprocal, scatter
+from mvframe.arrays import Array, pad_rows, reciprocal
 from mvframe.explain.results import (
     embedding_of,
     matched,
@@ -80,7 +80,7 @@ def view_agreement(model: Any, X: Any) -> pd.DataFrame:
     features, present = [np.zeros((len(sample), 1))] * len(views.names), np.zeros_like(sample.present)
     for view, rows in scaled_views(model, sample).items():
         has = present[:, view] = sample.present[:, view]
-        features[view] = scatter(compact_coordinates(rows.where(has), _AGREEMENT_WIDTH), has)
+        features[view] = pad_rows(compact_coordinates(rows.where(has), _AGREEMENT_WIDTH), has)
     alignment, _ = agreement(features, present)
     alignment[present.T.astype(int) @ present < _FEWEST_SHARED] = np.nan
     return pd.DataFrame(alignment, index=pd.Index(views.names, name="view"), columns=views.names)

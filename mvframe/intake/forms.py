@@ -29,7 +29,7 @@ class Layout:
             return self._match_wide(as_table(X, "X"), split, model), list(range(len(self.names)))
         sources = None if isinstance(X, Views) else named(X)
         given = list(X.names if sources is None else sources)
-        positions = dict(zip(given, self._positions(given), strict=True))
+        positions = dict(zip(given, self._positions(given, isinstance(X, Mapping)), strict=True))
         views = X[:] if sources is None else Views({k: v for k, v in sources.items() if v is not None})
         fitted = [positions[name] for name in views.names]
         views.names = [self.names[view] for view in fitted]
@@ -46,12 +46,12 @@ class Layout:
         views.columns = [self.columns[view] for view in fitted]
         return views, fitted
 
-    def _positions(self, given: list[str]) -> list[int]:
+    def _positions(self, given: list[str], is_dict: bool) -> list[int]:
         unnamed = default_names(len(self.names))
-        is_list = given == default_names(len(given))
+        is_list = not is_dict and given == default_names(len(given))
         if not is_list and set(given) <= set(self.names):
             return [self.names.index(name) for name in given]
-        if not is_list and self.names != unnamed:
+        if given != default_names(len(given)) and self.names != unnamed:
             unknown = next(name for name in given if name not in self.names)
             raise ValueError(f"The model was fitted on the views {self.names} and does not know {unknown!r}.")
         if len(given) != len(self.names):

@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.arrays import Array, Matrix, dense, scatter
+from mvframe.arrays import Array, Matrix, dense, pad_rows
 from mvframe.intake.scaling import MOSTLY_ZERO, SCALINGS, Scaler, Summary, fit_scaler
 from mvframe.intake.tables import cell_name
 from mvframe.rows import Rows, block_edges
@@ -65,8 +65,8 @@ class Gate:
         """Return all rows, scaled, with zeros in the absent ones."""
         rows = self.scaled(block, present, ids)
         if not sparse.issparse(rows):
-            return scatter(rows, present)
-        starts = np.concatenate([[0], np.cumsum(scatter(np.diff(rows.indptr), present))]).astype(
+            return pad_rows(rows, present)
+        starts = np.concatenate([[0], np.cumsum(pad_rows(np.diff(rows.indptr), present))]).astype(
             rows.indptr.dtype
         )
         return sparse.csr_array((rows.data, rows.indices, starts), (len(present), rows.shape[1]))

@@ -91,7 +91,7 @@ def fit_scaler(kind: str, rows: Rows, summary: Summary, dtype: type, name: str) 
         return Scaler(kind=kind, filled_share=share)
     if kind == "standard":
         # Centring would fill a mostly-zero view, and changes no distance.
-        centre = None if share < MOSTLY_ZERO else summary.mean.astype(dtype)
+        centre: Array | None = None if share < MOSTLY_ZERO else summary.mean.astype(dtype)
         return Scaler(
             kind=kind, filled_share=share, centre=centre, factor=reciprocal(summary.spread).astype(dtype)
         )

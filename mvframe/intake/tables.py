@@ -57,7 +57,7 @@ def _frame_values(frame: pd.DataFrame) -> Matrix:
 def _numbers(table: Table, name: str) -> Matrix:
     values = table.values
     if np.ma.isMaskedArray(values):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     elif is_dask(values) and np.isnan(values.shape).any():
         values = values.compute_chunk_sizes()
     elif not (sparse.issparse(values) or hasattr(values, "chunks")):  # chunked arrays stay where they are

@@ -1,7 +1,7 @@
 """Numerical building blocks that any plugin may use."""
 
-from mvframe.arrays import dense, reciprocal, scale_rows, scatter, spans, squared_norms, unit_rows
-from mvframe.numerics.agreement import agreement
+from mvframe.arrays import dense, reciprocal, scale_rows, spans, squared_norms, unit_rows
+from mvframe.numerics.alignment import agreement
 from mvframe.numerics.axes import column_signs, principal_axes, top_eigenpairs
 from mvframe.numerics.compiling import jit
 from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form
@@ -23,7 +23,6 @@ __all__ = [
     "quadratic_form",
     "reciprocal",
     "scale_rows",
-    "scatter",
     "spans",
     "sparse_top_eigenpairs",
     "squared_norms",

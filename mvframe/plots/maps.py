@@ -24,6 +24,7 @@ from mvframe.intake.forms import aligned_labels
 from mvframe.numerics.axes import compact_coordinates
 from mvframe.plots.drawing import BLUE, GREY, axes, legend, palette, plain
 from mvframe.rows import Rows
+from mvframe.threads import cores
 from mvframe.views import Views
 
 _MOST_POINTS = 50_000
@@ -121,7 +122,8 @@ def tsne_points(values: Matrix) -> Array:
         return x[:, :2]
     # Fewer and coarser steps than scikit-learn's defaults: a report holds a dozen of these maps.
     tsne = TSNE(perplexity=min(30, (len(x) - 1) / 3), max_iter=350, angle=0.8, random_state=0)
-    return tsne.fit_transform(x / np.abs(x).max())
+    with cores(1):  # on so few points, t-SNE's threads mostly wait for each other
+        return tsne.fit_transform(x / np.abs(x).max())
 
 
 def draw_tsne(points: Array, labels: Array | None, rows: Array, ax: Axes | None) -> Axes:

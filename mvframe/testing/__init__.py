@@ -1,4 +1,4 @@
-"""Conformance checks and hypothesis strategies for plugin authors. Needs ``pip install "mvframe[testing]"``.
+"""Conformance checks and hypothesis strategies for plugin authors. Needs the ``testing`` extra.
 
 Each check takes a name, a class or an object, tries it on small seeded cases, and raises an AssertionError
 that says what to fix.

@@ -199,7 +199,7 @@ def _support(sample: Sequence[Array], present: Array) -> Array:
 
 def _warn_of_strangers(names: Sequence[str], support: Array, shares: Array) -> None:
     if support.max() > 2 * _CHANCE:  # otherwise the test has nothing to go on
-        for view in np.flatnonzero((support <= _CHANCE) & (shares > 0)):
+        for view in np.flatnonzero((support <= _CHANCE) & (shares > 0)).tolist():
             warnings.warn(
                 f"View {names[view]!r} shares nothing measurable with the other views, yet has weight "
                 f"{shares[view]:.2f}. If it is noise, weighting='alignment' drops it.",

@@ -66,7 +66,7 @@ def gather(data: Data, features: Sequence[KernelFeatures], graphs: Sequence[Grap
     means, products = cross_moments(rows, data.present)
 
     def forms(v: int) -> list[Array]:
-        mean = means[v].astype(data.dtype)
+        mean: Array = means[v].astype(data.dtype)
         centred = rows[v].where(data.present[:, v]).map(lambda block: block - mean)
         operators = [operator for operator in (graphs[v].P, graphs[v].B) if operator is not None]
         found = quadratic_form(operators, centred, products[v][v])

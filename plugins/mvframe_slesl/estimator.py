@@ -122,12 +122,12 @@ class SLESL(Clusterer):
                     f"{name}={value} is too many: learning on {learned} samples allows at most {limit}."
                 )
         rank = min(learned, sum(min(width, self.n_latent or max(_LEAST_LATENT, c)) for width in widths))
-        if (limit := getattr(parts["fusion"], "max_dense_samples", None)) is not None:
+        if (most_dense := getattr(parts["fusion"], "max_dense_samples", None)) is not None:
             rank = n
-            if n > limit:
+            if n > most_dense:
                 raise ValueError(
                     f"fusion={self.fusion!r} works on n x n graphs, about {48 * m * n * n / 1e9:,.1f} GB for {n:,} "
-                    f"samples, and takes at most {limit:,}. Use fusion='tensor'."
+                    f"samples, and takes at most {most_dense:,}. Use fusion='tensor'."
                 )
         require_memory(
             48 * m * learned * rank,

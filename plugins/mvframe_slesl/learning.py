@@ -62,7 +62,7 @@ class Learner:
             rho=self.rho,
             gamma=float(self.gamma * self.rho * largest),
             fusion=self.fusion,
-            start=previous and _turned(previous.solution.state, previous.basis.T @ basis),
+            start=_turned(previous.solution.state, previous.basis.T @ basis) if previous else None,
         )
         solution = self.solve(problem)
         codes = parallel_map(self._compress, solution.state["codes"])

@@ -49,6 +49,12 @@ def test_a_view_left_out_equals_a_view_of_nan():
     assert KNeighborsClassifier(1).fit(model.transform({"a": views[0]}), y).score(alone, y) > 0.9
 
 
+def test_a_dict_names_views_even_if_they_were_fitted_as_a_list():
+    views, _ = make_views()
+    model = mvframe.build("kmsa").fit(views)
+    assert_array_equal(model.transform({"view0": views[0]}), model.transform([views[0], None, None]))
+
+
 def test_clusters_survive_holes():
     views, y = make_views(n=150)
     holed, present = with_holes(views, share=0.6)
