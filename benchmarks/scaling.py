@@ -21,11 +21,14 @@ from common import clustering_accuracy, nearest_neighbour_accuracy, show, synthe
 from contestants import OURS, PEERS
 
 SIZES = (2_000, 20_000, 200_000)
-PATIENCE = 120  # seconds, after which a peer has given out
+PEER_BYTES = 16 * 10**9
+PATIENCE = 100  # seconds, after which a peer has given out
 
 
 def measure(name, n, form, options, answer):
     warnings.simplefilter("ignore")
+    if name in PEERS:  # so that one which needs too much fails alone
+        resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
     run = (OURS | PEERS)[name]
     run(*synthetic(6000 if name in OURS else 300))
     views, y = make_data(n, form)

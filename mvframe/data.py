@@ -59,7 +59,7 @@ class Data:
     ----------
     views : sequence of Rows
         Each view's ``n`` rows, in ``dtype``. Absent rows are zero.
-    present : (n, m) array of bool
+    present : array of bool
         Which sample has which view.
     parts : mapping
         The object in each of the method's slots; for a slot with ``per_view``, a list of them.

@@ -41,8 +41,8 @@ def _page(entry: Entry) -> str:
         inspect.getdoc(part) or "",
     ]
     if issubclass(part, Method):
-        shared = (inspect.getdoc(Method) or "").partition("Parameters\n----------\n")[2]
-        sections.append(f"Parameters of every method\n--------------------------\n{shared}")
+        shared = "\n".join(filter(None, map(_parameters, part.__mro__[1 : part.__mro__.index(Method) + 1])))
+        sections.append(f"Parameters shared with other methods\n{'-' * 36}\n{shared}")
         rows = _method_options(part())
     else:
         rows = [(f"{entry.kind}__{key}={value!r}", "") for key, value in options_of(part()).items()]
@@ -50,6 +50,10 @@ def _page(entry: Entry) -> str:
         f"Options for --set, with their defaults:\n{aligned(rows, '  ')}" if rows else "It has no options."
     )
     return "\n\n".join(filter(None, [*sections, options]))
+
+
+def _parameters(base: type) -> str:
+    return inspect.cleandoc(base.__doc__ or "").partition("Parameters\n----------\n")[2].partition("\n\n")[0]
 
 
 def _method_options(model: Any) -> list[tuple[str, str]]:

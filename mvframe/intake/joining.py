@@ -89,10 +89,16 @@ def _reorder(values: Matrix, source: Array) -> Matrix:
     """Row i of the result is row ``source[i]``; -1 gives NaN, or an empty row in a sparse table."""
     found = source >= 0
     if found.all():
-        return values if (source == np.arange(len(source))).all() else values[source]
+        return values if (source == np.arange(len(source))).all() else _take_rows(values, source)
     if sparse.issparse(values):
         empty = sparse.csr_array((1, values.shape[1]), dtype=values.dtype)
         return sparse.vstack([values, empty], format="csr")[source]
     result = np.full((len(source), values.shape[1]), np.nan, np.result_type(values.dtype, np.float32))
-    result[found] = values[source[found]]
+    result[found] = _take_rows(values, source[found])
     return result
+
+
+def _take_rows(values: Matrix, rows: Array) -> Matrix:
+    # Data frames keep each column together, and gathering within columns is several times faster.
+    by_column = isinstance(values, np.ndarray) and values.flags.f_contiguous
+    return values.T.take(rows, axis=1).T if by_column else values[rows]

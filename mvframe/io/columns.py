@@ -190,7 +190,8 @@ def _find_labels(sheet: Sheet, headings: dict[int, str], request: Request, label
 
 def _find_features(sheet: Sheet, headings: dict[int, str], request: Request, *, has_ids: bool) -> list[int]:
     """Leave out text, except in a first column that may be meant as ids, which is refused later."""
-    text = {j for j in headings if _is_text(sheet.frame[j])}
+    numeric = sheet.frame.dtypes.map(pd.api.types.is_numeric_dtype).tolist()
+    text = {j for j in headings if not numeric[j] and _is_text(sheet.frame[j])}
     if len(text) == len(headings):
         return []
     named = {j for j, name in headings.items() if cells.LABEL_HEADING.fullmatch(name)}

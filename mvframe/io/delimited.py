@@ -36,7 +36,7 @@ def read_text(path: Path, name: str, request: Request) -> list[Sheet]:
     opener: Any = gzip.open if suffixes[-1:] == [".gz"] else open
     try:
         with opener(path, "rt", encoding=request.encoding or "utf-8-sig") as stream:
-            return [_parse(stream, name, path.name, request, spaces=".csv" not in suffixes)]
+            return [_parse(stream, name, path.name, request, spaces=".csv" not in suffixes, path=path)]
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"{path.name} cannot be decoded ({error}). Save it as UTF-8, or give its {option('encoding')}, "
@@ -93,7 +93,9 @@ def _as_shown(row: list[Any]) -> list[Any]:
     return [cell.replace("\n", " ") if isinstance(cell, str) else cell for cell in row]
 
 
-def _parse(stream: TextIO, name: str, source: str, request: Request, *, spaces: bool) -> Sheet:
+def _parse(
+    stream: TextIO, name: str, source: str, request: Request, *, spaces: bool, path: Path | None = None
+) -> Sheet:
     layout = find_layout(_head(stream), source, request, spaces=spaces)
     width = max(layout.width, *(len(row.cells) for row in layout.body))
     names = layout.names and layout.names + [""] * (width - len(layout.names))
@@ -110,10 +112,14 @@ def _parse(stream: TextIO, name: str, source: str, request: Request, *, spaces: 
         stream.seek(0)
         _check_widths((row for row in split(stream, layout.sep) if row.line > layout.skip), layout, source)
 
+    # pandas reads a path a third faster than a stream, but counts the lines of titles in its own way.
+    by_path = path is not None and layout.skip <= 1 and stream.newlines in ("\n", "\r\n")
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                data_lines(),
+                path if by_path else data_lines(),
+                skiprows=layout.skip if by_path else 0,
+                encoding=request.encoding if by_path else None,
                 sep=r"\s+" if layout.sep == " " else layout.sep,
                 decimal=layout.decimal,
                 header=None,

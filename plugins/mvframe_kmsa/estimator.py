@@ -71,7 +71,7 @@ class KMSA(Reducer):
 
     Attributes
     ----------
-    view_weights_ : (m,) array
+    view_weights_ : array
         The learned weights, which sum to one.
     objective_history_ : array
         The objective after each sweep.

@@ -75,13 +75,13 @@ class SLESL(Clusterer):
 
     Attributes
     ----------
-    labels_ : (n,) array
+    labels_ : array
         Clusters 0, 1, ... in order of falling size.
-    embedding_ : (n, width) array
+    embedding_ : array
         Unit rows whose cosines are the consensus similarity.
-    affinity_ : (n, n) sparse array
+    affinity_ : sparse array
         The consensus graph.
-    sample_weights_ : (n, m) array
+    sample_weights_ : array
         Trust in each row of each view, from 0.1 to 1; 0 where it is absent.
     residual_history_ : array
         The solver's residual after each of the ``n_iter_`` iterations of the last pass.

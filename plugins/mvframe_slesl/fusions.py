@@ -6,8 +6,9 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from mvframe.numerics import parallel_map, reciprocal
+from mvframe.numerics import parallel_map, reciprocal, spans
 from mvframe.plugin import Array
+from mvframe_slesl.problem import BLOCK_ROWS
 
 
 @attrs.frozen(kw_only=True)
@@ -26,14 +27,22 @@ class Tensor:
         )
 
     def prox(self, codes: Array, step: float, /) -> Array:
-        m, mean = len(codes), codes.mean(axis=0)
-        differences = codes - mean
-        grams = parallel_map(lambda x: (x.T @ x).astype(np.float64), [mean, *differences])
-        problems = [(grams[0], step / np.sqrt(m)), (np.sum(grams[1:], axis=0), step * np.sqrt(m - 1))]
-        of_mean, of_differences = parallel_map(lambda pair: _shrinkage(*pair).astype(codes.dtype), problems)
-        result = np.empty_like(codes)
-        products = [(mean, of_mean, None), *zip(differences, [of_differences] * m, result, strict=True)]
-        result += parallel_map(lambda product: np.matmul(*product), products)[0]
+        m, blocks, result = len(codes), spans(codes.shape[1], BLOCK_ROWS), np.empty_like(codes)
+
+        def grams(rows: slice) -> list[Array]:
+            mean = codes[:, rows].mean(axis=0)
+            return [x.T @ x for x in (mean, np.vstack(codes[:, rows] - mean))]
+
+        def shrink(rows: slice) -> None:
+            mean = codes[:, rows].mean(axis=0)
+            result[:, rows] = mean @ of_mean + (codes[:, rows] - mean) @ of_differences
+
+        totals = np.sum(parallel_map(grams, blocks), axis=0, dtype=np.float64)
+        thresholds = step / np.sqrt(m), step * np.sqrt(m - 1)
+        of_mean, of_differences = parallel_map(
+            lambda i: _shrinkage(totals[i], thresholds[i]).astype(codes.dtype), range(2)
+        )
+        parallel_map(shrink, blocks)
         return result
 
 

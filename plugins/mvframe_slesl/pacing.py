@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from mvframe.numerics import neighbor_matrix, parallel_map, unit_rows
+from mvframe.numerics import neighbor_matrix, unit_rows
 from mvframe.plugin import Array, Lesson, Pace
 from mvframe_slesl.affinity import most_similar, weighted_join
 
@@ -18,8 +18,7 @@ def paced_weights(
     """The next (n, m) weights, from each view's unit codes and the current weights."""
 
     result = unjudged_weights(present, pace, age)
-
-    def judge(v: int) -> None:
+    for v in range(len(codes)):
         judged = can_be_judged(present, v)
         if judged.sum() > 2:
             own, others = codes[v][judged], witnesses(codes, weights, v)[judged]
@@ -27,8 +26,6 @@ def paced_weights(
             around = neighbourhoods(own, *found)
             chance = 1 - own.mean(axis=0) @ around.mean(axis=0)
             result[judged, v] = weigh(1 - np.einsum("ij,ij->i", own, around), chance, pace, age)
-
-    parallel_map(judge, range(len(codes)))
     return result
 
 

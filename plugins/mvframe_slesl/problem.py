@@ -8,6 +8,8 @@ from mvframe.plugin import Array, Proximal, State
 
 __all__ = ["SelfExpressionProblem"]
 
+BLOCK_ROWS = 512  # of the codes at a time, so that they stay in the cache
+
 
 @attrs.frozen(kw_only=True, eq=False)
 class SelfExpressionProblem:

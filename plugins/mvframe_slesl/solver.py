@@ -6,10 +6,10 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from mvframe.numerics import parallel_map
+from mvframe.numerics import parallel_map, spans
 from mvframe.plugin import Array, Proximal, Step
 from mvframe_slesl.lemma import lemma_one
-from mvframe_slesl.problem import SelfExpressionProblem
+from mvframe_slesl.problem import BLOCK_ROWS, SelfExpressionProblem
 
 
 @attrs.frozen(kw_only=True)
@@ -25,30 +25,32 @@ class ADMM:
         return isinstance(fusion, Proximal)
 
     def steps(self, problem: SelfExpressionProblem, /) -> Iterator[Step]:
-        views = range(len(problem.factors))
         in_basis = [problem.basis.T @ factor for factor in problem.factors]
-        zeros = np.zeros((len(views), *problem.basis.shape), problem.basis.dtype)
+        zeros = np.zeros((len(in_basis), *problem.basis.shape), problem.basis.dtype)
         fused, dual = (problem.start["codes"], problem.start["dual"]) if problem.start else (zeros, zeros)
-        own, shifted = np.empty_like(zeros), np.empty_like(zeros)
+        own, blocks = np.empty_like(zeros), spans(len(problem.basis), BLOCK_ROWS)
         mu = problem.rho  # so the quadratic terms put each view's target halfway to zero
 
-        def express(v: int) -> None:
-            target = np.subtract(fused[v], dual[v], out=own[v])
-            target /= 2
-            error = problem.factors[v] - target @ in_basis[v]
-            error -= lemma_one(error, problem.strengths[v], mu + problem.rho)
-            error[~problem.present[:, v]] = 0
-            own[v] += error @ in_basis[v].T
-            np.add(own[v], dual[v], out=shifted[v])
+        def express(rows: slice) -> None:
+            for v, factor in enumerate(problem.factors):
+                target = (fused[v, rows] - dual[v, rows]) / 2
+                error = factor[rows] - target @ in_basis[v]
+                error -= lemma_one(error, problem.strengths[v], mu + problem.rho)
+                error[~problem.present[rows, v]] = 0
+                own[v, rows] = target + error @ in_basis[v].T
+                shifted[v, rows] = own[v, rows] + dual[v, rows]
 
-        def squared_sizes(v: int) -> list[float]:
-            return [_squared_norm(x) for x in (own[v] - fused[v], fused[v] - previous[v], own[v])]
+        def update_dual(rows: slice) -> list[float]:
+            gap = own[:, rows] - fused[:, rows]
+            next_dual[:, rows] = dual[:, rows] + gap
+            return [_squared_norm(x) for x in (gap, fused[:, rows] - previous[:, rows], own[:, rows])]
 
         while True:
-            parallel_map(express, views)
+            shifted, next_dual = np.empty_like(zeros), np.empty_like(zeros)  # earlier steps keep their arrays
+            parallel_map(express, blocks)
             previous, fused = fused, problem.fusion.prox(shifted, problem.gamma / mu)
-            dual, shifted = shifted - fused, np.empty_like(zeros)  # the prox may have returned its input
-            gap, move, size = np.sum(parallel_map(squared_sizes, views), axis=0)
+            gap, move, size = np.sum(parallel_map(update_dual, blocks), axis=0)
+            dual = next_dual
             yield Step(state={"codes": fused, "dual": dual}, residual=float(np.sqrt(max(gap, move) / size)))
 
 
