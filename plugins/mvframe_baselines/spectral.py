@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 from scipy.special import softmax
-from sklearn.neighbors import NearestNeighbors
+from sklearn.metrics import pairwise_distances_chunked
 
-from mvframe.numerics import Scatter, neighbor_matrix
+from mvframe.numerics import Scatter
 from mvframe.plugin import Array, Data, Matrix, State, option, real
 from mvframe_baselines.algebra import Operator, leading_vectors, neighbor_count, normalized_affinity
 from mvframe_baselines.base import separate_spaces, shared_space
@@ -27,14 +27,18 @@ class Spectral(Iterative):
         return {**state, **self._consensus(axes), **results}
 
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
-        """The heat-weighted mean place of the nearest training rows."""
-        places = state["places"][view]
-        search = NearestNeighbors(n_neighbors=state["n_neighbors"], algorithm="brute").fit(
-            state["rows"][view]
+        """The heat-weighted mean place of the nearest training rows, and of any that tie with the last."""
+        k, width = state["n_neighbors"], state["widths"][view]
+
+        def place(squares: Array, start: int) -> Array:
+            reach = np.partition(squares, k - 1, axis=1)[:, [k - 1]]
+            near = squares <= reach + 1e-9 * (reach + width)
+            return softmax(np.where(near, -squares / width, -np.inf), axis=1) @ state["places"][view]
+
+        chunks = pairwise_distances_chunked(
+            block, state["rows"][view], reduce_func=place, working_memory=32, squared=True
         )
-        distances, index = search.kneighbors(block)
-        heat = softmax(-(distances**2) / state["widths"][view], axis=1)
-        return neighbor_matrix(index, heat, len(places)) @ places
+        return np.vstack(list(chunks))
 
     def _working_cells(self, n: int, widths: Sequence[int], d: int) -> tuple[int, str]:
         graphs = 8 * len(widths) * neighbor_count(self.n_neighbors, n)
