@@ -11,6 +11,7 @@ import pandas as pd
 import mvframe
 from common import (
     SIX,
+    careful_join,
     careful_spectral,
     clustering_accuracy,
     data_folder,
@@ -31,7 +32,12 @@ def nemo(views, y):
         return np.nan
     from imml.cluster import NEMO
 
-    frames = [pd.DataFrame((x - np.nanmean(x, axis=0)) / (np.nanstd(x, axis=0) + 1e-12)) for x in views]
+    frames = []
+    for x in views:  # with the careful scaling of the rows that are there
+        has = ~np.isnan(x).all(axis=1)
+        frames.append(
+            pd.DataFrame(careful_join([x[has]], [x[has]]), np.flatnonzero(has)).reindex(range(len(y)))
+        )
     return clustering_accuracy(y, NEMO(n_clusters=len(set(y)), random_state=0).fit_predict(frames))
 
 

@@ -23,13 +23,14 @@ class Encoder:
     axes: Array
     offset: Array
     to_codes: Array
+    least_length: float
 
     @classmethod
     def fit(cls, space: LatentSpace, latent: Latent, codes: Array, weights: Array) -> Encoder:
         """Weighted least squares from the latent rows to the codes, by the SVD that the rows already have."""
         to_codes = latent.factor.T @ scale_rows(codes, np.sqrt(weights)) / latent.strengths[:, None]
         axes = space.span @ latent.axes
-        return cls(axes=axes, offset=space.centre @ axes, to_codes=to_codes)
+        return cls(axes=axes, offset=space.centre @ axes, to_codes=to_codes, least_length=space.least_length)
 
     def of_fitted(self, latent: Latent) -> Array:
         """The codes of the rows that it was fitted on, without reading the view again."""
@@ -38,7 +39,9 @@ class Encoder:
         )
 
     def __call__(self, block: Matrix) -> Array:
-        return unit_rows(project(block, self.axes, self.offset) @ self.to_codes.astype(block.dtype))
+        scores = project(block, self.axes, self.offset)
+        scores[np.linalg.norm(scores, axis=1) <= self.least_length] = 0
+        return unit_rows(scores @ self.to_codes.astype(block.dtype))
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -23,18 +23,24 @@ class LatentSpace:
     centre: Array
     span: Array
     coordinates: Array
+    least_length: float
     n_latent: int
 
     @classmethod
     def of(cls, rows: Rows, present: Array, n_latent: int) -> LatentSpace:
         centre = rows.map(lambda x: x.sum(axis=0, dtype=np.float64)).sum() / present.sum()
-        inverse_lengths = reciprocal(rows.map(lambda x: _distances_from(centre, x)).take()) * present
+        lengths = rows.map(lambda x: _distances_from(centre, x)).take()
+        # A row at the centre, such as an imputed one, differs from it only by rounding and has no direction.
+        least_length = float(1e-5 * lengths[present].mean())
+        inverse_lengths = reciprocal(lengths) * (present & (lengths > least_length))
         is_small = len(rows) <= _EXACT_UP_TO
         span = principal_axes(rows, centre, len(rows) if is_small else 2 * n_latent, inverse_lengths)
         offset = centre @ span
         scores = rows.map(lambda x: project(x, span, offset)).take()
         coordinates = scale_rows(scores, inverse_lengths).astype(np.float64 if is_small else np.float32)
-        return cls(centre=centre, span=span, coordinates=coordinates, n_latent=n_latent)
+        return cls(
+            centre=centre, span=span, coordinates=coordinates, least_length=least_length, n_latent=n_latent
+        )
 
     def embed(self, weights: Array) -> Latent:
         """The axes that best rebuild the weighted rows."""
@@ -68,4 +74,5 @@ def _distances_from(centre: Array, block: Matrix) -> Array:
         squares = squared_norms(block) - 2 * (block @ centre) + centre @ centre
     else:
         squares = squared_norms(block - centre.astype(block.dtype))
-    return np.sqrt(np.where(squares > 1e-12 * (centre @ centre), squares, 0), dtype=np.float64)
+    rounding = 1e-12 if sparse.issparse(block) or block.dtype == np.float32 else 1e-24
+    return np.sqrt(np.where(squares > rounding * (centre @ centre), squares, 0), dtype=np.float64)

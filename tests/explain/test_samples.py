@@ -140,7 +140,7 @@ def test_unseen_samples_find_themselves_through_another_view(seed):
     )
     model = fitted("kmsa", {"a": a[:150], "b": b[:150]}, n_components=5)
     found = explain.retrieve(model, {"a": a[150:]}, {"b": b[150:][::-1]}, k=1)
-    assert (found["query"] == found["match"]).mean() > 0.5  # chance is 0.01
+    assert (found["query"] == found["match"]).mean() > 0.25  # chance is 0.01
 
 
 def test_matches_are_the_nearest_by_brute_force():

@@ -48,6 +48,15 @@ def test_swapped_rows_get_low_weights(max_samples):
     assert roc_auc_score(np.isin(np.arange(600), rows), -weights[:, 1]) > 0.97
 
 
+def test_mean_imputed_rows_do_not_form_clusters():
+    views, y = make_views(n=300, widths=(20, 20, 20), n_classes=6)
+    holed, present = with_holes(views, share=0.6)
+    filled = [np.where(np.isnan(x), np.nanmean(x, axis=0), x) for x in holed]
+    model = slesl(n_clusters=6).fit(filled)
+    assert adjusted_rand_score(y, model.labels_) > 0.95
+    assert_array_equal(model.transform_views(filled)[0].any(axis=1), present[:, 0])
+
+
 def test_learning_on_a_sample_describes_every_row():
     views, y = make_views(n=5000, noise=1.5)
     views, present = with_holes(views)
@@ -110,3 +119,10 @@ def test_fewer_distinct_samples_than_clusters_warns():
     with pytest.warns(UserWarning, match=r"distinct clusters \(2\)"):
         labels = slesl(n_clusters=4).fit_predict([np.eye(2)[np.arange(40) % 2]] * 2)
     assert adjusted_rand_score(np.arange(40) % 2, labels) == 1
+
+
+def test_a_view_that_is_constant_in_the_learning_sample_is_named():
+    trait = np.zeros((600, 1))
+    trait[7] = 1
+    with pytest.raises(ValueError, match="'trait' hardly varies among the 20 samples.*max_samples"):
+        slesl(max_samples=20).fit({"a": make_views(n=600)[0][0], "trait": trait})
