@@ -48,6 +48,9 @@ def show_scores(values: Array, labels: Array, *, seen_in_fit: bool = False) -> N
     if labelled < 2:
         note("No scores: they need two samples with labels.")
         return
+    if values.ndim == 2 and pd.Series(labels).nunique() == labelled:
+        note("No scores: no two samples have the same label.")
+        return
     if values.ndim == 1:
         scores = clustering_scores(labels, values)
     else:

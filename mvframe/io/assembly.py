@@ -13,6 +13,8 @@ from mvframe.io.extras import require
 from mvframe.io.records import Request, Table, listing, option
 from mvframe.views import Views
 
+_FEWEST_TO_COMPARE = 10  # in fewer samples, a feature may equal the labels by chance
+
 
 def drop_blank_rows(tables: list[Table], request: Request) -> list[Table]:
     """Without ids, a row of bare separators is a missing view if other tables have a sample in its place."""
@@ -41,7 +43,8 @@ def join_views(tables: list[Table], request: Request) -> Views:
     names = [table.name for table in tables]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ValueError(
-            f"Two views are named {repeated[0]!r}. Rename a file, or pass a dict from view name to path."
+            f"Two views are named {repeated[0]!r}. Rename a file, or name its view: NAME=PATH in a command, "
+            "or a dict from name to path in Python."
         )
     indexes = [table.ids for table in tables if table.ids is not None]
     if len(indexes) == len(tables) and not all(ids.equals(indexes[0]) and ids.is_unique for ids in indexes):
@@ -115,7 +118,23 @@ def join_labels(tables: list[Table], views: Views, request: Request) -> NDArray[
         f"Labels from {listing(table.name for table in sources)}: {merged.nunique()} classes"
         + (f"; {unlabelled} of {len(merged)} samples have no label." if unlabelled else ".")
     )
-    return to_labels(merged)
+    found = to_labels(merged)
+    _warn_of_copies(found, views, request)
+    return found
+
+
+def _warn_of_copies(labels: NDArray[Any], views: Views, request: Request) -> None:
+    """A feature that repeats the labels would flatter every score."""
+    if labels.dtype == object:
+        return
+    for name, array, columns, present in zip(
+        views.names, views.arrays, views.columns, views.present.T, strict=True
+    ):
+        known = present & pd.notna(labels)
+        if columns and isinstance(array, np.ndarray) and known.sum() >= _FEWEST_TO_COMPARE:
+            same = (array == labels[:, None]).all(axis=0, where=known[:, None])
+            if same.any():
+                request.warn(f"Feature {columns[same.argmax()]!r} of {name!r} repeats the labels. Delete it.")
 
 
 def _aligned(source: Table, tables: list[Table], views: Views, request: Request) -> pd.Series:

@@ -27,11 +27,13 @@ FEATURE_HEADING = re.compile(
 FEATURE_NAME = re.compile(
     r"(gene|feature|probe)[ _.]?\d+|(ens[a-z]*[gt]\d|cg\d{8}|hsa[_.-]).*", re.IGNORECASE
 )
-_OTHER_ID_HEADING = re.compile(r"(?i:(.*[ _.-])?ids?|id[ _.-].*|names?|index|row.?names?)|.*[a-z]I[Dd]")
+SAMPLE_NAME = re.compile(r"(sample|patient|subject)[ _.-]?\d+|(tcga[_.-]|(gsm|srr)\d{4}).*", re.IGNORECASE)
+ENDS_IN_ID = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[Dd]")
+_OTHER_ID_HEADING = re.compile(r".*[ _.-]ids|id[ _.-].*|names?|index|row.?names?", re.IGNORECASE)
 # What pandas and R call a column of row names that had no heading when they read it.
 NO_HEADING = re.compile(r"|Unnamed: 0|\.\.\.1")
 
-LABEL_HEADING = re.compile(r"labels?|class|target", re.IGNORECASE)
+LABEL_HEADING = re.compile(r"(class[ _.]?)?labels?|class|target", re.IGNORECASE)
 LABEL_NAME = re.compile(
     r"(y|gt|gnd|truth|(true|ground)_?(labels?|truth|y)|labels?|lbls?|class(es|id)?|targets?)(\d|[_.-].*)?"
     r"|.*[_.-](y|gt|gnd|labels?)",
@@ -45,7 +47,8 @@ def is_number(cell: str) -> bool:
 
 
 def is_id_heading(name: str) -> bool:
-    return any(pattern.fullmatch(name) for pattern in (SAMPLE_HEADING, FEATURE_HEADING, _OTHER_ID_HEADING))
+    patterns = SAMPLE_HEADING, FEATURE_HEADING, ENDS_IN_ID, _OTHER_ID_HEADING
+    return any(pattern.fullmatch(name) for pattern in patterns)
 
 
 def is_text(cells: Any) -> bool:
@@ -73,6 +76,12 @@ def to_text(column: Any) -> pd.Index:
     """Return the cells as trimmed text, with accents in one form and "" where there is no value."""
     cells = pd.Series(column, dtype=object)
     return pd.Index(cells.where(cells.notna(), "").astype(str).str.strip().str.normalize("NFC")).rename(None)
+
+
+def to_ids(column: Any) -> pd.Index:
+    ids = to_text(column)
+    # Whole numbers come back from many programs as 7.0.
+    return ids.str.removesuffix(".0") if ids.str.fullmatch(r"(\d+\.0)?").all() else ids
 
 
 def to_labels(column: Any) -> NDArray[Any]:

@@ -22,7 +22,7 @@ def to_table(sheet: Sheet, request: Request, *, labels_only: bool = False) -> Ta
     headings = _headings(sheet)
     id_at = _find_ids(sheet, headings, request, labels_only or _is_named_as_labels(sheet))
     corner = "" if id_at is None else headings.pop(id_at)
-    if id_at and 0 in headings and sheet.names and cells.NO_HEADING.fullmatch(headings[0]):
+    if id_at and 0 in headings and sheet.names and _numbers_the_rows(headings[0]):
         del headings[0]
         request.note(f"{sheet.source}: left out the first column, which only numbers the rows.")
 
@@ -37,7 +37,7 @@ def to_table(sheet: Sheet, request: Request, *, labels_only: bool = False) -> Ta
         request.note(f"{sheet.source}: not a view, since it holds no numbers.")
         return None
 
-    ids = None if id_at is None else _as_ids(sheet.frame[id_at])
+    ids = None if id_at is None else cells.to_ids(sheet.frame[id_at])
     values = _numbers(sheet, features, ids)
     blank = _blank_rows(sheet, values, labels, id_at)
     if ids is not None:
@@ -45,23 +45,32 @@ def to_table(sheet: Sheet, request: Request, *, labels_only: bool = False) -> Ta
             values, ids, labels = values[~blank], ids[~blank], None if labels is None else labels[~blank]
         _check_ids(ids, sheet.source)
         request.note(f"{sheet.source}: the ids are in {_describe(sheet, id_at or 0)}.")
+    columns = sheet.names and [headings[j] for j in features]
     return Table(
         name=sheet.name,
         values=values,
         ids=ids,
-        columns=sheet.names and [headings[j] for j in features],
+        columns=columns,
         labels=labels,
         blank=blank if ids is None and blank.any() else None,
-        rows_are="settled" if labels is not None else _rows_are(corner, ids),
+        rows_are="settled" if labels is not None else _rows_are(corner, ids, columns),
     )
 
 
-def _rows_are(corner: str, ids: pd.Index | None) -> RowsAre:
+def _rows_are(corner: str, ids: pd.Index | None, columns: list[str] | None) -> RowsAre:
     if cells.FEATURE_HEADING.fullmatch(corner):
         return "features"
     if ids is not None and all(map(cells.FEATURE_NAME.fullmatch, ids)):
         return "features"
-    return "samples" if cells.SAMPLE_HEADING.fullmatch(corner) else None
+    if cells.SAMPLE_HEADING.fullmatch(corner):
+        return "samples"
+    if ids is not None and all(map(cells.SAMPLE_NAME.fullmatch, ids)):
+        return "samples"
+    return "features" if columns and all(map(cells.SAMPLE_NAME.fullmatch, columns)) else None
+
+
+def _numbers_the_rows(heading: str) -> bool:
+    return heading == "index" or cells.NO_HEADING.fullmatch(heading) is not None
 
 
 def _describe(sheet: Sheet, j: int) -> str:
@@ -83,12 +92,6 @@ def _is_named_as_labels(sheet: Sheet) -> bool:
 def _has_fractions(text: pd.Index) -> bool:
     numbers = (cells.to_number(cell.replace(",", "."), ".") for cell in text[:_SAMPLED_ROWS])
     return any(number is not None and number % 1 > 0 for number in numbers)
-
-
-def _as_ids(column: pd.Series) -> pd.Index:
-    ids = cells.to_text(column)
-    # Whole numbers come back from many programs as 7.0.
-    return ids.str.removesuffix(".0") if ids.str.fullmatch(r"(\d+\.0)?").all() else ids
 
 
 def _headings(sheet: Sheet) -> dict[int, str]:
@@ -124,13 +127,20 @@ def _find_ids(sheet: Sheet, headings: dict[int, str], request: Request, of_label
 def _guess_ids(sheet: Sheet, headings: dict[int, str], request: Request, of_labels: bool) -> int | None:
     """Go by the headings first, and then by the cells."""
     frame, first = sheet.frame, min(headings)
-    values = _as_ids(frame[first].head(_SAMPLED_ROWS))
+    values = cells.to_ids(frame[first].head(_SAMPLED_ROWS))
     values = values[values != ""]
     words, fractions = _is_text(frame[first]), _has_fractions(values)
     unnamed = [j for j, name in headings.items() if sheet.names and cells.NO_HEADING.fullmatch(name)]
+    patterns = cells.SAMPLE_HEADING, cells.ENDS_IN_ID
+    named = [j for j, name in headings.items() if any(pattern.fullmatch(name) for pattern in patterns)]
+    # To join by the row numbers that pandas and R write would be to join by position.
+    counting = any(list(values) == [str(i + start) for i in range(len(values))] for start in (0, 1))
+    if sheet.names and _numbers_the_rows(headings[first]) and counting:
+        beside = [j for j in list(headings)[1:2] if _is_text(frame[j]) and len(headings) > 2]
+        if found := [j for j in named + beside if _is_distinct(frame[j], 1)]:
+            return found[0]
     if (cells.is_id_heading(headings[first]) and not fractions) or (words and first in unnamed):
         return first
-    named = [j for j, name in headings.items() if cells.SAMPLE_HEADING.fullmatch(name)]
     if words and values.is_unique and not cells.LABEL_HEADING.fullmatch(headings[first]):
         return first
     if found := [j for j in named + unnamed if _is_distinct(frame[j], 1)]:
@@ -195,11 +205,13 @@ def _find_features(sheet: Sheet, headings: dict[int, str], request: Request, *, 
     if len(text) == len(headings):
         return []
     named = {j for j, name in headings.items() if cells.LABEL_HEADING.fullmatch(name)}
-    unused = named | (text if has_ids else text - {0})
+    like_ids = [j for j, name in headings.items() if cells.ENDS_IN_ID.fullmatch(name)]
+    more_ids = {j for j in like_ids if not _has_fractions(cells.to_text(sheet.frame[j]))}
+    unused = named | (text | more_ids if has_ids else text - {0})
     if unused:
         request.warn(
-            f"{sheet.source}: left out {listing(_describe(sheet, j) for j in sorted(unused))}, since text "
-            f"and labels are not features. To use a column as the labels, name it in {option('labels')}."
+            f"{sheet.source}: left out {listing(_describe(sheet, j) for j in sorted(unused))}, since text, "
+            f"ids and labels are not features. To use a column as the labels, name it in {option('labels')}."
         )
     return [j for j in headings if j not in unused]
 

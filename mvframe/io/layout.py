@@ -38,6 +38,7 @@ class Layout:
 
 def split(lines: Iterable[str], sep: str) -> Iterator[Row]:
     """Yield the rows that are not empty."""
+    lines = (line.removeprefix("\ufeff") for line in lines)
     if sep == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
@@ -229,7 +230,7 @@ def _is_rising(values: list[float]) -> bool:
 
 
 def _names(header: Row, body: list[Row], width: int, source: str) -> list[str]:
-    names = [header.cells[0].lstrip("\ufeff").removeprefix("# "), *header.cells[1:]]
+    names = [header.cells[0].removeprefix("# "), *header.cells[1:]]
     if len(names) >= width:
         return names
     # One name short: R leaves out the name of the ids, unless each row just ends in a separator.

@@ -8,7 +8,7 @@ from typing import NoReturn
 import numpy as np
 from scipy import sparse
 
-from mvframe.io.cells import to_labels, to_text
+from mvframe.io.cells import LABEL_HEADING, to_labels, to_text
 from mvframe.io.records import Request, Table, listing, option
 
 # Tables share column names like f0, f1, ... without sharing anything else.
@@ -35,8 +35,9 @@ def turn(table: Table, request: Request) -> Table:
     request.note(f"{table.name}: the samples are in the columns, so it was transposed.")
     values, labels = table.values.T, None
     columns = None if table.ids is None else list(table.ids)
-    if columns and request.labels in columns:
-        j = columns.index(request.labels)
+    label_row = request.labels or next(filter(LABEL_HEADING.fullmatch, columns or ()), None)
+    if columns and label_row in columns and isinstance(values, np.ndarray):
+        j = columns.index(label_row)
         values, labels = np.delete(values, j, axis=1), to_labels(values[:, j])
         del columns[j]
     ids = None if table.columns is None else to_text(table.columns)
@@ -70,6 +71,14 @@ def _guess(tables: list[Table], request: Request, one_file: bool) -> Plan:
         plausible = one_file and tables[0].values.shape[1] >= _FEWEST_SAMPLES
         if "samples" in hints or not (named or plausible):
             _refuse(tables, "their rows are not the same samples")
+        if named and "features" not in hints:
+            columns = [set(table.columns or ()) for table in tables]
+            if 2 * len(set.intersection(*columns)) < min(map(len, columns)):
+                _refuse(tables, "they share no id, and few column names")
+            request.warn(
+                "Took the columns as the samples, since the tables share column names and no row name. If "
+                "the rows are the samples, these are different samples, not views of the same ones."
+            )
     return by_rows or by_columns or _unmatched(tables)
 
 

@@ -208,7 +208,9 @@ def _read(path: Path, name: str | None, request: Request) -> list[Table]:
     elif suffix == ".h5mu":
         tables = stores.read_mudata(path, request)
     else:
-        raise ValueError(f"Cannot read {path.name}: its name must end in {listing(_SUFFIXES, 20)}.")
+        raise ValueError(
+            f"Cannot read {path.name}: its name must end in {listing(_SUFFIXES, 20)}. For images, give their folder."
+        )
     if name is None:
         return tables
     several = sum(table.is_view for table in tables) > 1
@@ -225,7 +227,8 @@ def _read_labels(path: Path, tables: list[Table], request: Request) -> Table:
     # Files of labels often differ in form from the views, so their layout is always guessed.
     def attempt(header: bool | None) -> tuple[delimited.Sheet, Table, list[str]]:
         own = attrs.evolve(request, variables=(), sep=None, header=header, notes=[])
-        sheet = _SHEET_READERS[suffix](path, path.name, own)[0]
+        sheets = _SHEET_READERS[suffix](path, path.name, own)
+        sheet = max(sheets, key=lambda sheet: own.labels in (sheet.name, *(sheet.names or ())))
         if sheet.names is None and len(sheet.frame) == 1:  # all on one line, as MATLAB writes a row vector
             sheet = attrs.evolve(sheet, frame=sheet.frame.T)
         return sheet, cast(Table, to_table(sheet, own, labels_only=True)), own.notes

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mvframe.io.cells import LABEL_NAME, SAMPLE_HEADING, to_labels, to_text
+from mvframe.io.cells import LABEL_NAME, SAMPLE_HEADING, to_ids, to_labels
 from mvframe.io.orientation import turn
 from mvframe.io.records import Request, RowsAre, Table, listing, option
 
@@ -30,6 +30,7 @@ def to_tables(variables: dict[str, Any], stem: str, source: str, request: Reques
     others = {name: value for name, value in variables.items() if name != label_name}
     chosen = request.choose(others, source) if request.variables else _candidates(others, labels, request)
     if not chosen and labels is not None and not any(map(_is_matrix, others.values())):
+        request.note(f"{source}: no matrix, and no cell array of matrices alone. {found}")
         return [Table.of_labels(source, labels)]
     views = {name: matrix for key in chosen for name, matrix in _matrices(key, others[key], source).items()}
     if sum(isinstance(others[name], list) for name in chosen) > 1 and not request.variables:
@@ -60,6 +61,10 @@ def to_tables(variables: dict[str, Any], stem: str, source: str, request: Reques
     request.note(f"{source}: {'; '.join(parts)}.")
 
     custom: RowsAre = "either" if source.lower().endswith(".mat") else None
+    if custom and labels is None and not request.variables:
+        for name in (name for name, x in views.items() if isinstance(x, np.ndarray)):
+            if _are_classes(_as_labels(views[name])):
+                request.warn(f"{source}: {name} is taken as a view, but looks like labels. {found}")
     tables = [
         Table(name=name, values=x, rows_are=custom) for name, x in zip(names, views.values(), strict=True)
     ]
@@ -176,9 +181,13 @@ def _unnamed_labels(rest: dict[str, Any], views: dict[str, Any]) -> tuple[str, N
         for name, value in rest.items()
         if not _is_matrix(value) and not _BOOKKEEPING.fullmatch(name)
         if (labels := _as_labels(value)) is not None and all(len(labels) in x.shape for x in views.values())
-        if labels.dtype.kind != "f" and 1 < len(set(labels)) <= len(labels) / 2
+        if _are_classes(labels)
     ]
     return candidates[0] if len(candidates) == 1 else ("", None)
+
+
+def _are_classes(labels: NDArray[Any] | None) -> bool:
+    return labels is not None and labels.dtype.kind != "f" and 1 < len(set(labels)) <= len(labels) / 2
 
 
 def _candidates(variables: dict[str, Any], labels: NDArray[Any] | None, request: Request) -> list[str]:
@@ -249,7 +258,7 @@ def _take_text(variables: dict[str, Any], pattern: re.Pattern[str], lengths: set
     """Remove and return the first vector with such a name and length."""
     for name, value in variables.items():
         if pattern.fullmatch(name) and isinstance(value, np.ndarray) and value.size in lengths:
-            text = to_text(value.ravel().astype(str))
+            text = to_ids(value.ravel().astype(str))
             if text.is_unique and not _is_matrix(value):
                 del variables[name]
                 return text

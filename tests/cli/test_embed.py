@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 import mvframe
 from mvframe.cli.options import parse_value
+from mvframe.cli.results import show_scores
 
 pytestmark = pytest.mark.usefixtures("study")
 EMBED = "embed rna.csv methylation.csv mirna.csv"
@@ -164,3 +165,8 @@ def test_published_tables_embed(run, shared_data):
     table = run("embed --n-components 5", shared_data / "files" / "TCGA_LGG_csv").table()
     assert table.shape == (511, 5)
     assert table.index.str.startswith("TCGA").all()
+
+
+def test_classes_of_one_sample_are_not_scored(capsys):
+    show_scores(np.eye(3), np.array([1, 2, 3]))
+    assert capsys.readouterr().err == "No scores: no two samples have the same label.\n"

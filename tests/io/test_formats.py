@@ -77,6 +77,7 @@ def test_a_workbook_has_a_view_per_sheet(tmp_path):
     assert data.labels.tolist() == [1, 2, 1]
     chosen = read_views(path, variables="lipid", labels="labels")
     assert (chosen.views.names, chosen.labels.tolist()) == (["lipid"], [1, 2, 1])
+    assert read_views(path, variables="lipid", labels=f"{path}:kind").labels.tolist() == [1, 2, 1]
 
 
 def test_parquet_ids_are_the_index_or_a_column(tmp_path):

@@ -166,3 +166,21 @@ def test_a_truncated_file_is_named(tmp_path, save, size):
     path.write_bytes(path.read_bytes()[:size])
     with pytest.raises(ValueError, match="d.mat is damaged"):
         read_views(path)
+
+
+def test_whole_numbers_as_ids_are_spelled_as_in_a_table(tmp_path):
+    save_v5(tmp_path / "m.mat", {"X": [A, B], "id": np.arange(12.0) + 1})
+    assert list(read_views(tmp_path / "m.mat").views.index[:2]) == ["1", "2"]
+
+
+def test_stacks_of_images_are_refused_with_their_shapes(tmp_path):
+    save_v5(tmp_path / "m.mat", {"X": [np.ones((4, 4, 12))] * 2, "y": Y})
+    with pytest.raises(ValueError, match="4 x 4 x 12"):
+        read_views(tmp_path / "m.mat")
+
+
+@pytest.mark.parametrize("variables", [{"a": A, "L": np.eye(3)[Y - 1]}, {"X": [A, Y[:, None]]}])
+def test_a_view_that_looks_like_labels_is_warned_of(tmp_path, variables):
+    save_v5(tmp_path / "m.mat", variables)
+    with pytest.warns(UserWarning, match="(L|X2) is taken as a view, but looks like labels"):
+        read_views(tmp_path / "m.mat")

@@ -48,7 +48,6 @@ def test_partial_overlap_is_reported():
 @pytest.mark.parametrize(
     ("rna", "lipid"),
     [
-        (",x,y,z\ng,1,3,5\nh,2,4,6\n", ",z,x,y\nk,30,10,20\n"),
         ("g,x,y,z\ng,1,3,5\nh,2,4,6\n", ",z,x,y\nhsa-let-7b,30,10,20\n"),
         (RNA, ",z,x,y\nk,30,10,20\n"),
         ("gene,x,y,z\ng,1,3,5\nh,2,4,6\n", "gene,z,x,y\ng,30,10,20\n"),
@@ -61,6 +60,42 @@ def test_features_by_samples_tables_are_turned(rna, lipid):
     assert any("transposed" in note for note in data.notes)
 
 
+def test_turning_on_shared_column_names_alone_is_warned_of():
+    with pytest.warns(UserWarning, match="Took the columns as the samples"):
+        data = read_views(write(a=",x,y,z\ng,1,3,5\nh,2,4,6\n", b=",z,x,y\nk,30,10,20\n"))
+    assert_rna_and_lipid(data.views)
+
+
+def test_columns_named_like_samples_are_the_samples():
+    views = read_views(write(a=",GSM1001,GSM1002\nTP53,1,2\nEGFR,3,4\nMYC,5,6\n")).views
+    assert (list(views.index), views.columns) == (["GSM1001", "GSM1002"], [["TP53", "EGFR", "MYC"]])
+
+
+@pytest.mark.parametrize("heading", [",mouse", "index,sample"])
+def test_row_numbers_give_way_to_the_ids_beside_them(heading):
+    a, b = ",g,h\n0,x,1,2\n1,y,3,4\n2,z,5,6\n", ",k\n0,z,30\n1,x,10\n2,y,20\n"
+    assert_rna_and_lipid(read_views(write(a=heading + a, b=heading + b)).views)
+
+
+def test_numbers_headed_as_ids_are_never_features():
+    views = read_views(write(a="g,mouse_id\n.1,17\n.2,12\n", b="k,mouse_id\n.4,12\n.3,17\n")).views
+    assert_array_equal(np.hstack(views[np.argsort(views.index)].arrays), [[0.2, 0.4], [0.1, 0.3]])
+    with pytest.warns(UserWarning, match="left out column 'Entrez_Gene_Id'"):
+        views = read_views(write(c="Hugo_Symbol,Entrez_Gene_Id,x,y\nTP53,7157,1,2\nMYC,4609,3,4\n")).views
+    assert list(views.index) == ["x", "y"]
+
+
+def test_a_feature_that_repeats_the_labels_is_warned_of():
+    write(a="g,stage\n" + ".5,1\n.7,2\n" * 5, kinds="1\n2\n" * 5)
+    with pytest.warns(UserWarning, match="'stage' of 'a' repeats the labels"):
+        read_views("a.csv", labels="kinds.csv")
+
+
+def test_a_row_named_label_leaves_the_features():
+    data = read_views(write(a="gene,x,y\ng,1.5,3\nlabel,7,8\n"))
+    assert (data.labels.tolist(), data.views.columns) == ([7, 8], [["g"]])
+
+
 def test_the_ids_of_labels_settle_the_orientation():
     write(a=",x,y,z\ng,1,3,5\nh,2,4,6\n", kinds="id,kind\nz,b\ny,a\nx,a\n")
     assert read_views("a.csv", labels="kinds.csv").labels.tolist() == ["a", "a", "b"]
@@ -70,6 +105,8 @@ def test_the_ids_of_labels_settle_the_orientation():
     ("a", "b", "message"),
     [
         (RNA, "id,g,h\nu,1,2\nv,3,4\n", "not the same samples"),
+        (",g,h\nSample1,1,2\nSample2,3,4\n", ",g,h\nSample3,1,2\nSample4,3,4\n", "not the same samples"),
+        (",age,g,h\nx,1,2,3\ny,3,4,5\n", ",age,k,m\nX,1,2,3\nY,3,4,5\n", "share no id"),
         (",f0,f1\nx,1,2\ny,3,4\n", ",f0,f1\nu,1,2\nv,3,4\n", "share no id.*--orientation"),
         (",x,y\ng,1,2\nh,3,4\n", ",x,y\ng,1,2\nk,3,4\n", "only some row names.*--orientation"),
         (".1,.2\n.3,.4\n.5,.6\n", ".1,.2\n.3,.4\n", r"a \(3 x 2\), b \(2 x 2\).*--orientation"),

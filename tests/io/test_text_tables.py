@@ -51,6 +51,12 @@ SAVED_FORMS = {
 }
 
 
+def test_a_byte_order_mark_is_ignored_when_the_encoding_is_given(read):
+    assert_array_equal(
+        read("\ufeff\n.1,.2\n.3,.4\n", encoding="utf-8").views.arrays[0], [[0.1, 0.2], [0.3, 0.4]]
+    )
+
+
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_saved_forms_give_the_clean_result(read, form):
     views = read(SAVED_FORMS[form]).views
