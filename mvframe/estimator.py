@@ -80,7 +80,7 @@ class Method(Configurable):
         self._check_options()
         views, layout = as_views(X, self.views)
         parts = self._parts(views.names)
-        labels = aligned_labels(y, views, by_id=not is_wide(X))
+        labels = aligned_labels(y, views, wide=is_wide(X))
         bookkeeping = len(views) * len(views.names) * _BYTES_PER_ROW_AND_VIEW
         require_memory(
             bookkeeping, f"A fit on {len(views):,} samples", "Fit on a subset, then apply the model."

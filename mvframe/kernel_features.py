@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 from sklearn.exceptions import PositiveSpectrumWarning
 
-from mvframe.arrays import Array, Matrix, dense, spans
+from mvframe.arrays import Array, Matrix, dense, spans, squared_norms
 from mvframe.data import View
 from mvframe.interfaces import Kernel
 from mvframe.numerics.axes import top_eigenpairs
@@ -46,7 +46,7 @@ class KernelFeatures:
         if view.n <= n_landmarks:
             landmarks = pilot = view.x.take()
         else:
-            pilot = view.x.take(view.rng.permutation(view.n)[: _PILOT_ROWS_PER_LANDMARK * n_landmarks])
+            pilot = _pilot(view, n_landmarks)
             landmarks = pilot[:n_landmarks].copy()
         values = _evaluate(
             kernel, pilot.astype(np.float64, copy=False), landmarks.astype(np.float64, copy=False)
@@ -88,6 +88,20 @@ class KernelFeatures:
             projection, offset = projection @ matrix, offset @ matrix
         dtype = self.projection.dtype
         return attrs.evolve(self, projection=projection.astype(dtype), offset=offset.astype(dtype))
+
+
+def _pilot(view: View, n_landmarks: int) -> Matrix:
+    """Random rows, of which the first ``n_landmarks`` are not all the same."""
+    chosen = view.rng.permutation(view.n)[: _PILOT_ROWS_PER_LANDMARK * n_landmarks]
+    pilot = view.x.take(chosen)
+
+    def gaps(block: Matrix) -> Array:
+        return squared_norms(block - pilot[np.zeros(block.shape[0], int)])
+
+    if gaps(pilot[:2]).any() or gaps(pilot[:n_landmarks]).any():
+        return pilot
+    chosen[0] = view.x.map(gaps).take().argmax()  # nearly all rows are alike, as for a rare trait
+    return view.x.take(chosen)
 
 
 def _evaluate(kernel: Kernel, block: Matrix, landmarks: Matrix) -> Array:

@@ -98,6 +98,7 @@ def options_of(part: Any) -> dict[str, Any]:
 def for_each_view(option: str, value: Any, default: Any, names: Sequence[str]) -> list[Any]:
     """Spread one value, a list, or a dict by view name over the views; a dict may leave views to the default."""
     if isinstance(value, Mapping):
+        value = {str(name): own for name, own in value.items()}  # as the views' names are
         if unknown := [name for name in value if name not in names]:
             raise ValueError(f"{option} names the view {unknown[0]!r}, but the views are {list(names)}.")
         return [value.get(name, default) for name in names]

@@ -34,7 +34,8 @@ class Views:
     columns : dict, optional
         Feature names by view name, for views that carry none.
     present : (n, m) array of bool, optional
-        False where a sample lacks a view; what is stored in such a row is ignored.
+        False where a sample lacks a view; what is stored in such a row is ignored. A data frame with the
+        views' names or the samples' ids is matched by them.
 
     Attributes
     ----------
@@ -69,7 +70,7 @@ class Views:
         for name, features in (columns or {}).items():
             self._set_columns(name, features)
         if present is not None:
-            self._set_present(np.asarray(present))
+            self._set_present(present)
 
     @property
     def has_ids(self) -> bool:
@@ -95,7 +96,7 @@ class Views:
             key = key[0]  # how scikit-learn selects rows
         if isinstance(key, str | tuple):
             raise TypeError("views[rows] selects samples. One view is views.arrays[views.names.index(name)].")
-        rows = key if isinstance(key, slice) else np.arange(len(self))[np.atleast_1d(key)]
+        rows = self._positions(key)
         subset = copy.copy(self)
         vars(subset).pop("present", None)
         subset.arrays = [array[rows, :] for array in self.arrays]
@@ -112,6 +113,16 @@ class Views:
     def __repr__(self) -> str:
         widths = ", ".join(f"{name}: {x.shape[1]}" for name, x in zip(self.names, self.arrays, strict=True))
         return f"Views({len(self)} samples; {widths})"
+
+    def _positions(self, key: Any) -> slice | Array:
+        if isinstance(key, slice):  # zarr cannot step backwards
+            return key if (key.step or 1) > 0 else np.arange(len(self))[key]
+        key = np.atleast_1d(key)
+        if key.size and key.dtype.kind not in "biu":
+            raise TypeError(
+                "views[rows] takes positions or booleans. For ids, use views[views.index.isin(ids)]."
+            )
+        return np.arange(len(self))[key] if key.size else np.arange(0)
 
     def _set_index(self, index: pd.Index) -> None:
         if len(index) != len(self):
@@ -131,8 +142,13 @@ class Views:
                 )
             self.columns[view] = [str(feature) for feature in features]
 
-    def _set_present(self, mask: Array) -> None:
-        shape = (len(self), len(self.names))
+    def _set_present(self, mask: Any) -> None:
+        if isinstance(mask, pd.DataFrame):
+            if set(map(str, mask.columns)) == set(self.names):
+                mask = mask.rename(columns=str)[self.names]
+            if self.has_ids and set(mask.index) == set(self.index):
+                mask = mask.loc[self.index]
+        mask, shape = np.asarray(mask), (len(self), len(self.names))
         if mask.shape != shape or not np.isin(mask, (0, 1)).all():
             raise ValueError(
                 f"present must be booleans of shape {shape}, samples by views; got {mask.shape}."

@@ -26,7 +26,9 @@ class Layout:
     def match(self, X: Any, split: Any, model: str) -> tuple[Views, list[int]]:
         """Return new data in the fitted column order, and the fitted view that each of its views is."""
         if is_wide(X):
-            return self._match_wide(as_table(X, "X"), split, model), list(range(len(self.names)))
+            return self._match_wide(_wide_table(X, split), split, model), list(range(len(self.names)))
+        if isinstance(X, Views) and len(X) == 0:
+            raise ValueError(f"{model} was given 0 samples, while a minimum of 1 is required.")
         sources = None if isinstance(X, Views) else named(X)
         given = list(X.names if sources is None else sources)
         positions = dict(zip(given, self._positions(given, isinstance(X, Mapping)), strict=True))
@@ -85,7 +87,7 @@ def as_views(X: Any, split: Any = None) -> tuple[Views, Layout]:
     """Take a Views, a list, dict or MuData of views, or one wide table that ``split`` divides."""
     header = None
     if is_wide(X):
-        table = as_table(X, "X")
+        table = _wide_table(X, split)
         views, header = _split(table, split), table.columns
     elif split is not None:
         raise ValueError("views= divides one wide table, but X is already a collection of views.")
@@ -99,22 +101,25 @@ def as_views(X: Any, split: Any = None) -> tuple[Views, Layout]:
 
 def is_wide(X: Any) -> bool:
     if isinstance(X, list | tuple):  # a list of rows, rather than of tables
-        return bool(X) and all(map(_is_row, X))
+        return all(map(_is_row, X)) and len(set(map(np.shape, X))) == 1
     if sparse.issparse(X):  # the dok format is a dict
         return True
     return not (isinstance(X, Views | Mapping) or (hasattr(X, "obs_names") and hasattr(X, "mod")))
 
 
-def aligned_labels(y: Any, views: Views, by_id: bool = True) -> Array | None:
-    """One label per sample. Labels that carry ids are matched by id."""
+def aligned_labels(y: Any, views: Views, wide: bool = False) -> Array | None:
+    """One label per sample. Labels that carry ids are matched by id.
+
+    Beside one ``wide`` table, other labels go by position whatever their index, as in scikit-learn.
+    """
     if y is None:
         return None
     has_ids = isinstance(y, pd.Series | pd.DataFrame) and not y.index.equals(views.index)
-    if by_id and has_ids and views.has_ids:
+    if has_ids and views.has_ids and not (wide and is_default_index(y.index)):
         lacking = views.index.difference(y.index, sort=False)
         if lacking.empty and y.index.is_unique:
             y = y.loc[views.index]
-        elif not is_default_index(y.index):
+        elif not (wide or is_default_index(y.index)):
             cause = f"has no label for the id {lacking.tolist()[0]!r}" if len(lacking) else "repeats an id"
             raise ValueError(f"y {cause}. To match labels by position, give y.to_numpy().")
     labels = np.atleast_1d(np.asarray(y))
@@ -127,14 +132,31 @@ def _is_row(item: Any) -> bool:
     return item is not None and not isinstance(item, pd.Series) and len(np.shape(item)) < 2
 
 
+def _parts(split: Any) -> dict[str, Any]:
+    if not isinstance(split, Mapping | list | tuple | np.ndarray):
+        raise TypeError(f"views= takes a list or dict of widths or of column names; got {split!r}.")
+    return named(list(split) if isinstance(split, np.ndarray) else split)
+
+
 def _splits_by_name(split: Any) -> bool:
-    return split is not None and not all(isinstance(part, Integral) for part in named(split).values())
+    return split is not None and not all(isinstance(part, Integral) for part in _parts(split).values())
+
+
+def _wide_table(X: Any, split: Any) -> Table:
+    """Columns that ``split`` does not list, such as a diagnosis or a date, need not be numbers."""
+    if isinstance(X, pd.DataFrame) and _splits_by_name(split):
+        listed = {str(column) for part in _parts(split).values() for column in np.ravel(part)}
+        X = X.copy(deep=False)
+        for position, (name, kind) in enumerate(X.dtypes.items()):
+            if str(name) not in listed and not pd.api.types.is_numeric_dtype(kind):
+                X.isetitem(position, np.zeros(len(X), np.uint8))
+    return as_table(X, "X")
 
 
 def _split(table: Table, split: Any) -> Views:
     """Divide a wide table by widths or by column names."""
     width = table.values.shape[1]
-    parts = named([width] if split is None else split)
+    parts = _parts([width] if split is None else split)
     if _splits_by_name(split):
         if not all(isinstance(part, list | tuple | pd.Index | np.ndarray) for part in parts.values()):
             raise TypeError(f"views= takes a width or a list of column names for every view; got {split!r}.")
@@ -177,6 +199,13 @@ def _in_order(table: Table, width: int, fitted: list[str] | None, what: str, mod
         if len(set(fitted)) < len(fitted) or len(given) != width:
             raise ValueError(f"{what} repeats a column name, so its columns must come in the fitted order.")
         return _select(table.values, given, fitted)
+    if given is not None and fitted is None:
+        numbers = list(map(str, range(width)))
+        if given != numbers and set(given) == set(numbers):
+            raise ValueError(
+                f"{what} has its numbered columns in the order {_some(given)}, but {model} was fitted without "
+                "column names. Sort the columns, or give an array to match them by position."
+            )
     if (found := table.values.shape[1]) != width:
         raise ValueError(f"{what} has {found} features, but {model} is expecting {width} features as input.")
     return table.values

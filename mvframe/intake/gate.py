@@ -111,6 +111,12 @@ def fit_gate(
         raise ValueError(f"View {gate.name!r} has values so large that their squares overflow. Rescale it.")
     if not summary.spread.any():
         return None
+    limits = np.finfo(gate.dtype)
+    if scaling == "none" and not float(limits.tiny) < np.sum(summary.spread**2) < float(limits.max):
+        raise ValueError(
+            f"View {gate.name!r} varies by about {summary.spread.max():.0e}, whose square {gate.dtype} cannot "
+            "hold. Rescale it, or use scaling='auto'."
+        )
     return attrs.evolve(gate, scaler=fit_scaler(scaling, rows, summary, np.dtype(gate.dtype).type, gate.name))
 
 

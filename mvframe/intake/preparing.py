@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,19 @@ def prepare(
         y=y,
         rng=_generator(random_state),
     )
+    _warn_of_loners(data)
     return data, gates
+
+
+def _warn_of_loners(data: Data) -> None:
+    if len(data.names) > 1 and not data.present.all():
+        shared = data.present[data.present.sum(axis=1) > 1].any(axis=0)
+        for v in np.flatnonzero(~shared).tolist():
+            warnings.warn(
+                f"View {data.names[v]!r} shares no sample with any other view, so the results for its samples "
+                "cannot be compared with the rest.",
+                stacklevel=4,
+            )
 
 
 def _generator(seed: Any) -> np.random.Generator:

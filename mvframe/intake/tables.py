@@ -29,7 +29,8 @@ def as_table(source: Any, name: str) -> Table:
         columns = None if is_default_index(frame.columns) else [str(column) for column in frame.columns]
         table = Table(_frame_values(frame), frame.index, columns)
     else:
-        table = Table(source)
+        header = getattr(source, "column_names", getattr(source, "columns", None))  # Arrow, Polars
+        table = Table(source, None, None if header is None else [str(column) for column in header])
     return attrs.evolve(table, values=_numbers(table, name))
 
 

@@ -202,8 +202,15 @@ class SLESL(Clusterer):
 
     def _learner(self, data: Data, views: Sequence[Rows], present: Array, c: int) -> Learner:
         n, n_latent = len(present), self.n_latent or max(_LEAST_LATENT, c)
+        spaces = data.map_views(lambda v: LatentSpace.of(views[v], present[:, v], n_latent))
+        for name, space in zip(data.names, spaces, strict=True):
+            if space.span.size == 0:
+                raise ValueError(
+                    f"View {name!r} hardly varies among the {n:,} samples that SLESL learns on. "
+                    "Leave it out, centre it, or raise max_samples."
+                )
         return Learner(
-            spaces=data.map_views(lambda v: LatentSpace.of(views[v], present[:, v], n_latent)),
+            spaces=spaces,
             present=present,
             n_neighbors=self.n_neighbors or max(min(int(np.clip(n / (1.5 * c), 8, 25)), n - 2), 1),
             rho=self.rho * n / c,

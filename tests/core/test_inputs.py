@@ -181,6 +181,8 @@ def test_new_data_is_matched_by_name(model):
         (tables | {"b": np.ones((60, 2))}, "View 'b' has 2 features.*expecting 6"),
         ([tables["a"], tables["b"]], "3 views.*given 2"),
         (tables["a"], "single table"),
+        (mvframe.Views(tables)[[]], "0 samples"),
+        ([table.to_numpy()[0] for table in tables.values()], r"reshape\(1, -1\) for a single sample"),
     ]:
         with pytest.raises(ValueError, match=message):
             applied(model, X)
@@ -189,7 +191,11 @@ def test_new_data_is_matched_by_name(model):
 def test_one_wide_table_is_divided(model):
     tables = frames()
     wide, expected = pd.concat(tables.values(), axis=1), result(model, tables)
-    for split in ([8, 6, 10], {name: list(table.columns) for name, table in tables.items()}):
+    for split in (
+        [8, 6, 10],
+        np.array([8, 6, 10]),
+        {name: list(table.columns) for name, table in tables.items()},
+    ):
         assert_allclose(result(model.set_params(views=split), wide), expected, atol=1e-8)
         assert_allclose(applied(model, wide.iloc[:, ::-1]), applied(model, wide.to_numpy()), atol=1e-9)
     with pytest.raises(ValueError, match="add up to the 24 columns"):
@@ -259,3 +265,73 @@ def test_mudata_is_accepted():
 def test_views_never_turn_into_one_array():
     with pytest.raises(TypeError, match="views.arrays"):
         np.asarray(mvframe.Views(make_views()[0]))
+
+
+def test_labels_beside_a_wide_table_go_by_id_only_if_they_have_its_ids():
+    wide, y = pd.concat(frames().values(), axis=1), make_views()[1]
+    lda = mvframe.build("kmsa", graph="lda", views=[8, 6, 10])
+    expected, order = lda.fit_transform(wide, y), np.random.default_rng(0).permutation(60)
+    assert_allclose(lda.fit_transform(wide, pd.Series(y, IDS).iloc[order]), expected, atol=1e-8)
+    assert_allclose(lda.fit_transform(wide, pd.Series(y, order)), expected, atol=1e-8)
+    assert_allclose(lda.fit_transform(wide.set_axis(order), pd.Series(y)), expected, atol=1e-8)
+
+
+def test_a_wide_table_may_have_text_in_unlisted_columns(model):
+    tables = frames()
+    wide = pd.concat(tables.values(), axis=1).assign(diagnosis="flu", seen=pd.Timestamp("2020"))
+    expected = applied(model.fit(tables), tables)
+    model.set_params(views={name: list(table.columns) for name, table in tables.items()})
+    assert_allclose(applied(model.fit(wide), wide), expected, atol=1e-8)
+    assert (wide["diagnosis"] == "flu").all()
+
+
+def test_numbered_columns_in_another_order_are_refused(model):
+    table = pd.DataFrame(make_views()[0][0])
+    with pytest.raises(ValueError, match="numbered columns in the order '7', '6'"):
+        applied(model.fit([table]), [table.iloc[:, ::-1]])
+
+
+def test_arrow_tables_keep_their_column_names(model):
+    arrow, table = pytest.importorskip("pyarrow"), frames()["a"].reset_index(drop=True)
+    model.fit([arrow.table(table)])
+    assert_allclose(applied(model, [arrow.table(table.iloc[:, ::-1])]), applied(model, [table]), atol=1e-9)
+
+
+def test_a_frame_of_presence_is_matched_by_name_and_id():
+    present = pd.DataFrame(True, IDS, list("abc"))
+    present.loc["s3", "a"] = False
+    views = mvframe.Views(frames(), present=present.iloc[::-1, ::-1])
+    assert np.argwhere(~views.present).tolist() == [[3, 0]]
+
+
+def test_options_take_the_keys_that_named_the_views(model):
+    model.set_params(scaling={1: "none"}).fit(dict(enumerate(make_views()[0])))
+    assert model.scaling_ == ["standard", "none", "standard"]
+
+
+def test_views_select_by_position():
+    with pytest.raises(TypeError, match="For ids"):
+        mvframe.Views(frames())[["s1"]]
+    x = make_views()[0][0]
+    assert_array_equal(mvframe.Views([pytest.importorskip("zarr").array(x)])[::-1].arrays[0], x[::-1])
+
+
+def test_unscaled_views_may_lie_far_from_the_origin(model):
+    views, _ = make_views()
+    expected = result(model.set_params(scaling="none"), views)
+    assert_allclose(result(model, [x + 1e7 for x in views]), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("factor", [1e-25, 1e20])
+def test_unscaled_values_beyond_single_precision_are_refused(model, factor):
+    x = (make_views(n=5001)[0][0] * factor).astype(np.float32)
+    with pytest.raises(ValueError, match="'view0' varies by about.*float32"):
+        model.set_params(scaling="none").fit([x])
+
+
+def test_a_view_that_shares_no_sample_is_named(model):
+    views, _ = make_views()
+    views[0][:30] = views[1][:30] = views[2][30:] = np.nan
+    with pytest.warns(UserWarning) as caught:
+        model.fit(views)
+    assert [str(w.message)[:12] for w in caught if "shares no sample" in str(w.message)] == ["View 'view2'"]

@@ -129,3 +129,12 @@ def test_no_dense_n_by_n_array_above_the_landmarks(graph):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * 4000**2
+
+
+@pytest.mark.parametrize("scaling", ["auto", "standard"])
+def test_the_landmarks_never_miss_all_of_a_rare_trait(scaling):
+    trait = np.zeros((600, 2))
+    trait[7] = 1
+    model = mvframe.build("kmsa", n_components=1, n_landmarks=4, scaling=scaling, random_state=0)
+    z = model.fit_transform([trait])[:, 0]
+    assert np.flatnonzero(abs(z - z[0]) > 1e-6).tolist() == [7]
