@@ -37,7 +37,7 @@ class Tensor:
             mean = codes[:, rows].mean(axis=0)
             result[:, rows] = mean @ of_mean + (codes[:, rows] - mean) @ of_differences
 
-        totals: Array = np.sum(parallel_map(grams, blocks), axis=0, dtype=np.float64)
+        totals = np.array(parallel_map(grams, blocks), np.float64).sum(axis=0)
         thresholds = step / np.sqrt(m), step * np.sqrt(m - 1)
         of_mean, of_differences = parallel_map(
             lambda i: _shrinkage(totals[i], thresholds[i]).astype(codes.dtype), range(2)
