@@ -141,8 +141,8 @@ class Rows:
         return iter(compute(*self._delayed()))
 
     def _delayed(self) -> list[Any]:
-        made: dict[int, Any] = {}
-        return [_delay(block, made) for block in self._blocks]
+        shared: dict[int, Any] = {}
+        return [_as_task(block, shared) for block in self._blocks]
 
 
 def _compute(block: Any, done: dict[int, Any]) -> Any:
@@ -153,17 +153,30 @@ def _compute(block: Any, done: dict[int, Any]) -> Any:
     return done[id(block)]
 
 
-def _delay(block: Any, made: dict[int, Any]) -> Any:
+def _as_task(block: Any, shared: dict[int, Any]) -> Any:
+    """A block's whole chain of calls as one Dask task, since the scheduler's time goes by the task.
+
+    Its Dask inputs and its functions are nodes of their own, so that what a function holds travels once.
+    """
     from dask.delayed import delayed
 
-    if id(block) not in made:
-        if isinstance(block, _Call):
-            # The function is a node of its own, so the arrays that it closes over travel once.
-            inputs = [_delay(source, made) for source in (block.fn, *block.inputs)]
-            made[id(block)] = delayed(_apply)(*inputs)
-        else:
-            made[id(block)] = delayed(block, traverse=False)
-    return made[id(block)]
+    nodes: list[Any] = []
+    holes: list[_Call] = []
+    copies: dict[int, Any] = {}
+
+    def with_holes(item: Any) -> Any:
+        if id(item) not in copies and isinstance(item, _Call):
+            copies[id(item)] = _Call(_apply, tuple(map(with_holes, (item.fn, *item.inputs))))
+        elif id(item) not in copies and callable(item):  # as Dask's delayed values are, too
+            nodes.append(shared.setdefault(id(item), delayed(item, traverse=False)))
+            holes.append(copies.setdefault(id(item), _Call(_apply)))
+        return copies.get(id(item), item)
+
+    return delayed(partial(_fill_and_compute, with_holes(block), holes))(*nodes)
+
+
+def _fill_and_compute(block: Any, holes: Sequence[_Call], *values: Any) -> Any:
+    return _compute(block, dict(zip(map(id, holes), values, strict=True)))
 
 
 def _apply(fn: Callable[..., Any], *inputs: Any) -> Any:

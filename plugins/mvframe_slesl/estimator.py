@@ -88,7 +88,7 @@ class SLESL(Clusterer):
     n_clusters_ : int
         The number of clusters that was used.
     suggested_n_clusters_, suggestion_gaps_ : arrays
-        After "auto": the candidates, best first, and their eigenvalue gaps.
+        After "auto": the candidates, best first, and their eigenvalue gaps, each times its eigenvalue squared.
     """
 
     allows_missing: ClassVar[bool] = True
@@ -228,7 +228,8 @@ def _pilot_clusters(n: int) -> int:
 
 def _embed(learned: Pass, present: Array, n_clusters: int) -> tuple[Array, Array]:
     """The axes among the joined codes, and the unit rows along them."""
-    joined = unit_rows(weighted_join(learned.codes, np.where(present, learned.weights, _ABSENT_WEIGHT)))
+    absent = np.minimum(_ABSENT_WEIGHT, present.mean(axis=0))  # a view that few have can fill in little
+    joined = unit_rows(weighted_join(learned.codes, np.where(present, learned.weights, absent)))
     axes = leading_axes(joined, max(_EMBEDDING_WIDTH, 3 * n_clusters))
     axes *= column_signs(joined @ axes)
     return axes, unit_rows(joined @ axes)

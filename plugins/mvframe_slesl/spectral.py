@@ -40,10 +40,11 @@ def spectral_labels(affinity: Matrix, embedding: Array, n_clusters: int, rng: np
 
 
 def suggest_n_clusters(affinity: Matrix, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Every candidate number of clusters and the eigenvalue gap after it, largest gap first."""
+    """Every candidate number of clusters and the weighted eigenvalue gap after it, largest first."""
     most = max(min(affinity.shape[0] // 4, _MOST_SUGGESTED), 2)
     values, _ = _spectrum(affinity, most + 1, rng)
-    gaps = -np.diff(values, append=values[-1])[1:most]
+    # Far down the spectrum, knots of two or three samples leave wide gaps that are not between clusters.
+    gaps = (-np.diff(values, append=values[-1]) * np.maximum(values, 0) ** 2)[1:most]
     order = np.argsort(-gaps, kind="stable")
     return order + 2, gaps[order]
 

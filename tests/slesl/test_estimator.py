@@ -57,6 +57,18 @@ def test_mean_imputed_rows_do_not_form_clusters():
     assert_array_equal(model.transform_views(filled)[0].any(axis=1), present[:, 0])
 
 
+@pytest.mark.parametrize("n", [120, 900])
+def test_a_view_that_two_samples_have_does_no_harm(n):
+    views, y = make_views(n=n)
+    views[2][2:] = np.nan
+    assert adjusted_rand_score(y, slesl().fit_predict(views)) > 0.95
+
+
+def test_auto_on_published_incomplete_data_is_near_the_six_topics(shared_data):
+    views = mvframe.read_views(shared_data / "files" / "3sources_416_incomplete.mat").views
+    assert 4 <= slesl(n_clusters="auto").fit(views).n_clusters_ <= 8
+
+
 def test_learning_on_a_sample_describes_every_row():
     views, y = make_views(n=5000, noise=1.5)
     views, present = with_holes(views)
