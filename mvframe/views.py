@@ -33,7 +33,7 @@ class Views:
         One id per sample.
     columns : dict, optional
         Feature names by view name, for views that carry none.
-    present : (n, m) array of bool, optional
+    present : array of bool, samples by views, optional
         False where a sample lacks a view; what is stored in such a row is ignored. A data frame with the
         views' names or the samples' ids is matched by them.
 
@@ -84,7 +84,7 @@ class Views:
 
     @cached_property
     def present(self) -> Array:
-        """(n, m) booleans: False where a row is masked, absent from its table or all NaN."""
+        """Booleans, samples by views, that are False where a row is masked, absent from its table or all NaN."""
         filled = np.column_stack([Rows.of(array).map(filled_rows).take() for array in self.arrays])
         return filled if self._declared is None else filled & self._declared
 

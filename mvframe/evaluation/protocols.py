@@ -44,7 +44,7 @@ def compare_classification(
     ----------
     X : list, dict, Views or MuData
         The views.
-    y : (n,) array
+    y : array of one value per sample
         The classes. Samples without one are left out.
     methods : list of str, or dict
         Methods by name, or ``{row name: estimator}``. An estimator keeps an ``n_components``, ``n_clusters``

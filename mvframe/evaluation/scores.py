@@ -21,9 +21,9 @@ def clustering_scores(y: Any, labels: Any) -> dict[str, float]:
 
     Parameters
     ----------
-    y : (n,) array
+    y : array of one value per sample
         The classes, as numbers or text. Samples whose class is missing (None or NaN) are skipped.
-    labels : (n,) array
+    labels : array of one value per sample
         The clusters.
 
     Returns
@@ -49,9 +49,9 @@ def neighbor_accuracy(Z: Any, y: Any) -> float:
 
     Parameters
     ----------
-    Z : (n, d) array
+    Z : array with one row per sample
         An embedding. Above 2,000 samples, a fixed random 2,000 look for their nearest among all.
-    y : (n,) array
+    y : array of one value per sample
         The classes, as numbers or text. Samples whose class is missing (None or NaN) are skipped.
     """
     classes = class_codes(y, len(Z))

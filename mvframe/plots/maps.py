@@ -37,10 +37,10 @@ def embedding(Z: Any, labels: Any = None, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    Z : (n, d) array
+    Z : array with one row per sample
         An embedding. A single column is spread out vertically. Above 50,000 rows, a fixed random choice of
         that many is drawn.
-    labels : (n,) array, optional
+    labels : array of one value per sample, optional
         Classes or clusters to colour by, as numbers or text. Samples with None or NaN are grey.
     ax : Axes, optional
         Where to draw.
@@ -82,7 +82,7 @@ def view_tsne(
         Samples in any form that the model takes.
     view : str or int
         The view's name or position.
-    labels : (n,) array, optional
+    labels : array of one value per sample, optional
         Classes or clusters to colour by.
     after : bool
         True maps the view's codes, and False its scaled features.

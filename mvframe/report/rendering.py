@@ -32,7 +32,7 @@ def render_report(
     dataset : Dataset or views
         What `mvframe.read_views` returned, or samples in any form that the model takes. They may be the
         training samples or new ones.
-    embedding : (n, d) array, optional
+    embedding : array with one row per sample, optional
         The samples' embedding, if it is already computed.
     command : str
         The command that repeats the run.

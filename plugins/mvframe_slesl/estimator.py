@@ -82,7 +82,7 @@ class SLESL(Clusterer):
     affinity_ : sparse array
         The consensus graph.
     sample_weights_ : array
-        Trust in each row of each view, from 0.1 to 1; 0 where it is absent.
+        Samples by views. The trust in each row, from 0.1 to 1; 0 where it is absent.
     residual_history_ : array
         The solver's residual after each of the ``n_iter_`` iterations of the last pass.
     n_clusters_ : int
