@@ -27,8 +27,20 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@cache
+def _limited(*, per_thread: bool) -> ThreadpoolController:
+    """The libraries whose limit holds for the thread that sets it, or else those where it holds for all."""
+    paths = [
+        info["filepath"]
+        for info in _libraries().info()
+        if per_thread
+        == (info["internal_api"] in ("mkl", "openmp") or info.get("threading_layer") == "openmp")
+    ]
+    return _libraries().select(filepath=paths)
+
+
 class _SerialBlas:
-    """BLAS's thread count is global to the process: the first fit in lowers it and the last out restores it."""
+    """Where the limit is global to the process, the first fit in lowers it and the last out restores it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -38,30 +50,41 @@ class _SerialBlas:
 
     @contextmanager
     def held(self) -> Iterator[int]:
-        with self._lock:
+        with self._changing() as shared:
             if self._users == 0:
-                blas = _libraries().select(user_api="blas")
-                counts = [library["num_threads"] for library in blas.info()]
+                counts = [info["num_threads"] for info in _libraries().select(user_api="blas").info()]
                 self._usual_threads = min([*counts, joblib.cpu_count()])
-                self._limit = blas.limit(limits=1)
+                self._limit = shared.limit(limits=1)
             self._users += 1
         try:
             yield self._usual_threads
         finally:
-            with self._lock:
+            with self._changing():
                 self._users -= 1
                 if self._users == 0:
                     self._limit.restore_original_limits()
 
+    @contextmanager
+    def _changing(self) -> Iterator[ThreadpoolController]:
+        with self._lock:
+            yield _limited(per_thread=False)
+            # After one thread has set a limit, threadpoolctl ignores all others until that one leaves a block.
+            with _limited(per_thread=False).limit():
+                pass
+
 
 _serial_blas = _SerialBlas()
+
+
+def _serial_in_this_thread() -> Any:
+    return _limited(per_thread=True).limit(limits=1)
 
 
 @contextmanager
 def cores(n_jobs: int | None) -> Iterator[None]:
     """Let `parallel_map` use ``n_jobs`` cores; None takes joblib's setting, or else as many as BLAS would."""
     n_jobs = n_jobs or joblib.parallel.get_active_backend()[1]
-    with _serial_blas.held() as usual, _libraries().select(user_api="openmp").limit(limits=1):
+    with _serial_blas.held() as usual, _serial_in_this_thread():
         token = _workers.set(
             usual if n_jobs is None else max(n_jobs + (n_jobs < 0) * (joblib.cpu_count() + 1), 1)
         )
@@ -78,7 +101,7 @@ def parallel_results(fn: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     if workers <= 1:
         yield from map(fn, items)
         return
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers, initializer=_serial_in_this_thread)
     pending: deque[Future[R]] = deque()
     try:
         for item in items:

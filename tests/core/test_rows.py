@@ -73,12 +73,35 @@ def blas_threads():
     return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
 
 
-def test_fits_from_several_threads_agree_and_restore_blas(data):
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(3) as pool:
-        before = blas_threads()
+@pytest.fixture
+def two_blas_threads():
+    """As if the process had started so: a thread that set a limit and lived on would keep it from others."""
+    with ThreadPoolExecutor(1) as pool:
+        limit = pool.submit(threadpool_limits, 2, "blas").result()
+    yield
+    with limit:  # restores on leaving
+        pass
+
+
+def test_fits_from_several_threads_agree_and_restore_blas(data, two_blas_threads):
+    before, expected = blas_threads(), run("pca", *data)
+    with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(lambda _: run("pca", *data, n_jobs=2), range(3)))
         assert blas_threads() == before
-    assert_array_equal(results, [run("pca", *data)] * 3)
+    assert_array_equal(results, [expected] * 3)
+
+
+def test_any_thread_lowers_blas_and_the_last_one_out_restores_it(two_blas_threads):
+    before, inside = blas_threads(), cores(1)
+    with cores(1):  # an earlier fit must leave no claim on the limit
+        pass
+    with ThreadPoolExecutor(1) as other:
+        other.submit(inside.__enter__).result()
+        assert other.submit(blas_threads).result() == {1}
+        with cores(1):
+            other.submit(inside.__exit__, None, None, None).result()
+            assert blas_threads() == {1}
+        assert blas_threads() == other.submit(blas_threads).result() == before
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
@@ -87,7 +110,7 @@ def test_n_jobs_sets_the_threads_and_blas_gets_one(n_jobs):
 
     def look(_):
         together.wait()
-        return threading.get_ident(), max(blas_threads())
+        return threading.get_ident(), max(library["num_threads"] for library in threadpool_info())
 
     with threadpool_limits(2, "blas"), cores(n_jobs):
         threads, blas = zip(*parallel_map(look, range(4)), strict=True)
