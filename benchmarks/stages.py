@@ -17,8 +17,7 @@ KMSA_STAGES = {
     "scaling": ("preparing.py", "prepare"),
     "neighbours": ("neighbors.py", "nearest"),
     "fitting features": ("kernel_features.py", "fit"),
-    "features and F'F": ("moments.py", "cross_moments"),
-    "features and F'PF": ("moments.py", "quadratic_form"),
+    "features and their products": ("posing.py", "gather"),
     "solver": ("solving.py", "solve"),
     "transform": ("estimator.py", "transform"),
 }

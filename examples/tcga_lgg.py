@@ -10,9 +10,10 @@ import warnings
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 import mvframe
-from mvframe import explain
+from mvframe import explain, plots
 from mvframe.report import render_report
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -40,6 +41,13 @@ pd.DataFrame({"id": data.views.index, "cluster": model.labels_}).to_csv(
 markers.to_csv(args.out / "markers.csv", index=False)
 suspects.to_csv(args.out / "trust.csv", index=False)
 (args.out / "report.html").write_text(page, encoding="utf-8")
+
+figure = Figure(figsize=(11, 3), layout="constrained")
+left, middle, right = figure.subplots(1, 3)
+plots.embedding(model.embedding_, model.labels_, ax=left)
+plots.eigenvalue_gaps(model, ax=middle)
+plots.view_agreement(explain.view_agreement(model, data.views), ax=right)
+figure.savefig(args.out / "overview.png", dpi=80)
 
 print(stability.round(2), markers.groupby("cluster").head(2).round(2), sep="\n\n")
 print(f"\nOpen {args.out / 'report.html'} in a browser.")
