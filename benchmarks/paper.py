@@ -81,7 +81,7 @@ def table_v(folder, repeats):
         margins,
         2,
     )
-    print(f"  At or above the paper in {(margins >= 0).sum(axis=None)} of {margins.size} cells.")
+    print(f"  At or above the paper in {(margins >= 0).to_numpy().sum()} of {margins.size} cells.")
     figure = Figure(figsize=(7, 3.6), layout="constrained")
     ax = evaluation.plot_accuracy(consensus(results).query("train_share == 0.3"), ax=figure.subplots())
     ax.set_title("ORL, 30% training, consensus")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -16,7 +17,7 @@ from mvframe.arrays import Array, Matrix, pad_rows
 from mvframe.configurable import Configurable
 from mvframe.data import Data
 from mvframe.encoding import Fitted, check_presence, encoded_rows, fingerprint, spread_rows
-from mvframe.intake.forms import aligned_labels, as_views, is_wide
+from mvframe.intake.forms import aligned_labels, as_views, in_another_order, is_wide
 from mvframe.intake.preparing import prepare
 from mvframe.interfaces import State
 from mvframe.memory import require_memory
@@ -188,7 +189,14 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Method):
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Learn from ``X`` and return its consensus embedding."""
         X = _joined_once(X)
-        return self.fit(X, y).transform(X)
+        self.fit(X, y)
+        if isinstance(X, Views | pd.DataFrame) and in_another_order(y, X.index):
+            warnings.warn(
+                "y lists the samples in another order than the views. It was matched by id here, but the later "
+                "steps of a Pipeline, and scores, go by position: give them y.loc[mvframe.Views(X).index].",
+                stacklevel=2,
+            )
+        return self.transform(X)
 
     @property
     def _n_features_out(self) -> int:

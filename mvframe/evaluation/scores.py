@@ -11,6 +11,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from sklearn.neighbors import NearestNeighbors
 
 from mvframe.arrays import Array, reciprocal, spans
+from mvframe.intake.forms import in_another_order
 
 _MOST_QUERIES = 2000
 _RANKED_CELLS = 2**21
@@ -32,7 +33,7 @@ def clustering_scores(y: Any, labels: Any) -> dict[str, float]:
         ``accuracy`` under the best one-to-one matching of clusters to classes, ``nmi``, ``ari`` and
         ``purity``. Each is 1 for a perfect clustering.
     """
-    classes = class_codes(y, len(labels))
+    classes = class_codes(_in_order_of(labels, y), len(labels))
     known = classes >= 0
     classes, clusters = classes[known], pd.factorize(np.asarray(labels)[known])[0]
     counts = contingency_matrix(classes, clusters)
@@ -54,7 +55,7 @@ def neighbor_accuracy(Z: Any, y: Any) -> float:
     y : array of one value per sample
         The classes, as numbers or text. Samples whose class is missing (None or NaN) are skipped.
     """
-    classes = class_codes(y, len(Z))
+    classes = class_codes(_in_order_of(Z, y), len(Z))
     points, classes = np.asarray(Z)[classes >= 0], classes[classes >= 0]
     # Shuffled, or ties in a file that is sorted by class would favour the right answer.
     order = np.random.default_rng(0).permutation(len(points))
@@ -94,6 +95,11 @@ def retrieval_scores(
         {"n_retrieved": count, "precision": precision[i], "recall": recall[i], "f1": f1[i], "map": average}
         for i, count in enumerate(cuts)
     ]
+
+
+def _in_order_of(results: Any, y: Any) -> Any:
+    has_ids = isinstance(results, pd.Series | pd.DataFrame)
+    return y.loc[results.index] if has_ids and in_another_order(y, results.index) else y
 
 
 def class_codes(y: Any, n: int) -> Array:

@@ -121,11 +121,22 @@ def aligned_labels(y: Any, views: Views, wide: bool = False) -> Array | None:
             y = y.loc[views.index]
         elif not (wide or is_default_index(y.index)):
             cause = f"has no label for the id {lacking.tolist()[0]!r}" if len(lacking) else "repeats an id"
-            raise ValueError(f"y {cause}. To match labels by position, give y.to_numpy().")
+            raise ValueError(
+                f"y {cause}. Before splitting the samples, put y in their order: y.loc[views.index]. If y has "
+                "other ids but is in that order already, give y.to_numpy()."
+            )
     labels = np.atleast_1d(np.asarray(y))
     if len(labels) != len(views):
         raise ValueError(f"y has {len(labels)} labels for {len(views)} samples.")
     return labels[:, 0] if labels.shape[1:] == (1,) else labels
+
+
+def in_another_order(y: Any, ids: pd.Index) -> bool:
+    """Whether ``y`` carries exactly these ids, but not in their order."""
+    if not isinstance(y, pd.Series | pd.DataFrame) or is_default_index(y.index) or is_default_index(ids):
+        return False
+    same = len(y) == len(ids) and ids.is_unique and bool(ids.isin(y.index).all())
+    return same and not ids.equals(y.index)
 
 
 def _is_row(item: Any) -> bool:

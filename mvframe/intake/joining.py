@@ -1,7 +1,10 @@
 """Lining up tables: by id where they have ids, and by position where they have none."""
 
+import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import combinations
+from typing import Any
 
 import attrs
 import numpy as np
@@ -42,7 +45,7 @@ def join(tables: Mapping[str, Table]) -> Joined:
     index = first.append(list(ids.values())[1:]).unique()
     sources = [own.get_indexer(index) for own in ids.values()]
     present = np.column_stack(sources) >= 0
-    _report_overlap(ids, present)
+    _report_overlap(ids, index, present)
     arrays = [_reorder(table.values, rows) for table, rows in zip(tables.values(), sources, strict=True)]
     return Joined(arrays, index, present)
 
@@ -66,7 +69,32 @@ def _common_row_count(tables: Mapping[str, Table]) -> int:
     raise ValueError(f"{message} To match samples by id, give data frames that are indexed by id.")
 
 
-def _report_overlap(ids: Mapping[str, pd.Index], present: Array) -> None:
+def respelled(ours: Iterable[Any], theirs: Iterable[Any]) -> list[tuple[Any, Any]]:
+    """The pairs of ids that differ only in case, type, kind of punctuation or leading zeros."""
+
+    def plain(text: object) -> str:
+        return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"[\W_]", "-", str(text).strip().casefold()))
+
+    known = {plain(own): own for own in ours}
+    return [(known[key], own) for own in theirs if known.get(key := plain(own), own) != own]
+
+
+def _spelling_hint(ids: Mapping[str, pd.Index]) -> str:
+    """Name unmatched ids that look alike. If they outnumber the matches, the join is surely wrong."""
+    for (a, ours), (b, theirs) in combinations(ids.items(), 2):
+        only_ours, only_theirs = ours.difference(theirs, sort=False), theirs.difference(ours, sort=False)
+        if len(only_ours) and len(only_theirs) and (alike := respelled(only_ours, only_theirs)):
+            hint = (
+                f"View {a!r} has the id {alike[0][0]!r} where {b!r} has {alike[0][1]!r}, and {len(alike)} in all "
+                "differ like this. If they are the same samples, spell the ids alike."
+            )
+            if len(alike) > len(ours) - len(only_ours):
+                raise ValueError(hint)
+            return f" {hint}"
+    return ""
+
+
+def _report_overlap(ids: Mapping[str, pd.Index], joined: pd.Index, present: Array) -> None:
     shared = present[present.sum(axis=1) > 1].any(axis=0)
     if not shared.all():
         name = list(ids)[np.flatnonzero(~shared)[-1]]
@@ -79,7 +107,8 @@ def _report_overlap(ids: Mapping[str, pd.Index], present: Array) -> None:
         counts = ", ".join(f"{name} has {len(index)}" for name, index in ids.items())
         warnings.warn(
             f"The views were joined by id and overlap in part: {present.all(axis=1).sum()} of {len(present)} "
-            f"samples are in all of them ({counts}). Absent rows count as missing views.",
+            f"samples are in all of them ({counts}). The others, such as "
+            f"{', '.join(map(repr, joined[~present.all(axis=1)][:3]))}, have missing views.{_spelling_hint(ids)}",
             OverlapWarning,
             stacklevel=4,
         )

@@ -36,7 +36,7 @@ NO_HEADING = re.compile(r"|Unnamed: 0|\.\.\.1")
 LABEL_HEADING = re.compile(r"(class[ _.]?)?labels?|class|target", re.IGNORECASE)
 LABEL_NAME = re.compile(
     r"(y|gt|gnd|truth|(true|ground)_?(labels?|truth|y)|labels?|lbls?|class(es|id)?|targets?)(\d|[_.-].*)?"
-    r"|.*[_.-](y|gt|gnd|labels?)",
+    r"|.*[_.-](y|gt|gnd|labels?)|y([ab]|train|test)|(train|test|tune|val|valid)(y|labels?)",
     re.IGNORECASE,
 )
 

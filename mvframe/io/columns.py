@@ -113,6 +113,9 @@ def _find_ids(sheet: Sheet, headings: dict[int, str], request: Request, of_label
         named = [j for j, name in headings.items() if name == asked]
         if found := named or [j for j in headings if str(j) == str(asked)]:
             return found[0]
+        if not of_labels and sheet.names and cells.NO_HEADING.fullmatch(headings.get(0, "-")):
+            request.warn(f"{sheet.source} has no column {asked!r}, so its first column is taken as the ids.")
+            return 0
         if not of_labels:
             raise ValueError(
                 f"{sheet.source} has no column {asked!r}. {option('id_column')} takes a position counted "

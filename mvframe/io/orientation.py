@@ -8,6 +8,7 @@ from typing import NoReturn
 import numpy as np
 from scipy import sparse
 
+from mvframe.intake.joining import respelled
 from mvframe.io.cells import LABEL_HEADING, to_labels, to_text
 from mvframe.io.records import Request, Table, listing, option
 
@@ -61,7 +62,8 @@ def _guess(tables: list[Table], request: Request, one_file: bool) -> Plan:
         same_columns = all(set(table.columns or ()) == set(tables[0].columns or ()) for table in tables)
         if named and same_columns and "samples" not in hints and not _same_ids(tables):
             _refuse(tables, "they share all their column names, and only some row names")
-        doubtful = "either" in hints and min(tables[0].values.shape) >= _FEWEST_SAMPLES
+        both_shared = named and same_columns and len(tables) > 1 and "samples" not in hints
+        doubtful = ("either" in hints or both_shared) and min(tables[0].values.shape) >= _FEWEST_SAMPLES
         (request.warn if doubtful else request.note)(
             f"Took the rows as the samples; if the columns are, set {option('orientation')} to 'columns'."
         )
@@ -127,7 +129,15 @@ def _unmatched(tables: list[Table]) -> Plan:
         _refuse(tables, "their numbers of rows differ, and without ids in each they cannot be joined")
     ids = [set(_names(table, False) or ()) for table in tables if table.is_view]
     if len(ids) > 1 and all(a.isdisjoint(b) for a, b in combinations(ids, 2)):
-        _refuse(tables, "they share no id")
+        names = [[*(_names(table, False) or ()), *(table.columns or ())] for table in tables[:2]]
+        if alike := respelled(*names):
+            raise ValueError(
+                f"{tables[0].name} and {tables[1].name} share no id: one has {alike[0][0]!r} where the other has "
+                f"{alike[0][1]!r}. Spell the ids alike."
+            )
+        _refuse(
+            tables, f"they share no id. Spell the ids alike, or name their column in {option('id_column')}"
+        )
     return [False] * len(tables)
 
 

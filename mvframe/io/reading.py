@@ -14,10 +14,12 @@ from mvframe.io import delimited, stores
 from mvframe.io.assembly import drop_blank_rows, join_labels, join_views
 from mvframe.io.columns import to_table
 from mvframe.io.image_folder import find_images, read_images
+from mvframe.io.label_variables import to_label_table
 from mvframe.io.matlab import load_matlab
 from mvframe.io.orientation import orient
 from mvframe.io.records import Request, Table, listing, option
-from mvframe.io.variables import to_label_table, to_tables
+from mvframe.io.suspicions import check_row_numbers, warn_of_zero_rows
+from mvframe.io.variables import to_tables
 from mvframe.views import Views
 
 PathLike = str | os.PathLike[str]
@@ -123,9 +125,11 @@ def read_views(
 
     tables = [table for name, path in sources for table in _read(path, name, request)]
     if not any(table.is_view for table in tables):
+        is_text = any(_suffix(path) in _SHEET_READERS for _, path in sources)
+        advice = f"If there is one, set {option('sep')} or {option('decimal')}. " if is_text else ""
         raise ValueError(
-            f"Found no table of numbers in {listing(path.name for _, path in sources)}. If there is one, set "
-            f"{option('sep')} or {option('decimal')}. {' '.join(request.notes)}"
+            f"Found no table of numbers in {listing(path.name for _, path in sources)}. "
+            f"{advice}{' '.join(request.notes)}"
         )
     if label_file is not None:
         tables.append(_read_labels(label_file, tables, attrs.evolve(request, labels=label_name)))
@@ -135,7 +139,9 @@ def read_views(
             f"{option('labels')} is {str(labels)!r}, but no file, variable or column has that name. "
             + " ".join(request.notes)
         )
+    check_row_numbers([table for table in tables if table.is_view], request)
     views = join_views([table for table in tables if table.is_view], request)
+    warn_of_zero_rows(tables, request)
     found = join_labels(tables, views, request)
     return Dataset(views=views, labels=found, notes=(*_summary(views), *request.notes))
 

@@ -1,4 +1,4 @@
-"""Find the views, the labels and a presence mask among the variables of a .mat, .npz or zarr file."""
+"""Find the views among the variables of a .mat, .npz or zarr file."""
 
 import re
 from string import digits
@@ -8,30 +8,34 @@ import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
-from mvframe.io.cells import LABEL_NAME, SAMPLE_HEADING, to_ids, to_labels
+from mvframe.arrays import dense
+from mvframe.io.cells import LABEL_NAME, SAMPLE_HEADING, to_ids
+from mvframe.io.inventory import BOOKKEEPING, contents, is_matrix, is_numeric, part_of, shape_of, shapes
+from mvframe.io.label_variables import looks_like_labels, named_labels, unnamed_labels
 from mvframe.io.orientation import turn
+from mvframe.io.presence import find_mask
 from mvframe.io.records import Request, RowsAre, Table, listing, option
 
 _USUAL_CELL = re.compile(r"x|xs|data|fea|feats?|features?|views?", re.IGNORECASE)
 _VIEW_NAMES = re.compile(r"(view|modality)_?(names?|meanings?)", re.IGNORECASE)
-_BOOKKEEPING = re.compile(
-    r"(.*[_.])?(ind|idx|index|indices|mask|present|presence|miss[a-z]*|folds?|splits?|perms?|rand|seed)"
-    r"(\d*|[_.].*)|.*(idx|index|indices|mask)",
-    re.IGNORECASE,
-)
 
 
 def to_tables(variables: dict[str, Any], stem: str, source: str, request: Request) -> list[Table]:
     """Return a table for each view, and one for the labels if there are any."""
-    found = _contents(variables)
-    label_name, labels = _named_labels(variables, source, request)
+    found = contents(variables)
+    variables = _addressed(variables, request)
+    label_name, labels = named_labels(variables, source, request)
     others = {name: value for name, value in variables.items() if name != label_name}
     chosen = request.choose(others, source) if request.variables else _candidates(others, labels, request)
-    if not chosen and labels is not None and not any(map(_is_matrix, others.values())):
+    if not chosen and labels is not None and not any(map(is_matrix, others.values())):
         request.note(f"{source}: no matrix, and no cell array of matrices alone. {found}")
         return [Table.of_labels(source, labels)]
+    if not request.variables and len(set(map(part_of, chosen)) - {None}) > 1:
+        raise ValueError(
+            f"{source}: {listing(name for name in chosen if part_of(name))} are different samples, "
+            f"such as a training and a test set. Name the views of one in {option('variables')}. {found}"
+        )
     views = {name: matrix for key in chosen for name, matrix in _matrices(key, others[key], source).items()}
     if sum(isinstance(others[name], list) for name in chosen) > 1 and not request.variables:
         raise ValueError(
@@ -44,11 +48,11 @@ def to_tables(variables: dict[str, Any], stem: str, source: str, request: Reques
             f"and the labels in {option('labels')}. Lists of (row, column, value) are not read."
         )
 
-    mask_name, mask = _find_mask(others, views, source, request)
+    mask_name, mask = find_mask(others, views, source, request)
     views.pop(mask_name, None)
     rest = {name: value for name, value in others.items() if name not in chosen and name != mask_name}
     if labels is None and request.labels is None:
-        label_name, labels = _unnamed_labels(rest, views)
+        label_name, labels = unnamed_labels(rest, views)
         rest.pop(label_name, None)
     ids = _take_text(rest, SAMPLE_HEADING, set.intersection(*(set(x.shape) for x in views.values())))
     names = _take_text(rest, _VIEW_NAMES, {len(views)})
@@ -57,13 +61,13 @@ def to_tables(variables: dict[str, Any], stem: str, source: str, request: Reques
 
     parts = [f"the views are {listing(name for name in chosen if name != mask_name)}"]
     parts += [f"the labels are {label_name}"] if labels is not None else []
-    parts += [f"left out {_shapes(rest)}"] if rest else []
+    parts += [f"left out {shapes(rest)}"] if rest else []
     request.note(f"{source}: {'; '.join(parts)}.")
 
     custom: RowsAre = "either" if source.lower().endswith(".mat") else None
-    if custom and labels is None and not request.variables:
-        for name in (name for name, x in views.items() if isinstance(x, np.ndarray)):
-            if _are_classes(_as_labels(views[name])):
+    if (custom or len(views) > 1) and labels is None and not request.variables:
+        for name, view in views.items():
+            if looks_like_labels(name, view):
                 request.warn(f"{source}: {name} is taken as a view, but looks like labels. {found}")
     tables = [
         Table(name=name, values=x, rows_are=custom) for name, x in zip(names, views.values(), strict=True)
@@ -78,116 +82,26 @@ def to_tables(variables: dict[str, Any], stem: str, source: str, request: Reques
     return tables if labels is None else [*tables, Table.of_labels(source, labels, ids)]
 
 
-def to_label_table(variables: dict[str, Any], source: str, request: Request) -> Table:
-    """Return the labels of a file that was given for its labels alone."""
-    if request.labels is None and len(variables) == 1:
-        request = attrs.evolve(request, labels=next(iter(variables)))
-    _, labels = _named_labels(variables, source, attrs.evolve(request, variables=()))
-    if labels is None:
-        raise ValueError(f"{source}: give {option('labels')} as FILE:VARIABLE. {_contents(variables)}")
-    return Table.of_labels(source, labels)
+def _addressed(variables: dict[str, Any], request: Request) -> dict[str, Any]:
+    """Open the cell arrays whose items were named. If names of one set of samples were given, drop the other sets."""
+    asked = {*request.variables, request.labels or ""}
+    opened: dict[str, Any] = {}
+    for name, value in variables.items():
+        items = _items(name, value)
+        opened |= items if asked.intersection(items).difference(variables) else {name: value}
+    parts = set(map(part_of, asked.intersection(opened))) - {None}
+    return {name: value for name, value in opened.items() if not parts or part_of(name) in {None, *parts}}
 
 
-def _contents(variables: dict[str, Any]) -> str:
-    return f"It holds: {_shapes(variables)}."
-
-
-def _shapes(variables: dict[str, Any]) -> str:
-    return listing((f"{name} {_shape(value)}" for name, value in variables.items()), 30)
-
-
-def _shape(value: Any) -> str:
-    if isinstance(value, list):
-        return "{" + listing(map(_shape, value), 6) + "}"
-    return f"({' x '.join(map(str, getattr(value, 'shape', ()))) or 'no array'})"
-
-
-def _is_numeric(value: Any) -> bool:
-    return hasattr(value, "dtype") and value.dtype.kind in "biuf"
-
-
-def _is_matrix(value: Any) -> bool:
-    if isinstance(value, list):
-        return all(map(_is_numeric, value)) and any(map(_is_matrix, value))
-    return _is_numeric(value) and value.ndim == 2 and min(value.shape) > 1
-
-
-def _dense(value: Any) -> NDArray[Any]:
-    return value.toarray() if sparse.issparse(value) else np.asarray(value)
+def _items(name: str, value: Any) -> dict[str, Any]:
+    return {f"{name}{k}": x for k, x in enumerate(value, 1)} if isinstance(value, list) else {name: value}
 
 
 def _matrices(name: str, value: Any, source: str) -> dict[str, Any]:
-    items = {f"{name}{k}": x for k, x in enumerate(value, 1)} if isinstance(value, list) else {name: value}
-    if not all(_is_numeric(x) and x.ndim in (1, 2) and min(x.shape) for x in items.values()):
-        raise ValueError(f"{source}: {name} {_shape(value)} is not a matrix of real numbers.")
+    items = _items(name, value)
+    if not all(is_numeric(x) and x.ndim in (1, 2) and min(x.shape) for x in items.values()):
+        raise ValueError(f"{source}: {name} {shape_of(value)} is not a matrix of real numbers.")
     return {key: x if x.ndim == 2 else x[:, None] for key, x in items.items()}
-
-
-def _as_labels(value: Any) -> NDArray[Any] | None:
-    """Read a vector, a one-hot matrix, or a cell array that holds the same vector for each view."""
-    if isinstance(value, list):
-        copies = [_as_labels(item) for item in value]
-        same = all(copy is not None and pd.Index(copy).equals(pd.Index(copies[0])) for copy in copies)
-        return copies[0] if copies and same else None
-    if not hasattr(value, "shape") or not 0 < value.ndim <= 2 or max(value.shape) < 2:
-        return None
-    if value.ndim == 1 or min(value.shape) == 1:
-        vector = _dense(value).ravel()
-        return to_labels(vector if _is_numeric(vector) else vector.astype(str))
-    if _is_numeric(value) and min(value.shape) <= 1000:
-        hot = _dense(value) if value.shape[0] >= value.shape[1] else _dense(value).T
-        if np.isin(hot, (-1, 0, 1)).all() and ((hot == 1).sum(axis=1) == 1).all():
-            return hot.argmax(axis=1)
-    return None
-
-
-def _named_labels(
-    variables: dict[str, Any], source: str, request: Request
-) -> tuple[str, NDArray[Any] | None]:
-    found = _contents(variables)
-    if request.labels in variables:
-        name = str(request.labels)
-        if (labels := _as_labels(variables[name])) is None:
-            raise ValueError(f"{source}: {name} is neither a vector nor a one-hot matrix of labels. {found}")
-        return name, labels
-    sizes = _sizes(variables, request)
-    usual = {
-        name: labels
-        for name, value in variables.items()
-        if request.labels is None and LABEL_NAME.fullmatch(name) and name not in request.variables
-        if (labels := _as_labels(value)) is not None
-        and (pd.Index(labels).has_duplicates or len(labels) in sizes)
-    }
-    usual = {name: labels for name, labels in usual.items() if len(labels) in sizes} or usual
-    if len({pd.factorize(labels)[0].tobytes() for labels in usual.values()}) > 1:
-        raise ValueError(
-            f"{source}: are the labels {' or '.join(usual)}? Say with {option('labels')}. {found}"
-        )
-    # A vector keeps the classes' own values, which a one-hot matrix has lost.
-    return min(usual.items(), key=lambda item: _is_matrix(variables[item[0]]), default=("", None))
-
-
-def _sizes(variables: dict[str, Any], request: Request) -> set[int]:
-    """Every length that a side of a possible view has."""
-    values = [variables[name] for name in request.variables or variables if name in variables]
-    matrices = [x for value in values for x in (value if isinstance(value, list) else [value])]
-    return {size for x in matrices if _is_matrix(x) for size in getattr(x, "shape", ())}
-
-
-def _unnamed_labels(rest: dict[str, Any], views: dict[str, Any]) -> tuple[str, NDArray[Any] | None]:
-    """Take the only vector that has a value for each sample and puts them in a few classes."""
-    candidates = [
-        (name, labels)
-        for name, value in rest.items()
-        if not _is_matrix(value) and not _BOOKKEEPING.fullmatch(name)
-        if (labels := _as_labels(value)) is not None and all(len(labels) in x.shape for x in views.values())
-        if _are_classes(labels)
-    ]
-    return candidates[0] if len(candidates) == 1 else ("", None)
-
-
-def _are_classes(labels: NDArray[Any] | None) -> bool:
-    return labels is not None and labels.dtype.kind != "f" and 1 < len(set(labels)) <= len(labels) / 2
 
 
 def _candidates(variables: dict[str, Any], labels: NDArray[Any] | None, request: Request) -> list[str]:
@@ -195,7 +109,7 @@ def _candidates(variables: dict[str, Any], labels: NDArray[Any] | None, request:
     names = [
         name
         for name, value in variables.items()
-        if _is_matrix(value) and not _BOOKKEEPING.fullmatch(name)
+        if is_matrix(value) and not BOOKKEEPING.fullmatch(name)
         if not (LABEL_NAME.fullmatch(name) and _is_class_table(value))
     ]
     cells = [name for name in names if isinstance(variables[name], list)]
@@ -210,48 +124,19 @@ def _candidates(variables: dict[str, Any], labels: NDArray[Any] | None, request:
     names = [name for name in variables if name in names or _is_sibling(name, variables[name], stems)]
     fitting = [name for name in names if labels is None or len(labels) in variables[name].shape]
     if 1 < len(fitting) < len(names):
-        unfit = _shapes({name: variables[name] for name in names if name not in fitting})
+        unfit = shapes({name: variables[name] for name in names if name not in fitting})
         request.warn(f"Left out {unfit}: no side has the length of the labels.")
         return fitting
     return names
 
 
 def _is_sibling(name: str, value: Any, stems: set[str]) -> bool:
-    return name.rstrip(digits) in stems and _is_numeric(value) and max(value.shape, default=0) > 1
+    return name.rstrip(digits) in stems and is_numeric(value) and max(value.shape, default=0) > 1
 
 
 def _is_class_table(value: Any) -> bool:
     """Whether a matrix named like labels is a table of classes, and not the Y of two views X and Y."""
-    return not isinstance(value, list) and bool(np.isin(_dense(value), (-1, 0, 1)).all())
-
-
-def _find_mask(
-    variables: dict[str, Any], views: dict[str, Any], source: str, request: Request
-) -> tuple[str, NDArray[np.bool_] | None]:
-    """Find a 0/1 matrix, a column per view, that marks as absent only rows that are empty."""
-    for name, value in variables.items():
-        matrices = [x for key, x in views.items() if key != name]
-        if not isinstance(value, np.ndarray) or not _is_matrix(value) or LABEL_NAME.fullmatch(name):
-            continue
-        mask = value if value.shape[1] == len(matrices) else value.T
-        if mask.shape[1] != len(matrices) or any(len(mask) not in x.shape for x in matrices):
-            continue
-        if not np.isin(mask, (0, 1)).all():
-            continue
-        filled = np.column_stack([_filled_rows(x if x.shape[0] == len(mask) else x.T) for x in matrices])
-        for present in (mask == 1, mask == 0):
-            if present.any(axis=1).all() and not (filled & ~present).any():
-                request.note(f"{source}: {name} marks the views that each sample has.")
-                return name, present
-        if name not in views:
-            request.note(
-                f"{source}: {name} is not used as a presence mask, since it disagrees with the data."
-            )
-    return "", None
-
-
-def _filled_rows(matrix: Any) -> NDArray[np.bool_]:
-    return np.asarray((abs(matrix) > 0).sum(axis=1)).ravel() > 0
+    return not isinstance(value, list) and bool(np.isin(dense(value), (-1, 0, 1)).all())
 
 
 def _take_text(variables: dict[str, Any], pattern: re.Pattern[str], lengths: set[int]) -> pd.Index | None:
@@ -259,7 +144,7 @@ def _take_text(variables: dict[str, Any], pattern: re.Pattern[str], lengths: set
     for name, value in variables.items():
         if pattern.fullmatch(name) and isinstance(value, np.ndarray) and value.size in lengths:
             text = to_ids(value.ravel().astype(str))
-            if text.is_unique and not _is_matrix(value):
+            if text.is_unique and not is_matrix(value):
                 del variables[name]
                 return text
     return None

@@ -184,3 +184,74 @@ def test_a_view_that_looks_like_labels_is_warned_of(tmp_path, variables):
     save_v5(tmp_path / "m.mat", variables)
     with pytest.warns(UserWarning, match="(L|X2) is taken as a view, but looks like labels"):
         read_views(tmp_path / "m.mat")
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{name}_{part}", "{name}{Part}", "{part}_{name}", "{name}_{short}", "{part}.{name}"]
+)
+def test_training_and_test_sets_are_never_mixed(tmp_path, pattern):
+    def spelled(name, part):
+        return pattern.format(name=name, part=part, Part=part.title(), short=part[:2])
+
+    # Labels that group the samples alike, so that they do not conflict.
+    sets = {"train": (A, B, Y), "test": (A + 1, B + 1, 4 - Y)}
+    variables = {
+        spelled(name, part): value for part in sets for name, value in zip("aby", sets[part], strict=True)
+    }
+    np.savez(path := tmp_path / "d.npz", **variables)
+    with pytest.raises(ValueError, match="different samples.*--variables"):
+        read_views(path)
+    for options in (
+        {"variables": [spelled(name, "test") for name in "ab"]},
+        {"labels": spelled("y", "test")},
+    ):
+        found = read_views(path, **options)
+        assert_array_equal(np.hstack(found.views.arrays), np.hstack([A, B]) + 1)
+        assert_array_equal(found.labels, 4 - Y)
+
+
+def test_words_that_only_contain_train_or_test_are_views(read):
+    found = read({"intestine": B, "strain": A, "testis": B, "is_train": Y % 2})
+    assert (found.views.names, found.labels) == (["intestine", "strain", "testis"], None)
+
+
+def test_items_of_a_cell_array_can_be_named(read):
+    assert read({"X": [A, B, A], "y": Y}, variables=["X3", "X2"]).views.names == ["X3", "X2"]
+    found = read({"X": [A, B, Y[:, None]]}, labels="X3")
+    assert found.views.names == ["X1", "X2"]
+    assert_array_equal(found.labels, Y)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("listed", [True, False])
+def test_row_numbers_in_a_cell_array_set_present(read, first, listed):
+    mask = np.ones((12, 2), bool)
+    mask[[0, 4], 0] = mask[[7, 11], 1] = False
+    index = [np.flatnonzero(has == listed) + first for has in mask.T]
+    assert_array_equal(
+        read({"X": [A * mask[:, :1], B * mask[:, 1:]], "index": index, "y": Y}).views.present, mask
+    )
+
+
+def test_a_mask_still_holds_for_a_choice_of_views(read):
+    mask = 1 - np.eye(12, 3)
+    variables = {name: B * mask[:, [v]] for v, name in enumerate("abc")} | {"ind": mask, "y": Y}
+    assert_array_equal(read(variables, variables=["c", "a"]).views.present, mask[:, [2, 0]])
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        (
+            {"a": A, "b": B, "W": 1 - np.eye(12, 2), "y": Y},
+            "W is taken as a view, but looks like a presence mask",
+        ),
+        ({"a": A, "LAll": B > 0}, "LAll is taken as a view, but looks like labels"),
+        ({"a": A, "L": np.eye(3)[Y - 1]}, "L is taken as a view, but looks like labels"),
+        ({"a": A, "b": B * (Y > 1)[:, None]}, "b: 4 rows are all zero"),
+    ],
+)
+def test_doubtful_views_are_warned_of(tmp_path, variables, message):
+    np.savez(tmp_path / "d.npz", **variables)
+    with pytest.warns(UserWarning, match=message):
+        read_views(tmp_path / "d.npz")
