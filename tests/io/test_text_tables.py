@@ -67,7 +67,7 @@ def test_saved_forms_give_the_clean_result(read, form):
 @pytest.mark.parametrize(
     ("name", "content", "options"),
     [
-        ("t.CSV.gz", gzip.compress(CLEAN.encode()), {}),
+        ("t.CSV.gz", gzip.compress(CLEAN.encode(), mtime=0), {}),
         ("t.txt", CLEAN.replace(",", "   "), {}),
         ("t.txt", CLEAN.replace(",", "\t").encode("utf-16"), {"encoding": "utf-16"}),
         ("t.csv", "\ufeff" + CLEAN, {"encoding": "utf-8", "id_column": "id"}),
