@@ -34,8 +34,8 @@ class Tensor:
             return [x.T @ x for x in (mean, np.vstack(codes[:, rows] - mean))]
 
         def shrink(rows: slice) -> None:
-            mean = codes[:, rows].mean(axis=0)
-            result[:, rows] = mean @ of_mean + (codes[:, rows] - mean) @ of_differences
+            np.matmul(codes[:, rows], of_differences, out=result[:, rows])
+            result[:, rows] += codes[:, rows].mean(axis=0) @ (of_mean - of_differences)
 
         totals = np.array(parallel_map(grams, blocks), np.float64).sum(axis=0)
         thresholds = step / np.sqrt(m), step * np.sqrt(m - 1)

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from mvframe.numerics import reciprocal, sparse_top_eigenpairs, unit_rows
 from mvframe.plugin import Array, Matrix
 
-_WARD_ROWS = 3000
+_WARD_ROWS = 2000
 _MOST_SUGGESTED = 150
 
 
@@ -31,10 +31,9 @@ def spectral_labels(affinity: Matrix, embedding: Array, n_clusters: int, rng: np
     # Ties give identical samples different neighbours, which must not put them in different clusters.
     _, first, copy_of = np.unique(embedding.round(5), axis=0, return_index=True, return_inverse=True)
     points = points[first[copy_of.ravel()]]
-    start = _ward_means(points[rng.permutation(len(points))[:_WARD_ROWS]], n_clusters)
-    labels = KMeans(n_clusters, init=start, n_init=1, random_state=0).fit_predict(
-        points
-    )  # warns if it finds fewer
+    chosen = rng.permutation(len(points))[: max(_WARD_ROWS, 10 * n_clusters)]
+    k_means = KMeans(n_clusters, init=_ward_means(points[chosen], n_clusters), n_init=1, random_state=0)
+    labels = k_means.fit_predict(points)  # warns if it finds fewer
     by_size = np.argsort(-np.bincount(labels), kind="stable")
     return np.argsort(by_size)[labels]
 
