@@ -1,4 +1,4 @@
-"""1-NN accuracy of KMSA's consensus on six data sets, beside careful scikit-learn on the joined views."""
+"""1-NN accuracy of KMSA's consensus on nine data sets, beside careful scikit-learn on the joined views."""
 
 from functools import partial
 
@@ -10,8 +10,7 @@ from sklearn.preprocessing import normalize
 
 import mvframe
 from common import SIX, careful_join, data_folder, load, nearest_neighbour_accuracy, show, splits
-
-REPEATS = 10
+from mvframe.numerics import dense
 
 
 def kmsa(views, y, train, graph):
@@ -33,14 +32,24 @@ def careful_lda(views, y, train):
     return normalize(lda.fit(scores[train], y[train]).transform(scores))
 
 
-if __name__ == "__main__":
-    folder = data_folder(__doc__)
+def load_cora(folder):
+    cora = mvframe.read_views(folder / "files" / "Cora_named_mixed_orientation.mat")
+    order = np.random.default_rng(0).permutation(len(cora.labels))
+    return [dense(x)[order].astype(float) for x in cora.views.arrays], cora.labels[order]
+
+
+def accuracies(data_sets, repeats):
     methods = {f"kmsa {graph}": partial(kmsa, graph=graph) for graph in ("pca", "lpp", "spp", "lda")}
     methods |= {"careful PCA": careful_pca, "careful PCA + LDA": careful_lda}
     table = pd.DataFrame()
-    for name in SIX:
-        views, y = load(folder, name)
+    for name, (views, y) in data_sets.items():
         for method, embed in methods.items():
-            scores = [nearest_neighbour_accuracy(embed(views, y, a), y, a, b) for a, b in splits(y, REPEATS)]
+            scores = [nearest_neighbour_accuracy(embed(views, y, a), y, a, b) for a, b in splits(y, repeats)]
             table.loc[method, name] = np.mean(scores)
-    show(f"Accuracy, %: 30% training, d = 30, {REPEATS} splits", table.assign(mean=table.mean(axis=1)))
+    show(f"Accuracy, %: 30% training, d = 30, {repeats} splits", table.assign(mean=table.mean(axis=1)))
+
+
+if __name__ == "__main__":
+    folder = data_folder(__doc__)
+    accuracies({name: load(folder, name) for name in SIX}, 10)
+    accuracies({"Cora": load_cora(folder)} | {name: load(folder, name) for name in ("Scene15", "Hdigit")}, 3)

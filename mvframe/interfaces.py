@@ -24,7 +24,10 @@ Operator: TypeAlias = Any
 
 @runtime_checkable
 class Kernel(Protocol):
-    """A similarity between rows. It is given dense rows unless its class sets ``accepts_sparse = True``."""
+    """A similarity between rows. It is given dense rows unless its class sets ``accepts_sparse = True``.
+
+    With ``euclidean = True`` it depends only on inner products, and may be given any points, not just samples.
+    """
 
     def tuned(self, view: View, /) -> Kernel:
         """Return a copy with the options that depend on the data, such as a bandwidth, filled in."""

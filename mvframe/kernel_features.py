@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 from sklearn.exceptions import PositiveSpectrumWarning
 
-from mvframe.arrays import Array, Matrix, dense, spans, squared_norms
+from mvframe.arrays import Array, Matrix, dense, spans, squared_norms, stack
 from mvframe.data import View
 from mvframe.interfaces import Kernel
-from mvframe.numerics.axes import top_eigenpairs
+from mvframe.numerics.axes import denoised, top_eigenpairs
 from mvframe.registry import label
 
 _PILOT_ROWS_PER_LANDMARK = 4
@@ -40,13 +40,17 @@ class KernelFeatures:
         """Tune the kernel and learn its features.
 
         With more than ``n_landmarks`` samples, a random pilot sample sets the features' mean and axes, and
-        only the leading ``max_rank`` are kept.
+        only the leading ``max_rank`` are kept, unless the view has more columns than there are landmarks.
         """
         kernel = kernel.tuned(view)
         if view.n <= n_landmarks:
             landmarks = pilot = view.x.take()
         else:
             pilot = _pilot(view, n_landmarks)
+            if view.width > n_landmarks:
+                max_rank = None  # the pilot is too small to rank weak directions among so many
+                if getattr(kernel, "euclidean", False):
+                    pilot = _partly_denoised(pilot, view, n_landmarks)
             landmarks = pilot[:n_landmarks].copy()
         values = _evaluate(
             kernel, pilot.astype(np.float64, copy=False), landmarks.astype(np.float64, copy=False)
@@ -102,6 +106,15 @@ def _pilot(view: View, n_landmarks: int) -> Matrix:
         return pilot
     chosen[0] = view.x.map(gaps).take().argmax()  # nearly all rows are alike, as for a rare trait
     return view.x.take(chosen)
+
+
+def _partly_denoised(pilot: Matrix, view: View, n_landmarks: int) -> Matrix:
+    """Move the last quarter of the landmarks onto the leading directions, which random rows of a wide view miss."""
+    count = min(n_landmarks // 4, _DENSE_CELLS // view.width)
+    if count == 0:
+        return pilot
+    first = n_landmarks - count
+    return stack([pilot[:first], denoised(pilot[first:n_landmarks], view.x, count), pilot[n_landmarks:]])
 
 
 def _evaluate(kernel: Kernel, block: Matrix, landmarks: Matrix) -> Array:

@@ -1,4 +1,4 @@
-"""Distances between all rows of two blocks, dense or sparse."""
+"""Inner products and distances between all rows of two blocks, dense or sparse."""
 
 from collections.abc import Callable
 
@@ -11,12 +11,24 @@ from mvframe.numerics.compiling import jit
 _DENSE_CELLS = 2**21
 
 
+def inner_products(a: Matrix, b: Matrix) -> Array:
+    """``a @ b.T`` as a C-ordered ndarray."""
+    if not (sparse.issparse(a) and sparse.issparse(b)):
+        return np.ascontiguousarray(a @ b.T)
+    # Full rows, such as denoised landmarks, multiply several times faster as an ndarray.
+    is_full = np.diff(b.indptr) > b.shape[1] // 2
+    result = np.empty((a.shape[0], b.shape[0]), np.result_type(a.dtype, b.dtype))
+    result[:, is_full] = a @ b[is_full].toarray().T
+    result[:, ~is_full] = (a @ b[~is_full].T).toarray()
+    return result
+
+
 def squared_euclidean(a: Matrix, b: Matrix, factor: float = 1.0) -> Array:
     """``factor`` times the squared distances."""
     if not (sparse.issparse(a) or sparse.issparse(b)):
         centre = b.mean(axis=0)  # far from the origin, |a|^2 + |b|^2 - 2 a.b would cancel badly
         a, b = a - centre, b - centre
-    products = np.ascontiguousarray(dense(a @ b.T))
+    products = inner_products(a, b)
     norms = [squared_norms(x).astype(products.dtype, copy=False) for x in (a, b)]
     _products_to_distances(products, norms[0], norms[1], products.dtype.type(factor))
     return products

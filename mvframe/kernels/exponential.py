@@ -50,6 +50,7 @@ class RBF(_Exponential):
     ``bandwidth=None`` takes the median of the non-zero squared distances.
     """
 
+    euclidean: ClassVar[bool] = True
     distance = distances.squared_euclidean
 
 

@@ -5,8 +5,9 @@ from typing import ClassVar, Self
 import attrs
 import numpy as np
 
-from mvframe.arrays import Array, Matrix, dense, squared_norms, unit_rows
+from mvframe.arrays import Array, Matrix, squared_norms, unit_rows
 from mvframe.data import View
+from mvframe.kernels.distances import inner_products
 from mvframe.options import real, whole
 
 
@@ -15,12 +16,13 @@ class Linear:
     """The inner product x'y, which makes a kernel method linear."""
 
     accepts_sparse: ClassVar[bool] = True
+    euclidean: ClassVar[bool] = True
 
     def tuned(self, view: View, /) -> Self:
         return self
 
     def __call__(self, a: Matrix, b: Matrix, /) -> Array:
-        return dense(a @ b.T)
+        return inner_products(a, b)
 
 
 class Cosine(Linear):
@@ -33,6 +35,7 @@ class Cosine(Linear):
 @attrs.frozen(kw_only=True)
 class _Affine:
     accepts_sparse: ClassVar[bool] = True
+    euclidean: ClassVar[bool] = True
 
     gamma: float | None = attrs.field(default=None, validator=real(above=0, also=(None,)))
     coef0: float = attrs.field(default=1.0, validator=real())
@@ -45,7 +48,7 @@ class _Affine:
     def _affine(self, a: Matrix, b: Matrix) -> Array:
         if self.gamma is None:
             raise ValueError(f"{type(self).__name__} has no gamma yet: give one, or call tuned(view).")
-        return float(self.gamma) * dense(a @ b.T) + float(self.coef0)
+        return float(self.gamma) * inner_products(a, b) + float(self.coef0)
 
 
 @attrs.frozen(kw_only=True)

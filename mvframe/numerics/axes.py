@@ -7,6 +7,7 @@ from mvframe.arrays import Array, Matrix, dense, reciprocal, scale_rows
 from mvframe.rows import Rows
 
 _DIRECT_UP_TO = 1024  # rows or columns; a larger symmetric eigenproblem costs more than iterating
+_ENOUGH_ROWS = 20_000  # to find the leading directions
 _SPARE_AXES = 20
 _POWER_STEPS = 6
 
@@ -41,12 +42,30 @@ def principal_axes(rows: Rows, centre: Array, k: int, weights: Array | None = No
 
 def compact_coordinates(rows: Rows, max_width: int) -> Array:
     """Gather the rows, centred and dense; if they are too wide, in their leading principal directions."""
-    centre = rows.map(lambda x: x.sum(axis=0, dtype=np.float64)).sum() / len(rows)
+    centre = _mean(rows)
     if len(centre) <= max_width:
         return rows.map(lambda x: dense(x) - centre.astype(x.dtype)).take()
-    stride = np.arange(len(rows)) % -(-len(rows) // 20_000) == 0
-    axes = principal_axes(rows.where(stride), centre, max_width)
+    axes = principal_axes(_thinned(rows), centre, max_width)
     return rows.map(lambda x: x @ axes.astype(x.dtype) - (centre @ axes).astype(x.dtype)).take()
+
+
+def denoised(block: Matrix, rows: Rows, k: int) -> Matrix:
+    """Rebuild ``block`` from the ``k`` leading principal directions of ``rows``, in its own storage."""
+    rows = _thinned(rows)
+    if sparse.issparse(block):  # small enough to keep, and slow to scale anew in every pass
+        rows = rows.cache()
+    centre = _mean(rows)
+    axes = principal_axes(rows, centre, k)
+    rebuilt = (centre + (block @ axes - centre @ axes) @ axes.T).astype(block.dtype)
+    return sparse.csr_array(rebuilt) if sparse.issparse(block) else rebuilt
+
+
+def _mean(rows: Rows) -> Array:
+    return rows.map(lambda x: x.sum(axis=0, dtype=np.float64)).sum() / len(rows)
+
+
+def _thinned(rows: Rows) -> Rows:
+    return rows.where(np.arange(len(rows)) % -(-len(rows) // _ENOUGH_ROWS) == 0)
 
 
 def _covariance(block: Matrix, weights: Array, centre: Array) -> Array:

@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import pairwise
 from sklearn.preprocessing import KernelCenterer
 
@@ -48,3 +50,25 @@ def test_features_factor_the_centred_kernel(n_landmarks):
     features = KernelFeatures.fit(Polynomial(gamma=1, degree=2), as_view(x), n_landmarks)(x)
     assert features.shape[1] == 9  # the monomials of degree one and two
     assert_allclose(features @ features.T, KernelCenterer().fit_transform((x @ x.T + 1) ** 2), atol=1e-3)
+
+
+def wide_rows(n=1500, width=400):
+    """One weak direction, which a few random rows of this much noise hardly span."""
+    rng = np.random.default_rng(0)
+    signal = rng.standard_normal(n)
+    return rng.standard_normal((n, width)) + np.outer(signal, rng.choice([-0.15, 0.15], width))
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("kernel", [RBF(), Linear()], ids=["rbf", "linear"])
+def test_few_landmarks_keep_the_leading_direction_of_a_wide_view(kernel, store):
+    x = wide_rows()
+    features = KernelFeatures.fit(kernel, as_view(store(x)), 32, max_rank=2)(store(x))
+    leading = PCA(1, svd_solver="full").fit_transform(x)
+    assert LinearRegression().fit(features, leading).score(features, leading) > 0.98
+
+
+def test_a_kernel_that_is_not_euclidean_meets_only_real_rows():
+    x = wide_rows()
+    landmarks = KernelFeatures.fit(Laplacian(), as_view(x), 32).landmarks
+    assert cdist(landmarks, x).min(axis=1).max() == 0
