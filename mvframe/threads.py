@@ -16,7 +16,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # Unset in pool threads, so work nested in a parallel pass runs in line.
-_workers: ContextVar[int] = ContextVar("workers", default=1)
+_workers: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("workers", default=(None, 1))
 
 
 @cache
@@ -85,23 +85,24 @@ def cores(n_jobs: int | None) -> Iterator[None]:
     """Let `parallel_map` use ``n_jobs`` cores; None takes joblib's setting, or else as many as BLAS would."""
     n_jobs = n_jobs or joblib.parallel.get_active_backend()[1]
     with _serial_blas.held() as usual, _serial_in_this_thread():
-        token = _workers.set(
-            usual if n_jobs is None else max(n_jobs + (n_jobs < 0) * (joblib.cpu_count() + 1), 1)
-        )
+        count = usual if n_jobs is None else max(n_jobs + (n_jobs < 0) * (joblib.cpu_count() + 1), 1)
+        # One pool for the whole block: most passes are over before new threads would have spread to the cores.
+        pool = ThreadPoolExecutor(count, initializer=_serial_in_this_thread)
+        token = _workers.set((pool, count))
         try:
             yield
         finally:
             _workers.reset(token)
+            pool.shutdown(wait=False, cancel_futures=True)  # an error or Ctrl-C must not wait for the queue
 
 
 def parallel_results(fn: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield ``fn(item)`` in order, working only a little ahead so that memory stays bounded."""
     items = list(items)
-    workers = min(_workers.get(), len(items))
-    if workers <= 1:
+    pool, workers = _workers.get()
+    if pool is None or min(workers, len(items)) <= 1:
         yield from map(fn, items)
         return
-    pool = ThreadPoolExecutor(workers, initializer=_serial_in_this_thread)
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
@@ -111,7 +112,8 @@ def parallel_results(fn: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # an error or Ctrl-C must not wait for the queue
+        for future in pending:
+            future.cancel()
 
 
 def parallel_map(fn: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -1,6 +1,7 @@
 """Approximate nearest neighbours: each sample is compared with the members of a few k-means cells."""
 
 import numpy as np
+from scipy import sparse
 
 from mvframe.arrays import Array, spans, squared_norms
 from mvframe.numerics.compiling import jit
@@ -42,10 +43,11 @@ def _cells(points: Array, size: int, rng: np.random.Generator) -> tuple[Array, A
     """An order in which each cell is a run of points, the runs' edges, and their centres."""
     n_cells = max(len(points) // size, 1)
     sample = points[rng.choice(len(points), min(len(points), 32 * n_cells), replace=False)]
-    centres = sample[:n_cells].copy()
+    centres, shape = sample[:n_cells].copy(), (n_cells, len(sample))
     for _ in range(_LLOYD_STEPS):  # by hand, to run on our threads; the cells need not be good clusters
         home = _closest(centres, sample, 1)[:, 0]
-        np.add.at(centres, home, sample)
+        members = sparse.csc_array((np.ones(len(home), points.dtype), home, np.arange(len(home) + 1)), shape)
+        centres += members @ sample
         centres /= 1 + np.bincount(home, minlength=n_cells)[:, None]
     home = _closest(centres, points, 1)[:, 0]
     order = np.argsort(home, kind="stable")

@@ -1,19 +1,21 @@
 """Leading eigenpairs of a large normalised graph."""
 
+import math
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from mvframe.arrays import Array, Matrix, spans
+from mvframe.arrays import Array, Matrix
 from mvframe.numerics.axes import top_eigenpairs
 from mvframe.threads import parallel_map
 
 _DENSE_UP_TO = 600
 _MAX_ROUNDS = 100
 _TOLERANCE = 2e-3  # on the residuals, relative to the spread of the wanted eigenvalues
-_PANEL_COLUMNS = 16
+_PANEL_COLUMNS = 20
 
 
 def sparse_top_eigenpairs(matrix: Matrix, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -29,7 +31,7 @@ def sparse_top_eigenpairs(matrix: Matrix, k: int, rng: np.random.Generator) -> t
     vectors, cut = rng.standard_normal((n, width)), 0.5
     for _ in range(_MAX_ROUNDS):
         basis = _orthonormal(_filtered(matrix, vectors, cut))
-        image = matrix @ basis
+        image = _by_panels(matrix.dot, basis)
         values, rotation = top_eigenpairs(basis.T @ image, width)
         vectors, cut = basis @ rotation, float(np.clip(values[-1], -0.9, 1 - 1e-4))
         residuals = np.linalg.norm(image @ rotation[:, :k] - vectors[:, :k] * values[:k], axis=0)
@@ -47,14 +49,19 @@ def _filtered(matrix: Matrix, vectors: Array, cut: float) -> Array:
     twice_mapped = (matrix + (1 - half_width) * sparse.eye_array(len(vectors))) * (2 / half_width)
     degree = int(np.clip(np.log(2e4) / np.arccosh(2 / half_width - 1), 2, 60))
 
-    def of_panel(columns: slice) -> Array:
-        previous = np.ascontiguousarray(vectors[:, columns])
-        current = twice_mapped @ previous / 2
+    def of_panel(panel: Array) -> Array:
+        previous, current = panel, twice_mapped @ panel / 2
         for _ in range(degree - 1):
             previous, current = current, twice_mapped @ current - previous
         return current
 
-    return np.hstack(parallel_map(of_panel, spans(vectors.shape[1], _PANEL_COLUMNS)))
+    return _by_panels(of_panel, vectors)
+
+
+def _by_panels(product: Callable[[Array], Array], vectors: Array) -> Array:
+    n_panels = 2 * math.ceil(vectors.shape[1] / (2 * _PANEL_COLUMNS))  # even and equal, so that no core waits
+    panels = np.array_split(vectors, n_panels, axis=1)
+    return np.hstack(parallel_map(lambda panel: product(np.ascontiguousarray(panel)), panels))
 
 
 def _orthonormal(x: Array) -> Array:

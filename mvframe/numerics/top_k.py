@@ -27,7 +27,8 @@ def exact_search(points: Matrix, queries: Matrix, k: int, own: Array) -> tuple[A
             products = np.ascontiguousarray(dense(block @ transposed))
             keep_nearest(products, rows, query_norms, own, tile.start, point_norms[tile], index, distances)
 
-    parallel_map(search, spans(queries.shape[0], _QUERY_ROWS))
+    # With few points, such as cell centres, small tasks would spend their time waiting for the GIL.
+    parallel_map(search, spans(queries.shape[0], _QUERY_ROWS * (4 if points.shape[0] < 512 else 1)))
     return index, distances
 
 
