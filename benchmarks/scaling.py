@@ -131,12 +131,12 @@ def large():
 
 
 def cores():
-    table = pd.DataFrame(
-        {
-            jobs: {name: in_fresh_process(name, SIZES[2], n_jobs=jobs)["seconds"] for name in OURS}
-            for jobs in (1, 2)
-        }
-    )
+    runs = [
+        {"method": name, "n_jobs": jobs, **in_fresh_process(name, SIZES[2], n_jobs=jobs)}
+        for name in OURS
+        for jobs in (1, 2, 1, 2)  # taking turns, so that both meet the same noise
+    ]
+    table = pd.DataFrame(runs).pivot_table("seconds", "method", "n_jobs", "min", sort=False)
     show("Seconds at 200,000 samples by n_jobs", table.assign(speedup=table[1] / table[2]), 2)
 
 
