@@ -132,7 +132,7 @@ def large():
 
 def cores():
     runs = [
-        {"method": name, "n_jobs": jobs, **in_fresh_process(name, SIZES[2], n_jobs=jobs)}
+        {"method": name, "n_jobs": jobs, "seconds": in_fresh_process(name, SIZES[2], n_jobs=jobs)["seconds"]}
         for name in OURS
         for jobs in (1, 2, 1, 2)  # taking turns, so that both meet the same noise
     ]

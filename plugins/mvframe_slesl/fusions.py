@@ -35,13 +35,14 @@ class Tensor:
 
         def shrink(rows: slice) -> None:
             np.matmul(codes[:, rows], of_differences, out=result[:, rows])
-            result[:, rows] += codes[:, rows].mean(axis=0) @ (of_mean - of_differences)
+            result[:, rows] += codes[:, rows].mean(axis=0) @ mean_correction
 
         totals = np.array(parallel_map(grams, blocks), np.float64).sum(axis=0)
         thresholds = step / np.sqrt(m), step * np.sqrt(m - 1)
         of_mean, of_differences = parallel_map(
             lambda i: _shrinkage(totals[i], thresholds[i]).astype(codes.dtype), range(2)
         )
+        mean_correction = of_mean - of_differences  # so that no block needs its differences formed
         parallel_map(shrink, blocks)
         return result
 
