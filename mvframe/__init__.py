@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mvframe.hooks import hookimpl
     from mvframe.io.model_file import load, save
     from mvframe.io.reading import read_views
-    from mvframe.registry import available, build, register
+    from mvframe.parts.hooks import hookimpl
+    from mvframe.parts.registry import available, build, register
     from mvframe.views import Views
 
 __all__ = ["Views", "available", "build", "hookimpl", "load", "read_views", "register", "save"]
@@ -16,12 +16,12 @@ __version__ = "0.1.0"
 # Names load on first use: scikit-learn and numba take seconds to import.
 _HOMES = {
     "Views": "views",
-    "available": "registry",
-    "build": "registry",
-    "hookimpl": "hooks",
+    "available": "parts.registry",
+    "build": "parts.registry",
+    "hookimpl": "parts.hooks",
     "load": "io.model_file",
     "read_views": "io.reading",
-    "register": "registry",
+    "register": "parts.registry",
     "save": "io.model_file",
 }
 

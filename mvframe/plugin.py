@@ -1,9 +1,13 @@
 """What a plugin builds on: base classes, the interfaces of the parts, and the records they exchange."""
 
-from mvframe.arrays import Array, Matrix
-from mvframe.data import Data, View
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.memory import require_memory
+from mvframe.compute.rows import Rows
 from mvframe.estimator import Clusterer, Reducer
-from mvframe.interfaces import (
+from mvframe.estimator.solving import Solution, require_solver, solve
+from mvframe.kernels.features import KernelFeatures
+from mvframe.parts.data import Data, View
+from mvframe.parts.interfaces import (
     Coupling,
     Evidence,
     Graph,
@@ -19,12 +23,8 @@ from mvframe.interfaces import (
     Weighting,
     Weights,
 )
-from mvframe.kernel_features import KernelFeatures
-from mvframe.memory import require_memory
-from mvframe.options import one_of, option, real, whole
-from mvframe.rows import Rows
-from mvframe.slots import slot
-from mvframe.solving import Solution, require_solver, solve
+from mvframe.parts.slots import slot
+from mvframe.parts.validators import one_of, option, real, whole
 
 __all__ = [
     "Array",

@@ -3,7 +3,7 @@
 import pytest
 
 from mvframe import testing
-from mvframe.registry import KINDS, registry
+from mvframe.parts.registry import KINDS, registry
 
 PROVIDERS = {"core", "kmsa", "slesl", "baselines"}
 OURS = [(entry.kind, entry.id) for entry in registry().entries if entry.provider in PROVIDERS]

@@ -9,7 +9,7 @@ from types import ModuleType
 
 import pytest
 
-from mvframe.registry import registry
+from mvframe.parts.registry import registry
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -7,15 +7,15 @@ inside their functions.
 import click
 
 from mvframe import __version__
-from mvframe.cli.apply import apply
-from mvframe.cli.cluster import cluster
-from mvframe.cli.compare import compare
+from mvframe.cli.commands.apply import apply
+from mvframe.cli.commands.cluster import cluster
+from mvframe.cli.commands.compare import compare
+from mvframe.cli.commands.demo import demo
+from mvframe.cli.commands.describe import describe
+from mvframe.cli.commands.embed import embed
+from mvframe.cli.commands.inspect import inspect
+from mvframe.cli.commands.plugins import plugins
 from mvframe.cli.console import Program
-from mvframe.cli.demo import demo
-from mvframe.cli.describe import describe
-from mvframe.cli.embed import embed
-from mvframe.cli.inspect import inspect
-from mvframe.cli.plugins import plugins
 
 __all__ = ["main"]
 

@@ -13,11 +13,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from mvframe import plots
-from mvframe.arrays import Array
 from mvframe.cli.console import aligned
+from mvframe.compute.arrays import Array
 from mvframe.evaluation import clustering_scores
+from mvframe.parts.registry import build
 from mvframe.plots.maps import tsne_points
-from mvframe.registry import build
 from mvframe.views import Views
 
 _BANDS = {"top": slice(0, 24), "middle": slice(24, 40), "bottom": slice(40, 64)}

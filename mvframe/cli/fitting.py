@@ -10,16 +10,16 @@ import numpy as np
 from sklearn.base import is_clusterer
 from sklearn.utils import get_tags
 
-from mvframe.arrays import Array
 from mvframe.cli.console import aligned, command_line, note, on_terminal, shown_warnings
 from mvframe.cli.inputs import Inputs, show_notes
 from mvframe.cli.outputs import staged
 from mvframe.cli.results import gathered, print_csv, results_of, show_scores, write_file
 from mvframe.cli.scheduler import on_cluster
+from mvframe.compute.arrays import Array
 from mvframe.io.model_file import save
 from mvframe.io.reading import Dataset
 from mvframe.io.writers import writer_for
-from mvframe.registry import build, registry
+from mvframe.parts.registry import build, registry
 from mvframe.views import Views
 
 _RUNNERS_UP = 3

@@ -11,10 +11,10 @@ from scipy import sparse
 
 from mvframe.cli.console import note
 from mvframe.cli.inputs import Inputs, show_notes
-from mvframe.intake.forms import Layout
 from mvframe.io.reading import Dataset
 from mvframe.io.records import listing
 from mvframe.views import Views
+from mvframe.views.schema import Layout
 
 
 @attrs.frozen

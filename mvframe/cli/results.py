@@ -11,9 +11,9 @@ import pandas as pd
 from sklearn.base import is_clusterer
 from tqdm import tqdm
 
-from mvframe.arrays import Array, spans
 from mvframe.cli.console import note, on_terminal
 from mvframe.cli.inputs import Inputs
+from mvframe.compute.arrays import Array, spans
 from mvframe.io.reading import Dataset
 from mvframe.io.writers import Results, write_text, writer_for
 from mvframe.views import Views

@@ -10,10 +10,10 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.arrays import Array, Matrix
 from mvframe.cli.console import note
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.rows import block_edges
 from mvframe.io.extras import require
-from mvframe.rows import block_edges
 from mvframe.views import Views
 
 _CONNECT_SECONDS = 10

@@ -15,7 +15,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import StandardScaler, normalize
 
-from mvframe.arrays import Array, Matrix, dense
+from mvframe.compute.arrays import Array, Matrix, dense
 from mvframe.views import Views
 
 _DENSE_CELLS = 2**24

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
 from sklearn.utils import get_tags
 
-from mvframe.arrays import Array
-from mvframe.registry import build
+from mvframe.compute.arrays import Array
+from mvframe.parts.registry import build
 from mvframe.views import Views
 
 #: Names, or a dict from the name of a row to a method's name or an estimator.

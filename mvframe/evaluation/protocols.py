@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from mvframe.arrays import Array
+from mvframe.compute.arrays import Array
 from mvframe.evaluation import careful
 from mvframe.evaluation.contenders import Methods, find_clusters, fit_embedding, is_supervised, named_models
 from mvframe.evaluation.results import CONSENSUS

@@ -8,10 +8,10 @@ import attrs
 import numpy as np
 from sklearn.utils import check_random_state
 
-from mvframe.arrays import Array
+from mvframe.compute.arrays import Array
 from mvframe.evaluation.scores import class_codes
-from mvframe.intake.forms import aligned_labels, as_views
 from mvframe.views import Views
+from mvframe.views.schema import aligned_labels, as_views
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -10,8 +10,8 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.neighbors import NearestNeighbors
 
-from mvframe.arrays import Array, reciprocal, spans
-from mvframe.intake.forms import in_another_order
+from mvframe.compute.arrays import Array, reciprocal, spans
+from mvframe.views.schema import in_another_order
 
 _MOST_QUERIES = 2000
 _RANKED_CELLS = 2**21

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mvframe.arrays import Array, Matrix, dense, reciprocal
+from mvframe.compute.arrays import Array, Matrix, dense, reciprocal
+from mvframe.compute.rows import Rows
 from mvframe.explain.results import check_count, clusters_of, embedding_of, matched, scaled_views
-from mvframe.intake.scaling import Summary
 from mvframe.numerics import neighbor_matrix
-from mvframe.rows import Rows
+from mvframe.preprocessing.scalers import Summary
 from mvframe.views import Views
 
 

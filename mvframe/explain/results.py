@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mvframe.arrays import Array
-from mvframe.encoding import fingerprint, spread_rows
+from mvframe.compute.arrays import Array
+from mvframe.compute.rows import Rows
 from mvframe.estimator import Method
-from mvframe.intake.gate import raw_rows
-from mvframe.rows import Rows
+from mvframe.estimator.fitted import fingerprint, spread_rows
+from mvframe.preprocessing.view_steps import raw_rows
 from mvframe.views import Views
 
 _SAMPLED_CELLS = 2**25

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from mvframe.arrays import Array, pad_rows, spans, unit_rows
+from mvframe.compute.arrays import Array, pad_rows, spans, unit_rows
 from mvframe.explain.results import (
     check_count,
     fitted_on,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mvframe.arrays import Array, pad_rows, reciprocal
+from mvframe.compute.arrays import Array, pad_rows, reciprocal
 from mvframe.explain.results import (
     embedding_of,
     matched,

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from mvframe.arrays import Array, Matrix, squared_norms
-from mvframe.data import View
+from mvframe.compute.arrays import Array, Matrix, squared_norms
 from mvframe.graphs.spp import local_coordinates
 from mvframe.numerics.neighbors import EXACT_UP_TO, nearest
+from mvframe.parts.data import View
 
 #: Three arrays with one item for each link: a sample, its neighbour, and their squared distance.
 Links = tuple[Array, Array, Array]

@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import attrs
 
-from mvframe.data import View
-from mvframe.interfaces import Graph
 from mvframe.numerics.moments import Scatter
-from mvframe.options import real
+from mvframe.parts.data import View
+from mvframe.parts.interfaces import Graph
+from mvframe.parts.validators import real
 
 
 @attrs.frozen(kw_only=True)

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import aslinearoperator
 
-from mvframe.data import View
 from mvframe.graphs.class_neighbors import classmates, laplacian
-from mvframe.interfaces import Graph
 from mvframe.numerics.moments import Scatter
-from mvframe.options import real, whole
+from mvframe.parts.data import View
+from mvframe.parts.interfaces import Graph
+from mvframe.parts.validators import real, whole
 
 
 @attrs.frozen(kw_only=True)

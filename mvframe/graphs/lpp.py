@@ -4,9 +4,9 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.data import View
-from mvframe.interfaces import Graph
-from mvframe.options import real, whole
+from mvframe.parts.data import View
+from mvframe.parts.interfaces import Graph
+from mvframe.parts.validators import real, whole
 
 
 @attrs.frozen(kw_only=True)

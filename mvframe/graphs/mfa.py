@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import attrs
 
-from mvframe.data import View
 from mvframe.graphs.class_neighbors import classmates, laplacian, rivals
-from mvframe.interfaces import Graph
-from mvframe.options import real, whole
+from mvframe.parts.data import View
+from mvframe.parts.interfaces import Graph
+from mvframe.parts.validators import real, whole
 
 
 @attrs.frozen(kw_only=True)

@@ -3,13 +3,13 @@
 import attrs
 import numpy as np
 
-from mvframe.arrays import Array, spans
-from mvframe.data import View
+from mvframe.compute.arrays import Array, spans
+from mvframe.compute.threads import parallel_map
 from mvframe.graphs.spp import local_coordinates, reconstruction_graph
-from mvframe.interfaces import Graph
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
-from mvframe.options import real, whole
-from mvframe.threads import parallel_map
+from mvframe.parts.data import View
+from mvframe.parts.interfaces import Graph
+from mvframe.parts.validators import real, whole
 
 _DAMPING = 1e-3  # of the trace, so that neighbours which repeat or outnumber the columns get one answer
 

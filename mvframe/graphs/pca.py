@@ -4,9 +4,9 @@ from typing import ClassVar
 
 import attrs
 
-from mvframe.data import View
-from mvframe.interfaces import Graph
 from mvframe.numerics.moments import Scatter
+from mvframe.parts.data import View
+from mvframe.parts.interfaces import Graph
 
 
 @attrs.frozen(kw_only=True)

@@ -5,15 +5,15 @@ import numpy as np
 from scipy.sparse import eye_array
 from scipy.sparse.linalg import aslinearoperator
 
-from mvframe.arrays import Array, Matrix, spans, unit_rows
-from mvframe.data import View
-from mvframe.interfaces import Graph
+from mvframe.compute.arrays import Array, Matrix, spans, unit_rows
+from mvframe.compute.threads import parallel_map
 from mvframe.numerics.axes import compact_coordinates
 from mvframe.numerics.lasso import sparse_codes
 from mvframe.numerics.moments import Scatter
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
-from mvframe.options import real, whole
-from mvframe.threads import parallel_map
+from mvframe.parts.data import View
+from mvframe.parts.interfaces import Graph
+from mvframe.parts.validators import real, whole
 
 
 @attrs.frozen(kw_only=True)

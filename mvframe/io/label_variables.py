@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mvframe.arrays import dense
+from mvframe.compute.arrays import dense
 from mvframe.io.cells import LABEL_NAME, to_labels
 from mvframe.io.inventory import BOOKKEEPING, contents, is_matrix, is_numeric, part_of
 from mvframe.io.records import Request, Table, option

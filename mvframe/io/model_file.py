@@ -15,11 +15,11 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from mvframe import __version__
-from mvframe.arrays import Array
-from mvframe.encoding import Fitted
+from mvframe.compute.arrays import Array
+from mvframe.estimator.fitted import Fitted
 from mvframe.io.atomic import written_whole
-from mvframe.registry import registry
-from mvframe.slots import AbsentPart, options_of
+from mvframe.parts.registry import registry
+from mvframe.parts.slots import AbsentPart, options_of
 
 FORMAT = 1
 MAX_BYTES = 4 * 2**30

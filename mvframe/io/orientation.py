@@ -8,9 +8,9 @@ from typing import NoReturn
 import numpy as np
 from scipy import sparse
 
-from mvframe.intake.joining import respelled
 from mvframe.io.cells import LABEL_HEADING, to_labels, to_text
 from mvframe.io.records import Request, Table, listing, option
+from mvframe.views.joining import respelled
 
 # Tables share column names like f0, f1, ... without sharing anything else.
 _NUMBERED = re.compile(r"(?:|[fvxc]|pc|col|column|dim|var|feat|feature|gene)[ _.]?(\d+)", re.IGNORECASE)

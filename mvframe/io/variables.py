@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mvframe.arrays import dense
+from mvframe.compute.arrays import dense
 from mvframe.io.cells import LABEL_NAME, SAMPLE_HEADING, to_ids
 from mvframe.io.inventory import BOOKKEEPING, contents, is_matrix, is_numeric, part_of, shape_of, shapes
 from mvframe.io.label_variables import looks_like_labels, named_labels, unnamed_labels

@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from mvframe.arrays import Array, spans
+from mvframe.compute.arrays import Array, spans
 from mvframe.io.cells import to_text
 from mvframe.io.extras import require
 from mvframe.views import Views

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from mvframe.arrays import Array, Matrix, dense, spans, squared_norms
+from mvframe.compute.arrays import Array, Matrix, dense, spans, squared_norms
 from mvframe.numerics.compiling import jit
 
 _DENSE_CELLS = 2**21

@@ -6,10 +6,10 @@ from typing import ClassVar, Self
 import attrs
 import numpy as np
 
-from mvframe.arrays import Array, Matrix, stack
-from mvframe.data import View
+from mvframe.compute.arrays import Array, Matrix, stack
 from mvframe.kernels import distances
-from mvframe.options import real
+from mvframe.parts.data import View
+from mvframe.parts.validators import real
 
 _BANDWIDTH_ROWS = 512
 

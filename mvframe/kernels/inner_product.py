@@ -5,10 +5,10 @@ from typing import ClassVar, Self
 import attrs
 import numpy as np
 
-from mvframe.arrays import Array, Matrix, squared_norms, unit_rows
-from mvframe.data import View
+from mvframe.compute.arrays import Array, Matrix, squared_norms, unit_rows
 from mvframe.kernels.distances import inner_products
-from mvframe.options import real, whole
+from mvframe.parts.data import View
+from mvframe.parts.validators import real, whole
 
 
 @attrs.frozen(kw_only=True)

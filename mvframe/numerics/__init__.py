@@ -1,13 +1,13 @@
 """Numerical building blocks that any plugin may use."""
 
-from mvframe.arrays import dense, reciprocal, scale_rows, spans, squared_norms, unit_rows
+from mvframe.compute.arrays import dense, reciprocal, scale_rows, spans, squared_norms, unit_rows
+from mvframe.compute.threads import parallel_map
 from mvframe.numerics.alignment import agreement
 from mvframe.numerics.axes import column_signs, principal_axes, top_eigenpairs
 from mvframe.numerics.compiling import jit
 from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
 from mvframe.numerics.spectrum import sparse_top_eigenpairs
-from mvframe.threads import parallel_map
 
 __all__ = [
     "Scatter",

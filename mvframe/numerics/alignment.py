@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from mvframe.arrays import Array, squared_norms
+from mvframe.compute.arrays import Array, squared_norms
 
 
 def agreement(features: Sequence[Array], present: Array) -> tuple[Array, Array]:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from mvframe.arrays import Array, Matrix, dense, reciprocal, scale_rows
-from mvframe.rows import Rows
+from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, scale_rows
+from mvframe.compute.rows import Rows
 
 _DIRECT_UP_TO = 1024  # rows or columns; a larger symmetric eigenproblem costs more than iterating
 _ENOUGH_ROWS = 20_000  # to find the leading directions

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvframe.arrays import Array
+from mvframe.compute.arrays import Array
 from mvframe.numerics.compiling import jit
 
 _MAX_SWEEPS = 300

@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from mvframe.arrays import Array, spans
-from mvframe.rows import Rows
-from mvframe.threads import parallel_map
+from mvframe.compute.arrays import Array, spans
+from mvframe.compute.rows import Rows
+from mvframe.compute.threads import parallel_map
 
 _PANEL_COLUMNS = 32
 

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from mvframe.arrays import Array, Matrix, squared_norms
+from mvframe.compute.arrays import Array, Matrix, squared_norms
+from mvframe.compute.rows import Rows
+from mvframe.numerics.approximate_search import cell_search
 from mvframe.numerics.axes import compact_coordinates
-from mvframe.numerics.cells import cell_search
-from mvframe.numerics.top_k import exact_search
-from mvframe.rows import Rows
+from mvframe.numerics.exact_search import exact_search
 
 EXACT_UP_TO = 5000
 _SEARCH_WIDTH = 128

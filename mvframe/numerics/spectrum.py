@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from mvframe.arrays import Array, Matrix
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.threads import parallel_map
 from mvframe.numerics.axes import top_eigenpairs
-from mvframe.threads import parallel_map
 
 _DENSE_UP_TO = 600
 _MAX_ROUNDS = 100

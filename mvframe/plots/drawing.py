@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb
 from sklearn.utils.validation import check_is_fitted
 
-from mvframe.arrays import Array
+from mvframe.compute.arrays import Array
 
 BLUE, ORANGE, GREY = "#1f77b4", "#e8710a", "#b8b8b8"
 _LONGEST_NAME = 30

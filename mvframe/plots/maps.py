@@ -10,7 +10,9 @@ from matplotlib.lines import Line2D
 from scipy import sparse
 from sklearn.manifold import TSNE
 
-from mvframe.arrays import Array, Matrix
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.rows import Rows
+from mvframe.compute.threads import cores
 from mvframe.explain.results import (
     check_count,
     matched,
@@ -20,12 +22,10 @@ from mvframe.explain.results import (
     usable_views,
     view_codes,
 )
-from mvframe.intake.forms import aligned_labels
 from mvframe.numerics.axes import compact_coordinates
 from mvframe.plots.drawing import BLUE, GREY, axes, legend, palette, plain
-from mvframe.rows import Rows
-from mvframe.threads import cores
 from mvframe.views import Views
+from mvframe.views.schema import aligned_labels
 
 _MOST_POINTS = 50_000
 _MOST_LEGEND_ENTRIES = 18

@@ -6,12 +6,12 @@ import pandas as pd
 
 import mvframe
 from mvframe import plots
+from mvframe.compute.threads import parallel_map
 from mvframe.explain.results import usable_views
 from mvframe.plots.drawing import has_result
 from mvframe.plots.maps import draw_tsne, tsne_points, view_values
 from mvframe.report.markup import Section, code, figure, folded, paragraph, side_by_side, table
 from mvframe.report.run import Run
-from mvframe.threads import parallel_map
 
 _MAPPED_VIEWS = 6
 _MAPPED_SAMPLES = 300

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils import get_tags
 
 from mvframe import plots
-from mvframe.arrays import Array
+from mvframe.compute.arrays import Array
 from mvframe.evaluation import clustering_scores, neighbor_accuracy
 from mvframe.explain.results import some_rows
 from mvframe.plots.drawing import has_result

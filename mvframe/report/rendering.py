@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from mvframe.compute.threads import cores
 from mvframe.io.reading import Dataset
 from mvframe.report import details, findings, overview
 from mvframe.report.markup import counted, page
 from mvframe.report.run import Run
-from mvframe.threads import cores
 
 
 def render_report(

@@ -7,7 +7,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from mvframe.arrays import Array, unit_rows
+from mvframe.compute.arrays import Array, unit_rows
+from mvframe.compute.rows import Rows
 from mvframe.explain.results import (
     clusters_of,
     embedding_of,
@@ -16,10 +17,9 @@ from mvframe.explain.results import (
     sampled_rows,
     view_codes,
 )
-from mvframe.intake.forms import aligned_labels
 from mvframe.numerics.axes import compact_coordinates
-from mvframe.rows import Rows
 from mvframe.views import Views
+from mvframe.views.schema import aligned_labels
 
 _SAMPLE_ROWS = 10_000
 _MAP_WIDTH = 30

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
-from mvframe.arrays import Array, dense
-from mvframe.interfaces import INTERFACES
-from mvframe.registry import label, registry
-from mvframe.slots import options_of
+from mvframe.compute.arrays import Array, dense
+from mvframe.parts.interfaces import INTERFACES
+from mvframe.parts.registry import label, registry
+from mvframe.parts.slots import options_of
 
 T = TypeVar("T")
 

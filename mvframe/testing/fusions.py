@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mvframe.arrays import Array
-from mvframe.interfaces import Coupling, Pair, Proximal
+from mvframe.compute.arrays import Array
+from mvframe.parts.interfaces import Coupling, Pair, Proximal
 from mvframe.testing import samples
 from mvframe.testing.contract import (
     call_on_copies,

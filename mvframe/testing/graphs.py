@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from mvframe.arrays import Array, Matrix
-from mvframe.interfaces import Graph, GraphBuilder
+from mvframe.compute.arrays import Array, Matrix
 from mvframe.numerics.moments import Scatter
+from mvframe.parts.interfaces import Graph, GraphBuilder
 from mvframe.testing import samples
 from mvframe.testing.contract import (
     call_on_copies,

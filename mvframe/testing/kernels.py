@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from mvframe.arrays import Array, Matrix
-from mvframe.interfaces import Kernel
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.parts.interfaces import Kernel
 from mvframe.testing import samples
 from mvframe.testing.contract import (
     call_on_copies,

@@ -15,12 +15,12 @@ from scipy.spatial.distance import pdist
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from mvframe.arrays import Array, Matrix
-from mvframe.data import Data
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.rows import Rows
 from mvframe.estimator import Clusterer, Reducer
 from mvframe.io.model_file import load, save
-from mvframe.registry import register, registry
-from mvframe.rows import Rows
+from mvframe.parts.data import Data
+from mvframe.parts.registry import register, registry
 from mvframe.testing import samples
 from mvframe.testing.contract import call_on_copies, case, close, instance, require, require_array
 

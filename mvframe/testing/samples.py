@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mvframe.arrays import Array, Matrix
-from mvframe.data import View
-from mvframe.rows import Rows
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.rows import Rows
+from mvframe.parts.data import View
 
 N = 60
 N_CLASSES = 3

@@ -7,8 +7,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from mvframe.interfaces import Solver, Step
-from mvframe.registry import label, registry
+from mvframe.parts.interfaces import Solver, Step
+from mvframe.parts.registry import label, registry
 from mvframe.testing.contract import case, close, require, sound_part
 from mvframe.testing.methods import fit, ordinary_views, ready
 

@@ -8,7 +8,7 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy import sparse as sp
 
-from mvframe.arrays import Array, Matrix
+from mvframe.compute.arrays import Array, Matrix
 from mvframe.views import Views
 
 _generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)

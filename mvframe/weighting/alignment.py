@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mvframe.arrays import Array
-from mvframe.interfaces import Evidence
+from mvframe.compute.arrays import Array
+from mvframe.parts.interfaces import Evidence
 from mvframe.weighting.power import Power
 
 

@@ -3,9 +3,9 @@
 import attrs
 import numpy as np
 
-from mvframe.arrays import Array, reciprocal
-from mvframe.interfaces import Evidence, Weights
-from mvframe.options import real
+from mvframe.compute.arrays import Array, reciprocal
+from mvframe.parts.interfaces import Evidence, Weights
+from mvframe.parts.validators import real
 
 
 @attrs.frozen(kw_only=True)

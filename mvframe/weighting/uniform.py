@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from mvframe.interfaces import Evidence, Weights
+from mvframe.parts.interfaces import Evidence, Weights
 
 
 @attrs.frozen(kw_only=True)

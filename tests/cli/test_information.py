@@ -9,8 +9,8 @@ import pytest
 from matplotlib.image import imread
 
 import mvframe
-from mvframe import registry
 from mvframe.cli import main
+from mvframe.parts import registry
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 import mvframe
 from mvframe.graphs.lpp import LPP
-from mvframe.registry import ClashError, registry
+from mvframe.parts.registry import ClashError, registry
 
 VIEWS = list(np.random.default_rng(0).standard_normal((2, 20, 4)))
 HOOK = "import mvframe\n@mvframe.hookimpl\ndef mvframe_parts():\n    return {}\n"
@@ -19,7 +19,7 @@ A_GRAPH = "mvframe.graphs.lpp:LPP"
 @pytest.fixture(autouse=True)
 def fresh_registry(monkeypatch):
     """Discovery runs again in each test, and the process's own registry comes back afterwards."""
-    monkeypatch.setattr("mvframe.registry._registry", None)
+    monkeypatch.setattr("mvframe.parts.registry._registry", None)
 
 
 @pytest.fixture

@@ -15,9 +15,9 @@ from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import mvframe
+from mvframe.compute.threads import cores
 from mvframe.numerics import dense, parallel_map
 from mvframe.plugin import Rows
-from mvframe.threads import cores
 from samples import make_views
 
 MODELS = {

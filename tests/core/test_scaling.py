@@ -6,8 +6,8 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import StandardScaler, normalize
 
 import mvframe
-from mvframe.intake.preparing import prepare
 from mvframe.numerics import dense
+from mvframe.preprocessing.preprocessor import prepare
 from samples import make_counts, make_views
 
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 import mvframe
+from mvframe.parts.registry import registry
 from mvframe.plugin import Graph, Reducer
-from mvframe.registry import registry
 from samples import make_counts, make_views
 
 FORMAT_1 = Path(__file__).parent / "format1"

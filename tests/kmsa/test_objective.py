@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import KernelCenterer, normalize, scale
 
 import mvframe
-from mvframe.registry import registry
+from mvframe.parts.registry import registry
 from samples import as_view, make_views, with_holes
 
 GRAPHS = mvframe.available("graph")

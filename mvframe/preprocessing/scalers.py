@@ -8,8 +8,8 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.arrays import Array, Matrix, dense, reciprocal, unit_rows
-from mvframe.rows import Rows
+from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, unit_rows
+from mvframe.compute.rows import Rows
 
 SCALINGS = ("auto", "standard", "tfidf", "none")
 MOSTLY_ZERO = 0.3  # the filled share under which a view is treated as sparse

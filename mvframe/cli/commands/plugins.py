@@ -11,13 +11,13 @@ import click
 from mvframe.cli.console import aligned, one_line
 
 if TYPE_CHECKING:
-    from mvframe.registry import Registry
+    from mvframe.parts.registry import Registry
 
 
 @click.command()
 def plugins() -> None:
     """List the installed parts, and any that failed to load."""
-    from mvframe.registry import KINDS, registry
+    from mvframe.parts.registry import KINDS, registry
 
     known = registry()
     rows = [("KIND", "NAME", "PROVIDER", "SUMMARY")]
@@ -39,7 +39,7 @@ def plugins() -> None:
 def _clashes(known: Registry) -> list[str]:
     """Namesakes clash only where one slot could take several of them."""
     from mvframe.estimator import Method
-    from mvframe.registry import ClashError
+    from mvframe.parts.registry import ClashError
 
     methods = [method for _, method in known.loadable("method") if issubclass(method, Method)]
     uses = [(slot.kind, slot.fits) for method in methods for slot in method._slots().values()]

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.arrays import Array
-from mvframe.intake.tables import Table, as_table, is_default_index
-from mvframe.views import Views, default_names, named
+from mvframe.compute.arrays import Array
+from mvframe.views.container import Views, default_names, named
+from mvframe.views.conversion import Table, as_table, is_default_index
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.arrays import Array, Matrix
-from mvframe.intake.tables import Table, is_default_index
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.views.conversion import Table, is_default_index
 
 
 class OverlapWarning(UserWarning):

@@ -11,8 +11,8 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.arrays import Array, Matrix, stack
-from mvframe.threads import parallel_results
+from mvframe.compute.arrays import Array, Matrix, stack
+from mvframe.compute.threads import parallel_results
 
 BLOCK_ROWS = 4096
 _BLOCK_CELLS = 2**23

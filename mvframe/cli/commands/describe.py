@@ -10,7 +10,7 @@ import click
 from mvframe.cli.console import aligned
 
 if TYPE_CHECKING:
-    from mvframe.registry import Entry
+    from mvframe.parts.registry import Entry
 
 
 @click.command()
@@ -20,7 +20,7 @@ def describe(name: str) -> None:
 
     NAME is a name such as kmsa or lpp, or an id such as kmsa.none. `mvframe plugins` lists them.
     """
-    from mvframe.registry import KINDS, registry
+    from mvframe.parts.registry import KINDS, registry
 
     known = registry()
     entries = [entry for kind in KINDS for entry in known.matches(kind, name)]
@@ -33,7 +33,7 @@ def describe(name: str) -> None:
 
 def _page(entry: Entry) -> str:
     from mvframe.estimator import Method
-    from mvframe.slots import options_of
+    from mvframe.parts.slots import options_of
 
     part = entry.load()
     sections = [
@@ -58,7 +58,7 @@ def _parameters(base: type) -> str:
 
 def _method_options(model: Any) -> list[tuple[str, str]]:
     """Each option with its default, and the installed parts that a slot can take."""
-    from mvframe.registry import registry
+    from mvframe.parts.registry import registry
 
     choices = {
         name: sorted({entry.name for entry, part in registry().loadable(slot.kind) if slot.fits(part)})

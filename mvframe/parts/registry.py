@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import pluggy
 
-from mvframe import hooks
+from mvframe.parts import hooks
 
 KINDS = ("method", "kernel", "graph", "weighting", "fusion", "solver", "pace")
 

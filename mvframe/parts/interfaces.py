@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, runtime_ch
 import attrs
 import numpy as np
 
-from mvframe.arrays import Array, Matrix
+from mvframe.compute.arrays import Array, Matrix
 
 if TYPE_CHECKING:
-    from mvframe.data import View
+    from mvframe.parts.data import View
 
 #: All that a fit learned: arrays, sparse arrays, JSON values and parts, in lists and dicts.
 State: TypeAlias = Mapping[str, Any]

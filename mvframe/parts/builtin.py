@@ -1,6 +1,6 @@
 """The parts that ship with the core, registered as anyone's would be."""
 
-from mvframe.hooks import Parts, hookimpl
+from mvframe.parts.hooks import Parts, hookimpl
 
 
 @hookimpl

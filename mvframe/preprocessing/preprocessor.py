@@ -8,12 +8,19 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from mvframe.arrays import Array
-from mvframe.data import Data
-from mvframe.intake.gate import Gate, fit_gate, raw_rows, require_some_view, warn_constant, working_precision
-from mvframe.rows import BLOCK_ROWS
-from mvframe.slots import for_each_view
-from mvframe.threads import parallel_map
+from mvframe.compute.arrays import Array
+from mvframe.compute.rows import BLOCK_ROWS
+from mvframe.compute.threads import parallel_map
+from mvframe.parts.data import Data
+from mvframe.parts.slots import for_each_view
+from mvframe.preprocessing.view_steps import (
+    Gate,
+    fit_gate,
+    raw_rows,
+    require_some_view,
+    warn_constant,
+    working_precision,
+)
 from mvframe.views import Views
 
 _CACHED_CELLS = 2**24  # scaled views up to this size are computed once; larger ones on every pass

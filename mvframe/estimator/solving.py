@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
-from mvframe.arrays import Array
-from mvframe.interfaces import Solver, State
-from mvframe.registry import label
+from mvframe.compute.arrays import Array
+from mvframe.parts.interfaces import Solver, State
+from mvframe.parts.registry import label
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -5,8 +5,8 @@ from typing import Any
 
 import attrs
 
-from mvframe.interfaces import INTERFACES
-from mvframe.registry import registry
+from mvframe.parts.interfaces import INTERFACES
+from mvframe.parts.registry import registry
 
 
 def slot(

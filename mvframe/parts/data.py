@@ -9,10 +9,10 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from mvframe.arrays import Array, Matrix
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.rows import Rows
+from mvframe.compute.threads import parallel_map
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
-from mvframe.rows import Rows
-from mvframe.threads import parallel_map
 
 T = TypeVar("T")
 

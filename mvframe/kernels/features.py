@@ -10,11 +10,11 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 from sklearn.exceptions import PositiveSpectrumWarning
 
-from mvframe.arrays import Array, Matrix, dense, spans, squared_norms, stack
-from mvframe.data import View
-from mvframe.interfaces import Kernel
+from mvframe.compute.arrays import Array, Matrix, dense, spans, squared_norms, stack
 from mvframe.numerics.axes import denoised, top_eigenpairs
-from mvframe.registry import label
+from mvframe.parts.data import View
+from mvframe.parts.interfaces import Kernel
+from mvframe.parts.registry import label
 
 _PILOT_ROWS_PER_LANDMARK = 4
 _DENSE_CELLS = 2**22

@@ -11,11 +11,11 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.arrays import Array, Matrix, dense, pad_rows
-from mvframe.intake.scaling import MOSTLY_ZERO, SCALINGS, Scaler, Summary, fit_scaler
-from mvframe.intake.tables import cell_name
-from mvframe.rows import Rows, block_edges
+from mvframe.compute.arrays import Array, Matrix, dense, pad_rows
+from mvframe.compute.rows import Rows, block_edges
+from mvframe.preprocessing.scalers import MOSTLY_ZERO, SCALINGS, Scaler, Summary, fit_scaler
 from mvframe.views import Views
+from mvframe.views.conversion import cell_name
 
 _SINGLE_PRECISION_FROM = 5000  # samples; with more, sampling error dwarfs rounding
 _IMPUTER_ROWS = 50_000

@@ -13,17 +13,17 @@ from sklearn import get_config
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from mvframe.arrays import Array, Matrix, pad_rows
-from mvframe.configurable import Configurable
-from mvframe.data import Data
-from mvframe.encoding import Fitted, check_presence, encoded_rows, fingerprint, spread_rows
-from mvframe.intake.forms import aligned_labels, as_views, in_another_order, is_wide
-from mvframe.intake.preparing import prepare
-from mvframe.interfaces import State
-from mvframe.memory import require_memory
-from mvframe.options import job_count, one_of, option
-from mvframe.threads import cores
+from mvframe.compute.arrays import Array, Matrix, pad_rows
+from mvframe.compute.memory import require_memory
+from mvframe.compute.threads import cores
+from mvframe.estimator.configurable import Configurable
+from mvframe.estimator.fitted import Fitted, check_presence, encoded_rows, fingerprint, spread_rows
+from mvframe.parts.data import Data
+from mvframe.parts.interfaces import State
+from mvframe.parts.validators import job_count, one_of, option
+from mvframe.preprocessing.preprocessor import prepare
 from mvframe.views import Views
+from mvframe.views.schema import aligned_labels, as_views, in_another_order, is_wide
 
 _BYTES_PER_ROW_AND_VIEW = 16  # masks, ids and sampling, whatever the method
 

@@ -131,7 +131,7 @@ def _require_suffix(path: Path | None, *suffixes: str) -> None:
 
 def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[str, Any]:
     """Build each method of ``NAME:KEY=VALUE,NAME``, under that text as its name."""
-    from mvframe.registry import build
+    from mvframe.parts.registry import build
 
     described: list[list[str]] = []
     for piece in filter(None, map(str.strip, _PIECES.findall(",".join(lists)))):
@@ -154,7 +154,7 @@ def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[s
 
 def _suitable(task: str) -> list[str]:
     from mvframe.estimator import Reducer
-    from mvframe.registry import registry
+    from mvframe.parts.registry import registry
 
     known = registry()
     return sorted(

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.arrays import Array, Matrix
-from mvframe.intake.joining import OverlapWarning, join
-from mvframe.intake.tables import as_table, is_default_index
-from mvframe.rows import Rows
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.rows import Rows
+from mvframe.views.conversion import as_table, is_default_index
+from mvframe.views.joining import OverlapWarning, join
 
 __all__ = ["OverlapWarning", "Views"]
 

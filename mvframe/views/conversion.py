@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.arrays import Matrix
-from mvframe.rows import is_dask
+from mvframe.compute.arrays import Matrix
+from mvframe.compute.rows import is_dask
 
 
 @attrs.frozen(eq=False)

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from mvframe.arrays import Array, spans, squared_norms
+from mvframe.compute.arrays import Array, spans, squared_norms
+from mvframe.compute.threads import parallel_map
 from mvframe.numerics.compiling import jit
-from mvframe.numerics.top_k import empty_result, exact_search, keep_nearest
-from mvframe.threads import parallel_map
+from mvframe.numerics.exact_search import empty_result, exact_search, keep_nearest
 
 _RECALL = 0.95
 _MAX_CANDIDATES = 4096  # per sample, which keeps the search linear in n where no cells can reach the recall

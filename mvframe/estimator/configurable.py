@@ -8,8 +8,8 @@ from typing import Any, Self, dataclass_transform
 import attrs
 from sklearn.base import BaseEstimator
 
-from mvframe.registry import registry
-from mvframe.slots import Slot, for_each_view
+from mvframe.parts.registry import registry
+from mvframe.parts.slots import Slot, for_each_view
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)

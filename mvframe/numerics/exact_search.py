@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mvframe.arrays import Array, Matrix, dense, spans, squared_norms
+from mvframe.compute.arrays import Array, Matrix, dense, spans, squared_norms
+from mvframe.compute.threads import parallel_map
 from mvframe.numerics.compiling import jit
-from mvframe.threads import parallel_map
 
 _QUERY_ROWS = 256
 _POINT_ROWS = 2048  # so that a tile of products stays in the cache

@@ -8,15 +8,15 @@ from typing import Any
 import attrs
 import numpy as np
 
-from mvframe.arrays import Array, Matrix, pad_rows
-from mvframe.intake.forms import Layout
-from mvframe.intake.gate import Gate, raw_rows, require_some_view
-from mvframe.intake.scaling import Scaler
-from mvframe.interfaces import State
-from mvframe.registry import registry
-from mvframe.rows import Rows
-from mvframe.threads import parallel_map
-from mvframe.views import Views, filled_rows
+from mvframe.compute.arrays import Array, Matrix, pad_rows
+from mvframe.compute.rows import Rows
+from mvframe.compute.threads import parallel_map
+from mvframe.parts.interfaces import State
+from mvframe.parts.registry import registry
+from mvframe.preprocessing.scalers import Scaler
+from mvframe.preprocessing.view_steps import Gate, raw_rows, require_some_view
+from mvframe.views.container import Views, filled_rows
+from mvframe.views.schema import Layout
 
 _FINGERPRINT_ROWS = 64
 

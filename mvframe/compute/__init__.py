@@ -1,0 +1,1 @@
+"""Arrays, row blocks, threads, Dask and memory estimates."""

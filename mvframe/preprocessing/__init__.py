@@ -1,0 +1,1 @@
+"""From the values as given to the rows that a method sees."""
