@@ -7,6 +7,7 @@ from mvframe.numerics.axes import column_signs, principal_axes, top_eigenpairs
 from mvframe.numerics.compiling import jit
 from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
+from mvframe.numerics.reliability import earned_voices
 from mvframe.numerics.spectrum import sparse_top_eigenpairs
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "column_signs",
     "cross_moments",
     "dense",
+    "earned_voices",
     "jit",
     "nearest",
     "neighbor_matrix",
