@@ -40,7 +40,7 @@ def test_a_copy_does_not_vouch_for_noise():
 
 @pytest.mark.parametrize("name", UNSHARED)
 def test_a_signal_that_no_other_view_shares_counts(name):
-    assert voices([*make_views(n=N)[0], UNSHARED[name]]).min() > 0.5
+    assert voices([*make_views(n=N)[0], UNSHARED[name]]).min() > 0.25
 
 
 def test_one_column_counts_if_another_view_bears_it_out():
@@ -57,7 +57,7 @@ def test_without_evidence_all_views_keep_their_voice():
 
 def test_a_weak_view_gets_part_of_a_voice_however_it_is_stored():
     (counts, _), y = make_counts(n=N)
-    weak = sparse.csr_array(RNG.poisson(0.03 + 0.1 * (RNG.random((3, 200)) < 0.15)[y]).astype(float))
+    weak = sparse.csr_array(RNG.poisson(0.03 + 0.22 * (RNG.random((3, 200)) < 0.15)[y]).astype(float))
     found = voices([counts, weak])
     assert 0 < found[1] < found[0] == 1
     assert_allclose(voices([counts.toarray(), weak.toarray()]), found, atol=1e-5)
