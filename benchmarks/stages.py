@@ -14,20 +14,20 @@ from mvframe.plugin import KernelFeatures, Rows, View
 
 # Stages that do not contain each other, as (file, function).
 KMSA_STAGES = {
-    "scaling": ("preparing.py", "prepare"),
+    "scaling": ("preprocessor.py", "fit"),
     "neighbours": ("neighbors.py", "nearest"),
     "fitting features": ("kernel_features.py", "fit"),
-    "features and their products": ("posing.py", "gather"),
+    "features and their products": ("moments.py", "gather"),
     "solver": ("solving.py", "solve"),
     "transform": ("estimator.py", "transform"),
 }
 SLESL_STAGES = {
-    "scaling": ("preparing.py", "prepare"),
+    "scaling": ("preprocessor.py", "fit"),
     "latent spaces": ("latent.py", "of"),
     "solver": ("solving.py", "solve"),
     "pacing": ("pacing.py", "paced_weights"),
     "affinity": ("affinity.py", "consensus_affinity"),
-    "spectral step": ("spectral.py", "spectral_labels"),
+    "spectral step": ("spectral.py", "partition"),
     "assigning the rest": ("extending.py", "extend"),
 }
 

@@ -3,55 +3,71 @@
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.memory import require_memory
 from mvframe.compute.rows import Rows
-from mvframe.estimator import Clusterer, Reducer
+from mvframe.estimator import Classifier, Clusterer, Reducer
 from mvframe.estimator.solving import Solution, require_solver, solve
+from mvframe.graphs.building import build_graphs
 from mvframe.kernels.features import KernelFeatures
+from mvframe.partitioners.running import partition
 from mvframe.parts.data import Data, View
 from mvframe.parts.interfaces import (
     Coupling,
     Evidence,
     Graph,
     GraphBuilder,
+    JointGraphBuilder,
     Kernel,
-    Lesson,
-    Pace,
     Pair,
+    Partitioner,
+    PartitionProblem,
     Proximal,
+    Scaler,
     Solver,
     State,
     Step,
+    Traits,
     Weighting,
     Weights,
 )
+from mvframe.parts.pace import Lesson, Pace
 from mvframe.parts.slots import slot
+from mvframe.parts.spelling import mention
 from mvframe.parts.validators import one_of, option, real, whole
 
 __all__ = [
     "Array",
+    "Classifier",
     "Clusterer",
     "Coupling",
     "Data",
     "Evidence",
     "Graph",
     "GraphBuilder",
+    "JointGraphBuilder",
     "Kernel",
     "KernelFeatures",
     "Lesson",
     "Matrix",
     "Pace",
     "Pair",
+    "PartitionProblem",
+    "Partitioner",
     "Proximal",
     "Reducer",
     "Rows",
+    "Scaler",
     "Solution",
     "Solver",
     "State",
     "Step",
+    "Traits",
     "View",
     "Weighting",
     "Weights",
+    "build_graphs",
+    "mention",
     "one_of",
     "option",
+    "partition",
     "real",
     "require_memory",
     "require_solver",

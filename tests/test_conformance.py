@@ -3,15 +3,15 @@
 import pytest
 
 from mvframe import testing
-from mvframe.parts.registry import KINDS, registry
+from mvframe.parts.registry import registry
 
 PROVIDERS = {"core", "kmsa", "slesl", "baselines"}
-OURS = [(entry.kind, entry.id) for entry in registry().entries if entry.provider in PROVIDERS]
+OURS = [(e.kind, e.id) for e in registry().entries if e.provider in PROVIDERS and e.kind != "kind"]
 BY_DESIGN = {("kernel", "core.sigmoid"): "indefinite", ("fusion", "slesl.tsvd"): "uses_row_order"}
 
 
 def test_every_kind_and_provider_is_covered():
-    assert {kind for kind, _ in OURS} == set(KINDS)
+    assert {kind for kind, _ in OURS} == set(registry().kinds)
     assert {part.partition(".")[0] for _, part in OURS} == PROVIDERS
 
 

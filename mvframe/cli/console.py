@@ -11,13 +11,9 @@ from typing import Any, NoReturn
 
 import click
 
+from mvframe.parts.spelling import spelled_by
+
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-# The library's messages spell options as Python does.
-_SPELLINGS = {
-    r"\b\w+= \((--[^)]+)\)": r"\1",
-    r"\bimpute='(\w+)'": r"--impute \1",
-    r"(?<=[a-z,] )(weighting|graph|scaling|kernel)='(\w+)'(?! *\. Valid)": r"--set \1=\2",
-}
 
 
 class Program(click.Group):
@@ -29,7 +25,11 @@ class Program(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with on_stop_signals(_stop), warnings.catch_warnings(action="always", category=UserWarning):
+            with (
+                on_stop_signals(_stop),
+                spelled_by(self._as_flag),
+                warnings.catch_warnings(action="always", category=UserWarning),
+            ):
                 warnings.showwarning = _warning_printer(ctx.meta["warnings"])
                 return super().invoke(ctx)
         except BrokenPipeError:
@@ -44,6 +44,19 @@ class Program(click.Group):
                 raise
             raise click.ClickException(one_line(str(error) or type(error).__name__)) from error
 
+    def _as_flag(self, name: str, value: object) -> str:
+        """Spell an option as its own flag if a command has one, and otherwise through ``--set``."""
+        flag = f"--{name.replace('_', '-')}"
+        options = (param for command in self.commands.values() for param in command.params)
+        option = next((param for param in options if flag in param.opts), None)
+        if option is None:
+            return f"--set {name}={'...' if value is None else value}"
+        if value is None:
+            return " or ".join([flag, *option.secondary_opts])
+        if isinstance(value, bool):
+            return flag if value or not option.secondary_opts else option.secondary_opts[0]
+        return f"{flag} {shlex.quote(str(value))}"
+
 
 def note(sentence: str) -> None:
     """Tell the user something on standard error, which leaves standard output to the results."""
@@ -51,9 +64,7 @@ def note(sentence: str) -> None:
 
 
 def one_line(message: str) -> str:
-    """Return a message without line breaks or control characters, and with options spelled as flags."""
-    for pattern, flag in _SPELLINGS.items():
-        message = re.sub(pattern, flag, message)
+    """Return a message without line breaks or control characters."""
     return re.sub(r"\s*[\x00-\x1f\x7f-\x9f]+\s*", " ", message).strip()
 
 

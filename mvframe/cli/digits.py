@@ -15,8 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from mvframe import plots
 from mvframe.cli.console import aligned
 from mvframe.compute.arrays import Array
+from mvframe.estimator.building import build
 from mvframe.evaluation import clustering_scores
-from mvframe.parts.registry import build
 from mvframe.plots.maps import tsne_points
 from mvframe.views import Views
 

@@ -1,13 +1,12 @@
 """What `embed` and `cluster` share: build the method, fit it, and write what was asked for."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import attrs
 import click
 import numpy as np
-from sklearn.base import is_clusterer
 from sklearn.utils import get_tags
 
 from mvframe.cli.console import aligned, command_line, note, on_terminal, shown_warnings
@@ -16,10 +15,13 @@ from mvframe.cli.outputs import staged
 from mvframe.cli.results import gathered, print_csv, results_of, show_scores, write_file
 from mvframe.cli.scheduler import on_cluster
 from mvframe.compute.arrays import Array
+from mvframe.estimator import Fit, Method
+from mvframe.estimator.building import build
 from mvframe.io.model_file import save
 from mvframe.io.reading import Dataset
 from mvframe.io.writers import writer_for
-from mvframe.parts.registry import build, registry
+from mvframe.parts.registry import registry
+from mvframe.parts.validators import allows, check_options
 from mvframe.views import Views
 
 _RUNNERS_UP = 3
@@ -46,13 +48,15 @@ def fit_and_write(
             if supervised and dataset.labels is None:
                 raise ValueError("This fit is supervised, and no labels were found. Give them with --labels.")
             views = connection.enter_context(on_cluster(dataset.views, scheduler))
-            model.fit(views, dataset.labels)
-            _show_fit(model)
+            fit = Fit.of(model.fit(views, dataset.labels))
+            _show_fit(fit)
 
-            results, embedding = results_of(model, views, inputs, dataset), None
-            if is_clusterer(model):
-                embedding = getattr(model, "embedding_", None)
-                results = attrs.evolve(results, chunks=[model.labels_], embedding=embedding)
+            results, embedding = results_of(fit, views, inputs, dataset), None
+            if fit.clusters and fit.findings.labels is not None:
+                embedding = fit.findings.embedding
+                results = attrs.evolve(results, chunks=[fit.findings.labels], embedding=embedding)
+            elif not model.takes_new_samples and fit.findings.embedding is not None:
+                results = attrs.evolve(results, chunks=[fit.findings.embedding])
             elif page:
                 results, embedding = gathered(results)
             if dataset.labels is not None:
@@ -71,7 +75,7 @@ def fit_and_write(
             print_csv(results)
 
 
-def _build_model(base: type, method: str, settings: dict[str, Any], seed: int, **flags: Any) -> Any:
+def _build_model(base: type, method: str, settings: dict[str, Any], seed: int, **flags: Any) -> Method:
     """Build a method of the kind that a command needs, from ``--set`` and the flags that were given."""
     if not issubclass(registry().find("method", method), base):
         fitting = sorted(
@@ -82,37 +86,28 @@ def _build_model(base: type, method: str, settings: dict[str, Any], seed: int, *
     if twice := sorted(given.keys() & settings.keys()):
         raise ValueError(f"{twice[0]} is given twice: as --{twice[0].replace('_', '-')} and with --set.")
     model = build(method, **{"random_state": seed, "verbose": on_terminal()} | given | settings)
-    if "n_clusters" not in given | settings and _suggests_a_count(model):
+    if "n_clusters" not in given | settings and allows(type(model), "n_clusters", "auto"):
         model.set_params(n_clusters="auto")
-    model._check_options()  # before the files are read, which may take long
+    check_options(model)  # before the files are read, which may take long
     return model
 
 
-def _suggests_a_count(model: Any) -> bool:
-    """Whether the method checks ``n_clusters`` and lets "auto" pass."""
-    field = attrs.fields_dict(type(model)).get("n_clusters")
-    if field is not None and "check" in field.metadata:
-        with suppress(ValueError, TypeError):
-            field.metadata["check"](model, field, "auto")
-            return True
-    return False
-
-
-def _show_fit(model: Any) -> None:
-    if hasattr(model, "view_weights_"):
-        weights = zip(model.view_names_, model.view_weights_, strict=True)
+def _show_fit(fit: Fit) -> None:
+    found = fit.findings
+    if found.view_weights is not None:
+        weights = zip(fit.view_names, found.view_weights, strict=True)
         note(f"View weights: {', '.join(f'{name} {weight:.2f}' for name, weight in weights)}.")
-    if len(getattr(model, "suggested_n_clusters_", ())):
-        suggestions = zip(model.suggested_n_clusters_, model.suggestion_gaps_, strict=True)
+    if found.suggested_n_clusters is not None and found.suggestion_gaps is not None:
+        suggestions = zip(found.suggested_n_clusters, found.suggestion_gaps, strict=True)
         best, *others = (f"{count} (eigenvalue gap {gap:.3g})" for count, gap in suggestions)
         runners_up = f" Runners-up: {', '.join(others[:_RUNNERS_UP])}." if others else ""
         note(f"Suggested number of clusters: {best}.{runners_up} To choose, give --n-clusters.")
-    if is_clusterer(model):
-        sizes = np.unique(model.labels_, return_counts=True)[1]
+    if found.labels is not None:
+        sizes = np.unique(found.labels, return_counts=True)[1]
         note(f"{len(sizes)} clusters, of {sizes.min()} to {sizes.max()} samples.")
 
 
-def _stability(model: Any, views: Views) -> Any:
+def _stability(model: Method, views: Views) -> Any:
     from mvframe.explain import cluster_stability
 
     table = cluster_stability(model, views, random_state=model.random_state)
@@ -122,7 +117,7 @@ def _stability(model: Any, views: Views) -> Any:
     return table
 
 
-def _report(model: Any, dataset: Dataset, embedding: Array | None, stability: Any) -> str:
+def _report(model: Method, dataset: Dataset, embedding: Array | None, stability: Any) -> str:
     from mvframe.report import render_report
 
     return render_report(

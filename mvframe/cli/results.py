@@ -1,19 +1,18 @@
 """From a fitted model to the results that a command writes and scores."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
-from sklearn.base import is_clusterer
 from tqdm import tqdm
 
 from mvframe.cli.console import note, on_terminal
 from mvframe.cli.inputs import Inputs
 from mvframe.compute.arrays import Array, spans
+from mvframe.estimator import Fit
 from mvframe.io.reading import Dataset
 from mvframe.io.writers import Results, write_text, writer_for
 from mvframe.views import Views
@@ -23,13 +22,16 @@ _CHUNK_CELLS = 2**26  # a chunk of a zarr array is read whole
 _SCORE_NAMES = {"nmi": "NMI", "ari": "ARI"}
 
 
-def results_of(model: Any, views: Views, inputs: Inputs, dataset: Dataset) -> Results:
+def results_of(fit: Fit, views: Views, inputs: Inputs, dataset: Dataset) -> Results:
     """The model's output for ``views``, which is computed as it is written."""
-    clusters = is_clusterer(model)
+    if fit.clusters or fit.classifies:
+        columns, compute = ["cluster" if fit.clusters else "class"], lambda rows: fit.model.predict(rows)
+    else:
+        columns, compute = list(fit.model.get_feature_names_out()), lambda rows: fit.model.transform(rows)
     return Results(
         views=dataset.views,
-        columns=["cluster"] if clusters else list(model.get_feature_names_out()),
-        chunks=_chunks(model.predict if clusters else model.transform, views),
+        columns=columns,
+        chunks=_chunks(compute, views),
         mudata_file=next((path for _, path in inputs.sources if path.suffix.lower() == ".h5mu"), None),
     )
 
@@ -69,7 +71,7 @@ def print_csv(results: Results) -> None:
     sys.stdout.buffer.flush()  # now, while a closed pipe or a full disk can still be handled
 
 
-def _chunks(compute: Any, views: Views) -> Iterator[Array]:
+def _chunks(compute: Callable[[Views], Array], views: Views) -> Iterator[Array]:
     size = int(np.clip(_CHUNK_CELLS // views.shape[1], 1, _CHUNK_ROWS))
     with tqdm(total=len(views), unit=" rows", leave=False, delay=1, disable=not on_terminal()) as bar:
         for rows in spans(len(views), size):

@@ -1,6 +1,6 @@
 """Array types, and the few operations that must work alike on dense and sparse blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +9,8 @@ from scipy import sparse
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # an Array or a CSR array; SciPy ships no types
+
+MOSTLY_ZERO = 0.3  # the density under which a view is treated as sparse
 
 
 def dense(x: Matrix) -> Array:
@@ -36,6 +38,13 @@ def scale_rows(x: Matrix, factors: Array) -> Matrix:
     return x * factors[:, None]
 
 
+def map_cells(x: Matrix, fn: Callable[[Array, Array], Array], by_column: Array) -> Matrix:
+    """Apply ``fn(values, their columns' entries of by_column)`` to the cells; to the stored ones, if sparse."""
+    if sparse.issparse(x):
+        return sparse.csr_array((fn(x.data, by_column[x.indices]), x.indices, x.indptr), x.shape)
+    return fn(x, by_column)
+
+
 def reciprocal(values: Array) -> Array:
     """Return 1 / values, with 0 where a value is 0."""
     return np.divide(1, values, out=np.zeros_like(values), where=values != 0)
@@ -46,10 +55,14 @@ def unit_rows(x: Matrix) -> Matrix:
     return scale_rows(x, reciprocal(np.sqrt(squared_norms(x))))
 
 
-def pad_rows(values: Array, where: Array) -> Array:
+def pad_rows(values: Matrix, where: Array) -> Matrix:
     """Place ``values`` in the rows marked by ``where``, with zeros in the others."""
-    if len(values) == len(where):
+    if values.shape[0] == len(where):
         return values
+    if sparse.issparse(values):
+        starts = np.zeros(len(where) + 1, values.indptr.dtype)
+        np.cumsum(pad_rows(np.diff(values.indptr), where), out=starts[1:])
+        return sparse.csr_array((values.data, values.indices, starts), (len(where), values.shape[1]))
     full = np.zeros((len(where), *values.shape[1:]), values.dtype)
     full[where] = values
     return full

@@ -7,11 +7,11 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-import attrs
 import numpy as np
 from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, stack
+from mvframe.compute.calls import Call, as_dask_task, evaluate
 from mvframe.compute.threads import parallel_results
 
 BLOCK_ROWS = 4096
@@ -26,14 +26,6 @@ def block_edges(n_rows: int, width: int) -> Array:
     """Edges depend on the shape alone, never on the workers, so every runner adds the same partial sums."""
     size = int(np.clip(_BLOCK_CELLS // max(width, 1), 32, BLOCK_ROWS))
     return np.append(np.arange(0, n_rows, size), n_rows)
-
-
-@attrs.frozen(eq=False)
-class _Call:
-    """A block that is yet to be computed."""
-
-    fn: Callable[..., Any]
-    inputs: tuple[Any, ...] = ()
 
 
 class Rows:
@@ -59,7 +51,7 @@ class Rows:
         cuts = [slice(start, stop) for start, stop in pairwise(edges.tolist())]
         if isinstance(array, np.ndarray):
             return cls([array[cut] for cut in cuts], edges)
-        return cls([_Call(partial(array.__getitem__, cut)) for cut in cuts], edges)
+        return cls([Call(partial(array.__getitem__, cut)) for cut in cuts], edges)
 
     def __len__(self) -> int:
         return int(self._edges[-1])
@@ -74,7 +66,7 @@ class Rows:
         sources = [self, *(a if isinstance(a, Rows) else Rows.of(a, self._edges) for a in aligned)]
         if any(not np.array_equal(source._edges, self._edges) for source in sources):
             raise ValueError("Rows.map needs Rows with the same block edges.")
-        blocks = [_Call(fn, inputs) for inputs in zip(*(source._blocks for source in sources), strict=True)]
+        blocks = [Call(fn, inputs) for inputs in zip(*(source._blocks for source in sources), strict=True)]
         return Rows(blocks, self._edges, any(source._on_dask for source in sources))
 
     def where(self, keep: Array) -> Rows:
@@ -124,8 +116,8 @@ class Rows:
             whole[start:stop] = block
         return whole
 
-    def _output(self, row_shape: Sequence[int], dtype: Any) -> Any:
-        """The blocks as a lazy Dask array if they live on Dask, and otherwise as an ndarray."""
+    def as_array(self, row_shape: Sequence[int], dtype: Any) -> Any:
+        """Return the blocks as a lazy Dask array if they live on Dask, and otherwise as an ndarray."""
         if not self._on_dask:
             return self.take()
         from dask.array.core import concatenate, from_delayed
@@ -135,52 +127,14 @@ class Rows:
 
     def _results(self) -> Iterator[Any]:
         if not self._on_dask:
-            return parallel_results(lambda block: _compute(block, {}), self._blocks)
+            return parallel_results(lambda block: evaluate(block, {}), self._blocks)
         from dask.base import compute
 
         return iter(compute(*self._delayed()))
 
     def _delayed(self) -> list[Any]:
         shared: dict[int, Any] = {}
-        return [_as_task(block, shared) for block in self._blocks]
-
-
-def _compute(block: Any, done: dict[int, Any]) -> Any:
-    if not isinstance(block, _Call):
-        return block
-    if id(block) not in done:
-        done[id(block)] = block.fn(*(_compute(source, done) for source in block.inputs))
-    return done[id(block)]
-
-
-def _as_task(block: Any, shared: dict[int, Any]) -> Any:
-    """A block's whole chain of calls as one Dask task, since the scheduler's time goes by the task.
-
-    Its Dask inputs and its functions are nodes of their own, so that what a function holds travels once.
-    """
-    from dask.delayed import delayed
-
-    nodes: list[Any] = []
-    holes: list[_Call] = []
-    copies: dict[int, Any] = {}
-
-    def with_holes(item: Any) -> Any:
-        if id(item) not in copies and isinstance(item, _Call):
-            copies[id(item)] = _Call(_apply, tuple(map(with_holes, (item.fn, *item.inputs))))
-        elif id(item) not in copies and callable(item):  # as Dask's delayed values are, too
-            nodes.append(shared.setdefault(id(item), delayed(item, traverse=False)))
-            holes.append(copies.setdefault(id(item), _Call(_apply)))
-        return copies.get(id(item), item)
-
-    return delayed(partial(_fill_and_compute, with_holes(block), holes))(*nodes)
-
-
-def _fill_and_compute(block: Any, holes: Sequence[_Call], *values: Any) -> Any:
-    return _compute(block, dict(zip(map(id, holes), values, strict=True)))
-
-
-def _apply(fn: Callable[..., Any], *inputs: Any) -> Any:
-    return fn(*inputs)
+        return [as_dask_task(block, shared) for block in self._blocks]
 
 
 def _add(a: Any, b: Any) -> Any:

@@ -1,5 +1,9 @@
-"""The base classes that make a method a scikit-learn estimator."""
+"""The base classes that make a method a scikit-learn estimator, and the typed view of a fit."""
 
-from mvframe.estimator.base import Clusterer, Method, Reducer
+from mvframe.estimator.base import Method
+from mvframe.estimator.classifier import Classifier
+from mvframe.estimator.clusterer import Clusterer
+from mvframe.estimator.fit import Fit, Model
+from mvframe.estimator.reducer import Reducer
 
-__all__ = ["Clusterer", "Method", "Reducer"]
+__all__ = ["Classifier", "Clusterer", "Fit", "Method", "Model", "Reducer"]

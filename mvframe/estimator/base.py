@@ -1,43 +1,53 @@
-"""The base classes that make a method a scikit-learn estimator."""
+"""The base class that makes a method a scikit-learn estimator."""
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
-import pandas as pd
-from sklearn import get_config
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from mvframe.compute.arrays import Array, Matrix, pad_rows
 from mvframe.compute.memory import require_memory
-from mvframe.compute.threads import cores
+from mvframe.compute.threads import cores, parallel_map
 from mvframe.estimator.configurable import Configurable
-from mvframe.estimator.fitted import Fitted, check_presence, encoded_rows, fingerprint, spread_rows
+from mvframe.estimator.fitted import Fitted
+from mvframe.estimator.presence import require_every_view, require_some_view, warn_of_isolated_views
+from mvframe.kernels.precomputed import unscaled_where_precomputed, with_own_columns
 from mvframe.parts.data import Data
-from mvframe.parts.interfaces import State
-from mvframe.parts.validators import job_count, one_of, option
-from mvframe.preprocessing.preprocessor import prepare
-from mvframe.views import Views
-from mvframe.views.schema import aligned_labels, as_views, in_another_order, is_wide
+from mvframe.parts.interfaces import State, Traits
+from mvframe.parts.registry import name_of
+from mvframe.parts.slots import parts_of, slot, slots_of
+from mvframe.parts.validators import check_options, job_count, one_of, option
+from mvframe.preprocessing.preprocessor import Preprocessor
+from mvframe.views.container import Views, flat_ids
+from mvframe.views.fingerprint import fingerprint
+from mvframe.views.labels import aligned_labels
+from mvframe.views.schema import as_views
+from mvframe.views.wide import is_wide
 
 _BYTES_PER_ROW_AND_VIEW = 16  # masks, ids and sampling, whatever the method
+_CACHED_CELLS = 2**24  # scaled views up to this size are computed once; larger ones on every pass
 
 
 class Method(Configurable):
     """What all methods share: input checks, scaling, work in blocks and saving.
 
-    A subclass declares its options as annotated attributes, and fills in `learn` and `encode`. It may set
-    ``allows_missing`` (samples may lack views), ``accepts_sparse`` (blocks may be CSR) and ``requires_y``.
+    A subclass declares its options as annotated attributes, and fills in `learn` and, to take new samples,
+    `encode`. It may set ``allows_missing`` (samples may lack views), ``accepts_sparse`` (blocks may be CSR),
+    ``accepts_gaps`` (empty cells reach it as NaN) and ``requires_y``.
 
     Parameters
     ----------
-    scaling : {"auto", "standard", "tfidf", "none"}, or one per view
-        "auto" takes tf-idf for non-negative views with over 70% zeros, and z-scores for the rest.
+    scaling : str or Scaler, or one per view
+        "auto", "standard", "tfidf" or "none". "auto" takes tf-idf for non-negative views with over 70%
+        zeros, and z-scores for the rest.
     impute : {None, "mean", "median"}
         Fills single NaN cells with the training column's value. None refuses them.
     views : list or dict, optional
@@ -52,9 +62,10 @@ class Method(Configurable):
 
     allows_missing: ClassVar[bool] = False
     accepts_sparse: ClassVar[bool] = False
+    accepts_gaps: ClassVar[bool] = False
     requires_y: ClassVar[bool] = False
 
-    scaling: Any = "auto"
+    scaling: Any = slot("scaler", "core.auto", per_view=True)
     impute: str | None = option(None, one_of(None, "mean", "median"))
     views: Any = None
     random_state: Any = None
@@ -76,158 +87,195 @@ class Method(Configurable):
     def check_size(self, n: int, widths: Sequence[int], parts: Mapping[str, Any], /) -> None:
         """Refuse a fit that cannot work, before any data is read. See `require_memory`."""
 
+    @property
+    def has_codes(self) -> bool:
+        """Whether the method defines `encode`."""
+        return type(self).encode is not Method.encode
+
+    @property
+    def takes_new_samples(self) -> bool:
+        """Whether the method has results for samples that it was not fitted on."""
+        return self.has_codes
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a list or dict of views, a `~mvframe.Views`, a MuData, or one table that ``views`` divides."""
-        self._check_options()
-        views, layout = as_views(X, self.views)
-        parts = self._parts(views.names)
-        labels = aligned_labels(y, views, wide=is_wide(X))
+        check_options(self)
+        views, schema = as_views(X, self.views)
+        parts = parts_of(type(self), self.get_params(deep=False), views.names)
+        views, labels = self._training_samples(views, aligned_labels(y, views, wide=is_wide(X)))
         bookkeeping = len(views) * len(views.names) * _BYTES_PER_ROW_AND_VIEW
         require_memory(
             bookkeeping, f"A fit on {len(views):,} samples", "Fit on a subset, then apply the model."
         )
-        self.check_size(len(views), layout.widths, parts)
+        self.check_size(len(views), schema.widths, parts)
+        parts = with_own_columns(parts, views)
+        rng = _generator(self.random_state)
         with cores(self.n_jobs):
-            data, gates = prepare(
+            preprocessor = Preprocessor.fit(
                 views,
-                labels,
-                scaling=self.scaling,
+                unscaled_where_precomputed(parts, views.names),
                 impute=self.impute,
                 keep_sparse=self.accepts_sparse,
-                random_state=self.random_state,
+                keep_gaps=self.accepts_gaps and self.impute is None,
+                seed=int(rng.spawn(1)[0].integers(2**32)),
             )
-            check_presence(self, data.present, views.index, data.names)
-            for name, slot in self._slots().items():
-                if slot.per_view:
-                    parts[name] = [part for part, gate in zip(parts[name], gates, strict=True) if gate]
-            state = self.learn(attrs.evolve(data, parts=parts))
-            samples = [spread_rows(rows) for rows in data.views]
-            # One sample's codes give the shapes that lazy output and absent views need.
-            codes = [self.encode(state, v, rows[:1]) for v, rows in enumerate(samples)]
-            result = self.combine(state, codes, np.ones((1, len(codes)), bool))
-        fitted = Fitted(
-            layout=layout,
-            gates=gates,
-            state=state,
-            code_widths=[code.shape[1] for code in codes],
-            output_shape=list(result.shape[1:]),
-            n_samples=data.n,
-            fingerprint=fingerprint(samples),
-        )
+            data = self._training_data(views, labels, preprocessor, rng)
+            for name, declared in slots_of(type(self)).items():
+                if declared.per_view:
+                    parts[name] = [parts[name][view] for view in preprocessor.used]
+            state = self._learn(attrs.evolve(data, parts=parts))
+            code_widths, output_shape = self._shapes(state, data)
+            fitted = Fitted(
+                schema=schema,
+                preprocessor=preprocessor,
+                state=state,
+                code_widths=code_widths,
+                output_shape=output_shape,
+                n_samples=data.n,
+                fingerprint=fingerprint(views),
+            )
         return self._adopt(fitted)
 
+    @available_if(lambda model: model.has_codes)
     def transform_views(self, X: Any) -> list[Array]:
         """Return each view's own codes for the samples in ``X``, with NaN where a sample lacks the view."""
-        views, given = self._match(X)
-        fitted = self._fitted
+        views = self._match(X)
+        widths, used = self._fitted.code_widths, self._fitted.preprocessor.used
 
         def side_by_side(codes: list[Array], present: Array) -> Array:
-            return np.where(np.repeat(present, fitted.code_widths, axis=1), np.hstack(codes), np.nan)
+            return np.where(np.repeat(present, widths, axis=1), np.hstack(codes), np.nan)
 
-        joined = self._apply(views, given, side_by_side, [sum(fitted.code_widths)], _float_type(views))
-        ends = np.cumsum([0, *fitted.code_widths])
-        codes = {view: joined[:, ends[i] : ends[i + 1]] for i, view in enumerate(fitted.used)}
-        return [codes.get(view, np.zeros_like(joined[:, : ends[1]])) for view in range(len(fitted.gates))]
+        joined = self._apply(views, side_by_side, [sum(widths)], float_type(views))
+        ends = np.cumsum([0, *widths])
+        codes = {view: joined[:, ends[i] : ends[i + 1]] for i, view in enumerate(used)}
+        return [codes.get(view, np.zeros_like(joined[:, : ends[1]])) for view in range(len(views.names))]
 
-    def _match(self, X: Any) -> tuple[Views, list[int]]:
-        check_is_fitted(self)
-        return self._fitted.layout.match(X, self.views, type(self).__name__)
+    def _training_samples(self, views: Views, y: Array | None) -> tuple[Views, Array | None]:
+        """The samples to learn from."""
+        return views, y
 
-    def _apply(
-        self, views: Views, given: list[int], finish: Callable[..., Array], shape: list[int], dtype: type
-    ) -> Any:
-        # A copy without the fitted attributes, which Dask would otherwise send to its workers.
-        rows = encoded_rows(clone(self), self._fitted, views, given, finish)
-        with cores(self.n_jobs):
-            return rows.map(lambda block: block.astype(dtype, copy=False))._output(shape, dtype)
+    def _learn(self, data: Data) -> State:
+        """`learn`, with what a kind of method adds to it or requires of it."""
+        return self.learn(data)
 
-    def _combined(self, views: Views, given: list[int], dtype: type) -> Any:
-        state, combine = self._fitted.state, clone(self).combine
-        return self._apply(
-            views, given, lambda *both: combine(state, *both), self._fitted.output_shape, dtype
+    def _training_data(
+        self, views: Views, y: Array | None, preprocessor: Preprocessor, rng: np.random.Generator
+    ) -> Data:
+        prepared, used = preprocessor.apply(views), list(preprocessor.used)
+        names, present = [views.names[view] for view in used], prepared.present.take()
+        self._check_presence(present, flat_ids(views), names)
+        warn_of_isolated_views(present, names)
+        is_small = len(views) * views.shape[1] <= _CACHED_CELLS
+        return Data(
+            views=[rows.cache() if is_small else rows for rows in prepared.views],
+            names=names,
+            widths=[views.arrays[view].shape[1] for view in used],
+            present=present,
+            dtype=preprocessor.dtype,
+            y=y,
+            rng=rng,
+            obs=views.obs,
         )
+
+    def _check_presence(self, present: Array, ids: Array, names: Sequence[str]) -> None:
+        require_some_view(present, ids)
+        if not self.allows_missing:
+            require_every_view(present, ids, names, type(self).__name__)
+
+    def _shapes(self, state: State, data: Data) -> tuple[list[int], list[int]]:
+        """The widths of the codes and the shape of one result, which lazy output and absent views need."""
+        if not self.has_codes:
+            return [], list(np.shape(state.get("embedding_", ()))[1:])
+        first_rows = data.present.argmax(axis=0)
+        codes = [self.encode(state, v, rows.take(first_rows[[v]])) for v, rows in enumerate(data.views)]
+        widths = [code.shape[1] for code in codes]
+        if not self.takes_new_samples:
+            return widths, []
+        result = self.combine(state, codes, np.ones((1, len(codes)), bool))
+        self._check_result(state, result)
+        return widths, list(result.shape[1:])
+
+    def _check_result(self, state: State, result: Array) -> None:
+        """Refuse what `combine` returned for one sample, if it is not what this kind of method promises."""
+
+    def _match(self, X: Any) -> Views:
+        check_is_fitted(self)
+        return self._fitted.schema.match(X, self.views, type(self).__name__)
+
+    def _apply(self, views: Views, finish: Callable[..., Array], shape: list[int], dtype: type) -> Any:
+        """Encode each view of each block, and pass the codes and their presence to ``finish``."""
+        # Dask sends its workers all that `of_block` holds, so that is an unfitted copy and the state.
+        method, state, widths = clone(self), self._fitted.state, self._fitted.code_widths
+        preprocessor = self._fitted.preprocessor
+        names, code_type = [views.names[view] for view in preprocessor.used], preprocessor.dtype
+
+        def of_block(present: Array, ids: Array, *blocks: Matrix) -> Array:
+            method._check_presence(present, ids, names)
+
+            def encode_view(view: int) -> Array:
+                has = present[:, view]
+                if not has.any():
+                    return np.zeros((len(ids), widths[view]), code_type)
+                return pad_rows(
+                    method.encode(state, view, blocks[view] if has.all() else blocks[view][has]), has
+                )
+
+            return finish(parallel_map(encode_view, range(len(blocks))), present).astype(dtype, copy=False)
+
+        with cores(self.n_jobs):
+            prepared = preprocessor.apply(views)
+            return prepared.present.map(of_block, flat_ids(views), *prepared.views).as_array(shape, dtype)
+
+    def _combined(self, views: Views, dtype: type) -> Any:
+        state, combine = self._fitted.state, clone(self).combine
+        return self._apply(views, lambda *both: combine(state, *both), self._fitted.output_shape, dtype)
 
     def _adopt(self, fitted: Fitted) -> Self:
         """Replace the results of any earlier fit, all at once."""
         results = {name: value for name, value in fitted.state.items() if name.endswith("_")}
-        used = np.array([gate is not None for gate in fitted.gates])
+        schema, by_view = fitted.schema, fitted.preprocessor.by_view
+        used = np.array([own is not None for own in by_view])
         for name in results.keys() & {"view_weights_", "sample_weights_"}:
-            results[name] = pad_rows(results[name].T, used).T  # a constant view has weight 0
-        layout = fitted.layout
-        results["view_names_"] = list(layout.names)
-        results["scaling_"] = [gate.scaler.kind if gate and gate.scaler else "none" for gate in fitted.gates]
-        results["n_features_in_"] = len(layout.wide_columns or ()) or sum(layout.widths)
-        if layout.wide_columns is not None:
-            results["feature_names_in_"] = np.array(layout.wide_columns, object)
+            results[name] = pad_rows(np.transpose(results[name]), used).T  # a constant view has weight 0
+        results["view_names_"] = list(schema.names)
+        results["scaling_"] = [name_of(own.scaler) if own else "none" for own in by_view]
+        results["n_features_in_"] = len(schema.wide_columns or ()) or sum(schema.widths)
+        if schema.wide_columns is not None:
+            results["feature_names_in_"] = np.array(schema.wide_columns, object)
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         self.__dict__.update(results)
         self._fitted = fitted
         return self
 
+    def _a_part_requires_y(self) -> bool:
+        options = self.get_params(deep=False)
+        with suppress(ValueError, TypeError):  # a wrong name is for `fit` to report
+            return any(
+                Traits.of(declared.resolve(choice)).requires_y
+                for name, declared in slots_of(type(self)).items()
+                for choice in declared.choices(options[name])
+            )
+        return False
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.impute is not None
-        tags.target_tags.required = self.requires_y or self._some_part_sets("requires_y")
+        tags.input_tags.allow_nan = self.impute is not None or self.accepts_gaps
+        tags.target_tags.required = self.requires_y or self._a_part_requires_y()
         return tags
 
 
-class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Method):
-    """The base of methods that embed."""
-
-    def transform(self, X: Any) -> Any:
-        """Return the consensus embedding of the samples in ``X``; lazily, for Dask arrays."""
-        views, given = self._match(X)
-        embedding = self._combined(views, given, _float_type(views))
-        chosen = getattr(self, "_sklearn_output_config", {}).get(
-            "transform", get_config()["transform_output"]
-        )
-        # scikit-learn finds ids only in a single frame; it keeps those of a frame that it is handed.
-        return pd.DataFrame(np.asarray(embedding), views.index) if chosen == "pandas" else embedding
-
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Learn from ``X`` and return its consensus embedding."""
-        X = _joined_once(X)
-        self.fit(X, y)
-        if isinstance(X, Views | pd.DataFrame) and in_another_order(y, X.index):
-            warnings.warn(
-                "y lists the samples in another order than the views. It was matched by id here, but the later "
-                "steps of a Pipeline, and scores, go by position: give them y.loc[mvframe.Views(X).index].",
-                stacklevel=2,
-            )
-        return self.transform(X)
-
-    @property
-    def _n_features_out(self) -> int:
-        return self._fitted.output_shape[0]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-
-class Clusterer(ClusterMixin, Method):
-    """The base of methods that cluster. Their `combine` returns labels, and their state may hold ``labels_``."""
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the samples in ``X``; ``y`` is passed on to the method, and most ignore it."""
-        X = _joined_once(X)
-        super().fit(X, y)
-        if "labels_" not in self._fitted.state:
-            state = {**self._fitted.state, "labels_": np.asarray(self.predict(X))}
-            self._adopt(attrs.evolve(self._fitted, state=state))
-        return self
-
-    def predict(self, X: Any) -> Any:
-        """Return the cluster of each sample in ``X``; lazily, for Dask arrays."""
-        return self._combined(*self._match(X), np.int64)
-
-
-def _joined_once(X: Any) -> Any:
+def joined_once(X: Any) -> Any:
+    """``X`` in a form that a fit and a later step can both take without joining it again."""
     return X if is_wide(X) else as_views(X)[0]
 
 
-def _float_type(views: Views) -> type:
+def float_type(views: Views) -> type:
     return np.float32 if all(array.dtype == np.float32 for array in views.arrays) else np.float64
+
+
+def _generator(seed: Any) -> np.random.Generator:
+    if isinstance(seed, np.random.Generator):
+        return seed
+    return np.random.default_rng(check_random_state(seed).randint(2**31))

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.utils import get_tags
 
 from mvframe.compute.arrays import Array
-from mvframe.parts.registry import build
+from mvframe.estimator.building import build
 from mvframe.views import Views
 
 #: Names, or a dict from the name of a row to a method's name or an estimator.

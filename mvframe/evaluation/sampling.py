@@ -11,7 +11,8 @@ from sklearn.utils import check_random_state
 from mvframe.compute.arrays import Array
 from mvframe.evaluation.scores import class_codes
 from mvframe.views import Views
-from mvframe.views.schema import aligned_labels, as_views
+from mvframe.views.labels import aligned_labels
+from mvframe.views.schema import as_views
 
 
 @attrs.frozen(kw_only=True, eq=False)

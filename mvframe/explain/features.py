@@ -7,13 +7,14 @@ import pandas as pd
 
 from mvframe.compute.arrays import Array, Matrix, dense, reciprocal
 from mvframe.compute.rows import Rows
-from mvframe.explain.results import check_count, clusters_of, embedding_of, matched, scaled_views
+from mvframe.estimator import Fit, Model
+from mvframe.explain.sampling import check_count
 from mvframe.numerics import neighbor_matrix
-from mvframe.preprocessing.scalers import Summary
+from mvframe.numerics.summary import Summary
 from mvframe.views import Views
 
 
-def component_features(model: Any, X: Any, *, top: int = 10) -> pd.DataFrame:
+def component_features(model: Model, X: Any, *, top: int = 10) -> pd.DataFrame:
     """Return the features of each view that rise or fall most closely with each component.
 
     Parameters
@@ -33,13 +34,14 @@ def component_features(model: Any, X: Any, *, top: int = 10) -> pd.DataFrame:
         as the model scales it, over the samples that have the view.
     """
     check_count("top", top)
-    views = matched(model, X)
-    embedding = embedding_of(model, views)
+    fit = Fit.of(model)
+    views = fit.match(X)
+    embedding = fit.embedding(views)
     components = pd.RangeIndex(1, embedding.shape[1] + 1, name="component")
-    return closest_features(model, views, embedding, components, top)
+    return closest_features(fit, views, embedding, components, top)
 
 
-def cluster_features(model: Any, X: Any, *, top: int = 10) -> pd.DataFrame:
+def cluster_features(model: Model, X: Any, *, top: int = 10) -> pd.DataFrame:
     """Return the features of each view that best tell each cluster from all other samples.
 
     Parameters
@@ -59,16 +61,17 @@ def cluster_features(model: Any, X: Any, *, top: int = 10) -> pd.DataFrame:
         that is high in it, negative for one that is low.
     """
     check_count("top", top)
-    views = matched(model, X)
-    clusters, codes = np.unique(clusters_of(model, views), return_inverse=True)
+    fit = Fit.of(model)
+    views = fit.match(X)
+    clusters, codes = np.unique(fit.labels(views), return_inverse=True)
     membership = neighbor_matrix(codes[:, None], np.ones(len(codes)), len(clusters))
-    return closest_features(model, views, membership, pd.Index(clusters, name="cluster"), top)
+    return closest_features(fit, views, membership, pd.Index(clusters, name="cluster"), top)
 
 
-def closest_features(model: Any, views: Views, targets: Matrix, names: pd.Index, top: int) -> pd.DataFrame:
+def closest_features(fit: Fit, views: Views, targets: Matrix, names: pd.Index, top: int) -> pd.DataFrame:
     """The ``top`` features of each view for each column of ``targets``, which ``names`` labels."""
     tables = []
-    for view, rows in scaled_views(model, views).items():
+    for view, rows in fit.prepared(views).items():
         has = views.present[:, view]
         correlations = _correlations(rows.where(has), rows.map(_second, targets).where(has))
         best = np.argsort(-np.abs(correlations), axis=0, kind="stable")[:top]

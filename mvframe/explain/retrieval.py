@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mvframe.explain.results import check_count, embedding_of, matched
+from mvframe.estimator import Fit, Model
+from mvframe.explain.sampling import check_count
 from mvframe.numerics import nearest
 
 _DEFAULT_MATCHES = 10
 
 
-def retrieve(model: Any, queries: Any, gallery: Any, *, k: int | None = None) -> pd.DataFrame:
+def retrieve(model: Model, queries: Any, gallery: Any, *, k: int | None = None) -> pd.DataFrame:
     """Rank the samples of a gallery by their distance from each query in the shared space.
 
     Parameters
@@ -28,16 +29,15 @@ def retrieve(model: Any, queries: Any, gallery: Any, *, k: int | None = None) ->
     pandas.DataFrame
         Columns ``query`` and ``match`` (ids, or positions), ``rank`` (from 1) and the Euclidean ``distance``.
     """
-    asked, known = matched(model, queries), matched(model, gallery)
-    if not hasattr(model, "transform"):
-        raise ValueError(
-            f"{type(model).__name__} does not embed samples. Use a method that does, such as 'kmsa'."
-        )
+    fit = Fit.of(model)
+    asked, known = fit.match(queries), fit.match(gallery)
+    if not fit.embeds_new_samples:
+        raise ValueError(f"{fit.name} does not embed new samples. Use a method that does, such as 'kmsa'.")
     k = min(_DEFAULT_MATCHES, len(known)) if k is None else k
     check_count("k", k)
     if k > len(known):
         raise ValueError(f"k={k} is too many: the gallery has {len(known)} samples.")
-    points, sought = (embedding_of(model, views).astype(np.float64, copy=False) for views in (known, asked))
+    points, sought = (fit.embedding(views).astype(np.float64, copy=False) for views in (known, asked))
     index, squares = nearest(points, k, queries=sought)
     return pd.DataFrame(
         {

@@ -10,12 +10,15 @@ from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils import check_random_state
 from tqdm.auto import trange
 
-from mvframe.explain.results import check_count, clusters_of, matched
+from mvframe.estimator import Fit, Model
+from mvframe.explain.sampling import check_count
 
 _KEPT_SHARE = 0.8
 
 
-def cluster_stability(model: Any, X: Any, *, n_resamples: int = 20, random_state: Any = None) -> pd.DataFrame:
+def cluster_stability(
+    model: Model, X: Any, *, n_resamples: int = 20, random_state: Any = None
+) -> pd.DataFrame:
     """Refit on random 80% subsamples, and score how well each cluster comes back.
 
     A cluster's score in one refit is its Jaccard overlap with the most similar new cluster: the samples in
@@ -39,14 +42,15 @@ def cluster_stability(model: Any, X: Any, *, n_resamples: int = 20, random_state
         cluster that always comes back whole scores 1.
     """
     check_count("n_resamples", n_resamples)
-    views = matched(model, X)
-    clusters, codes, sizes = np.unique(clusters_of(model, views), return_inverse=True, return_counts=True)
-    refit = clone(model).set_params(views=None, verbose=False)
-    if getattr(model, "n_clusters", None) == "auto":
-        refit.set_params(n_clusters=getattr(model, "n_clusters_", len(clusters)))
+    fit = Fit.of(model)
+    views = fit.match(X)
+    clusters, codes, sizes = np.unique(fit.labels(views), return_inverse=True, return_counts=True)
+    refit = clone(fit.model).set_params(views=None, verbose=False)
+    if refit.get_params().get("n_clusters") == "auto":
+        refit.set_params(n_clusters=fit.findings.n_clusters or len(clusters))
     rng = check_random_state(random_state)
     scores = np.full((n_resamples, len(clusters)), np.nan)
-    for resample in trange(n_resamples, desc="Refits", disable=not model.verbose):
+    for resample in trange(n_resamples, desc="Refits", disable=not fit.model.verbose):
         rows = rng.permutation(len(views))[: round(_KEPT_SHARE * len(views))]
         try:
             with warnings.catch_warnings(action="ignore"):  # the first fit gave them already

@@ -7,14 +7,8 @@ import pandas as pd
 from scipy.special import expit
 
 from mvframe.compute.arrays import Array, pad_rows, spans, unit_rows
-from mvframe.explain.results import (
-    check_count,
-    fitted_on,
-    matched,
-    sampled_rows,
-    usable_views,
-    view_codes,
-)
+from mvframe.estimator import Fit, Model
+from mvframe.explain.sampling import check_count, sampled_rows
 from mvframe.numerics import nearest, neighbor_matrix
 from mvframe.views import Views
 
@@ -23,7 +17,7 @@ _NEIGHBORS = 10
 _FEWEST_JUDGED = 5
 
 
-def suspect_rows(model: Any, X: Any, *, top: int | None = 20) -> pd.DataFrame:
+def suspect_rows(model: Model, X: Any, *, top: int | None = 20) -> pd.DataFrame:
     """Return the rows that most likely belong to another sample, by id and view.
 
     For its training data, a model's own ``sample_weights_`` are used if they vary. Otherwise a row is
@@ -48,17 +42,18 @@ def suspect_rows(model: Any, X: Any, *, top: int | None = 20) -> pd.DataFrame:
     """
     if top is not None:
         check_count("top", top)
-    views = matched(model, X)
-    judged = judged_rows(model, views)
+    fit = Fit.of(model)
+    views = fit.match(X)
+    judged = judged_rows(fit, views)
     if not judged.any():
         raise ValueError("A row is judged by its sample's other views, but no sample has two usable views.")
-    if weighs_rows(model, views):
-        trust = np.where(judged, model.sample_weights_, np.nan)
+    if (weights := fit.findings.sample_weights) is not None and weighs_rows(fit, views):
+        trust = np.where(judged, weights, np.nan)
         # Many weights may tie at their floor; the fit decides among them.
         lowest = np.argsort(np.where(judged, trust, np.inf).min(axis=1), kind="stable")[:_REFERENCE_ROWS]
-        fits = _fits(model, views, judged, np.sort(lowest))
+        fits = _fits(fit, views, judged, np.sort(lowest))
     else:
-        fits = _fits(model, views, judged, np.arange(len(views)))
+        fits = _fits(fit, views, judged, np.arange(len(views)))
         trust = np.column_stack([_trust(column) for column in fits.T])
     rows, columns = np.nonzero(~np.isnan(trust))
     order = np.lexsort((fits[rows, columns], trust[rows, columns]))[:top]
@@ -67,22 +62,23 @@ def suspect_rows(model: Any, X: Any, *, top: int | None = 20) -> pd.DataFrame:
     return pd.DataFrame({"id": ids[rows], "view": names[columns], "trust": trust[rows, columns]})
 
 
-def judged_rows(model: Any, views: Views) -> Array:
+def judged_rows(fit: Fit, views: Views) -> Array:
     """(n, m) booleans: the present rows of usable views whose sample has another such row."""
-    present = views.present & np.isin(np.arange(len(views.names)), usable_views(model, views))
+    present = views.present & np.isin(np.arange(len(views.names)), fit.usable_views(views))
     return present & (present.sum(axis=1, keepdims=True) > 1)
 
 
-def weighs_rows(model: Any, views: Views) -> bool:
+def weighs_rows(fit: Fit, views: Views) -> bool:
     """Whether the model has weights for these rows, and not the same for all."""
-    weights = getattr(model, "sample_weights_", np.zeros(0))
-    return bool(np.any((weights > 0) & (weights < weights.max(initial=0)))) and fitted_on(model, views)
+    if (weights := fit.findings.sample_weights) is None:
+        return False
+    return bool(np.any((weights > 0) & (weights < weights.max(initial=0)))) and fit.is_training(views)
 
 
-def _fits(model: Any, views: Views, judged: Array, wanted: Array) -> Array:
+def _fits(fit: Fit, views: Views, judged: Array, wanted: Array) -> Array:
     """(n, m) cosines between each row of the samples ``wanted`` and what the other views expect; else NaN."""
     reference = sampled_rows(views, _REFERENCE_ROWS)
-    known, pools = view_codes(model, views[reference]), judged[reference].T
+    known, pools = fit.codes(views[reference]), judged[reference].T
     centres = [codes[pool].sum(axis=0) / max(pool.sum(), 1) for codes, pool in zip(known, pools, strict=True)]
 
     def directions(codes: list[Array], rows: Array) -> list[Array]:
@@ -95,7 +91,7 @@ def _fits(model: Any, views: Views, judged: Array, wanted: Array) -> Array:
     fits = np.full(judged.shape, np.nan)
     for cut in spans(len(wanted), len(reference)):
         rows = wanted[cut]
-        block = known if np.array_equal(rows, reference) else directions(view_codes(model, views[rows]), rows)
+        block = known if np.array_equal(rows, reference) else directions(fit.codes(views[rows]), rows)
         for view, pool in enumerate(pools):
             if pool.sum() >= _FEWEST_JUDGED:
                 expected = _expected([codes[pool] for codes in known], reference[pool], block, rows, view)

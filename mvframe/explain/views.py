@@ -6,14 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mvframe.compute.arrays import Array, pad_rows, reciprocal
-from mvframe.explain.results import (
-    embedding_of,
-    matched,
-    sampled_rows,
-    scaled_views,
-    usable_views,
-    view_codes,
-)
+from mvframe.estimator import Fit, Model
+from mvframe.explain.sampling import sampled_rows
 from mvframe.numerics import agreement
 from mvframe.numerics.axes import compact_coordinates
 
@@ -23,7 +17,7 @@ _AGREEMENT_WIDTH = 128
 _FEWEST_SHARED = 4
 
 
-def view_shares(model: Any, X: Any) -> pd.DataFrame:
+def view_shares(model: Model, X: Any) -> pd.DataFrame:
     """Return each view's share of each component.
 
     A view's part is how much of the component's variance its own codes explain (the adjusted R squared of a
@@ -42,12 +36,13 @@ def view_shares(model: Any, X: Any) -> pd.DataFrame:
         One row per component, counted from 1, and one column per view. A component that no view explains
         has a row of zeros.
     """
-    views = matched(model, X)
+    fit = Fit.of(model)
+    views = fit.match(X)
     rows = sampled_rows(views, _SHARE_ROWS)
-    embedding, sample = embedding_of(model, views, rows), views[rows]
-    codes = view_codes(model, sample)
+    embedding, sample = fit.embedding(views, rows), views[rows]
+    codes = fit.codes(sample)
     parts = np.zeros((embedding.shape[1], len(codes)))
-    for view in usable_views(model, sample):
+    for view in fit.usable_views(sample):
         has = sample.present[:, view]
         parts[:, view] = _explained(codes[view][has], embedding[has].astype(np.float64))
     return pd.DataFrame(
@@ -57,7 +52,7 @@ def view_shares(model: Any, X: Any) -> pd.DataFrame:
     )
 
 
-def view_agreement(model: Any, X: Any) -> pd.DataFrame:
+def view_agreement(model: Model, X: Any) -> pd.DataFrame:
     """Return how alike each pair of views arranges the samples: near 0 if unrelated, 1 for copies.
 
     This is the unbiased linear kernel alignment of the views as the model scales them, each in up to 128
@@ -75,10 +70,11 @@ def view_agreement(model: Any, X: Any) -> pd.DataFrame:
     pandas.DataFrame
         Views by views. NaN for a constant view, and for a pair with under four samples in common.
     """
-    views = matched(model, X)
+    fit = Fit.of(model)
+    views = fit.match(X)
     sample = views[sampled_rows(views, _AGREEMENT_ROWS)]
     features, present = [np.zeros((len(sample), 1))] * len(views.names), np.zeros_like(sample.present)
-    for view, rows in scaled_views(model, sample).items():
+    for view, rows in fit.prepared(sample).items():
         has = present[:, view] = sample.present[:, view]
         features[view] = pad_rows(compact_coordinates(rows.where(has), _AGREEMENT_WIDTH), has)
     alignment, _ = agreement(features, present)

@@ -12,26 +12,26 @@ import attrs
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from mvframe import __version__
 from mvframe.compute.arrays import Array
-from mvframe.estimator.fitted import Fitted
+from mvframe.estimator import Method
+from mvframe.estimator.fit import Fit, restored
 from mvframe.io.atomic import written_whole
 from mvframe.parts.registry import registry
 from mvframe.parts.slots import AbsentPart, options_of
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 4 * 2**30
 _MAX_JSON_BYTES = 256 * 2**20
 
 
-def save(model: Any, path: str | PathLike[str]) -> None:
+def save(model: Method, path: str | PathLike[str]) -> None:
     """Write a fitted model of any registered method to one file, whole or not at all."""
     entry = registry().entry_of(model)
     if entry is None or entry.kind != "method":
         raise TypeError(f"{type(model).__name__} is not a registered mvframe method. See mvframe.register.")
-    check_is_fitted(model)
+    fitted = Fit.of(model).fitted
     options = model.get_params(deep=False)
     if isinstance(options["random_state"], np.random.RandomState | np.random.Generator):
         options["random_state"] = None  # it has moved on, and could not repeat the fit
@@ -42,12 +42,12 @@ def save(model: Any, path: str | PathLike[str]) -> None:
             "written_by": f"mvframe {__version__}",
             "method": entry.id,
             "options": writer.pack(options, needed=False),
-            "fitted": writer.pack(model._fitted.as_plain(), needed=True),
+            "fitted": writer.pack(fitted.as_plain(), needed=True),
         }
         archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(document), zipfile.ZIP_DEFLATED)
 
 
-def load(path: str | PathLike[str], *, max_bytes: int = MAX_BYTES) -> Any:
+def load(path: str | PathLike[str], *, max_bytes: int = MAX_BYTES) -> Method:
     """Read a model that `save` wrote. A file that would unpack to over ``max_bytes`` (4 GiB) is refused."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -61,7 +61,7 @@ def load(path: str | PathLike[str], *, max_bytes: int = MAX_BYTES) -> Any:
             model = _installed("method", document["method"])().set_params(
                 **reader.unpack(document["options"], False)
             )
-            return model._adopt(Fitted.from_plain(reader.unpack(document["fitted"], True)))
+            return restored(model, reader.unpack(document["fitted"], True), document["format"])
     except _Refusal as refusal:
         raise ValueError(f"Cannot load {path}: {refusal}.") from None
     except (

@@ -10,16 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mvframe.parts.spelling import mention
+
 # What is known of a table's orientation. "settled": its rows are samples for certain. "samples" and
 # "features": the heading of the ids suggests so. "either": the format has no custom.
 RowsAre = Literal["settled", "samples", "features", "either"] | None
 
 
-def option(name: str) -> str:
-    """Spell an option for both Python and command-line users."""
-    if name == "header":
-        return "header= (--header or --no-header)"
-    return f"{name}= (--{name.replace('_', '-')})"
+option = mention
 
 
 def listing(items: Iterable[object], limit: int = 12) -> str:

@@ -11,9 +11,10 @@ from scipy.linalg.lapack import dtrtri
 from sklearn.exceptions import PositiveSpectrumWarning
 
 from mvframe.compute.arrays import Array, Matrix, dense, spans, squared_norms, stack
+from mvframe.kernels.precomputed import Located
 from mvframe.numerics.axes import denoised, top_eigenpairs
 from mvframe.parts.data import View
-from mvframe.parts.interfaces import Kernel
+from mvframe.parts.interfaces import Kernel, Traits
 from mvframe.parts.registry import label
 
 _PILOT_ROWS_PER_LANDMARK = 4
@@ -42,22 +43,27 @@ class KernelFeatures:
         With more than ``n_landmarks`` samples, a random pilot sample sets the features' mean and axes, and
         only the leading ``max_rank`` are kept, unless the view has more columns than there are landmarks.
         """
-        kernel = kernel.tuned(view)
-        if view.n <= n_landmarks:
+        source, kernel = kernel, kernel.tuned(view)
+        if view.n > n_landmarks and view.width > n_landmarks and not isinstance(source, Located):
+            max_rank = None  # the pilot is too small to rank weak directions among so many
+        if isinstance(source, Located):
+            chosen = np.arange(view.n) if view.n <= n_landmarks else _pilot_rows(view, n_landmarks)
+            pilot, landmarks = view.x.take(chosen), source.landmarks(view, chosen[:n_landmarks])
+        elif view.n <= n_landmarks:
             landmarks = pilot = view.x.take()
         else:
             pilot = _pilot(view, n_landmarks)
-            if view.width > n_landmarks:
-                max_rank = None  # the pilot is too small to rank weak directions among so many
-                if getattr(kernel, "euclidean", False):
-                    pilot = _partly_denoised(pilot, view, n_landmarks)
+            if view.width > n_landmarks and Traits.of(kernel).euclidean:
+                pilot = _partly_denoised(pilot, view, n_landmarks)
             landmarks = pilot[:n_landmarks].copy()
         values = _evaluate(
             kernel, pilot.astype(np.float64, copy=False), landmarks.astype(np.float64, copy=False)
         )
+        what = f"The kernel {label(kernel)} on view {view.name!r}"
         if not np.isfinite(values).all():
             raise ValueError(f"The kernel {label(kernel)} gives non-finite values on view {view.name!r}.")
-        what = f"The kernel {label(kernel)} on view {view.name!r}"
+        if isinstance(source, Located):
+            _require_similarities(values[: landmarks.shape[0]], what)
         if view.n <= n_landmarks:
             projection, kept = _whitening(values, what), 1.0
         else:
@@ -94,9 +100,13 @@ class KernelFeatures:
         return attrs.evolve(self, projection=projection.astype(dtype), offset=offset.astype(dtype))
 
 
+def _pilot_rows(view: View, n_landmarks: int) -> Array:
+    return view.rng.permutation(view.n)[: _PILOT_ROWS_PER_LANDMARK * n_landmarks]
+
+
 def _pilot(view: View, n_landmarks: int) -> Matrix:
     """Random rows, of which the first ``n_landmarks`` are not all the same."""
-    chosen = view.rng.permutation(view.n)[: _PILOT_ROWS_PER_LANDMARK * n_landmarks]
+    chosen = _pilot_rows(view, n_landmarks)
     pilot = view.x.take(chosen)
 
     def gaps(block: Matrix) -> Array:
@@ -118,11 +128,22 @@ def _partly_denoised(pilot: Matrix, view: View, n_landmarks: int) -> Matrix:
 
 
 def _evaluate(kernel: Kernel, block: Matrix, landmarks: Matrix) -> Array:
-    if getattr(kernel, "accepts_sparse", False):
+    if Traits.of(kernel).accepts_sparse:
         return kernel(block, landmarks)
     cuts = spans(block.shape[0], max(_DENSE_CELLS // block.shape[1], 1))
     landmarks = dense(landmarks)
     return np.concatenate([kernel(dense(block[cut]), landmarks) for cut in cuts], dtype=block.dtype)
+
+
+def _require_similarities(square: Array, what: str) -> None:
+    if np.abs(square - square.T).max() > 1e-3 * np.ptp(square):
+        raise ValueError(
+            f"{what} is not symmetric. Its columns must be the training samples, in the rows' order."
+        )
+    if square.diagonal().mean() < square.mean():
+        raise ValueError(
+            f"{what} looks like distances: samples are less like themselves than like the others."
+        )
 
 
 def _double_centred(values: Array) -> Array:

@@ -8,7 +8,7 @@ from mvframe.numerics.compiling import jit
 from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
 from mvframe.numerics.reliability import earned_voices
-from mvframe.numerics.spectrum import sparse_top_eigenpairs
+from mvframe.numerics.spectrum import graph_spectrum, sparse_top_eigenpairs
 
 __all__ = [
     "Scatter",
@@ -17,6 +17,7 @@ __all__ = [
     "cross_moments",
     "dense",
     "earned_voices",
+    "graph_spectrum",
     "jit",
     "nearest",
     "neighbor_matrix",

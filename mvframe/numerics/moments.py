@@ -52,22 +52,23 @@ def cross_moments(views: Sequence[Rows], present: Array) -> tuple[list[Array], l
     The blocks are dense and roughly centred, with zeros in absent rows; absent rows stay zero.
     """
 
-    def sums(*inputs: Array) -> tuple[Array, Array]:
+    def products(*inputs: Array) -> tuple[Array, Array]:
         # With the presence mask as extra columns, one product also gives all that centring needs.
         joined = np.hstack(inputs, dtype=inputs[0].dtype)
-        return (joined.T @ joined).astype(np.float64), np.array([0, *(x.shape[1] for x in inputs[:-1])])
+        widths = np.array([block.shape[1] for block in inputs[:-1]])  # lazy rows do not know theirs
+        return (joined.T @ joined).astype(np.float64), widths
 
-    total, summed_widths = views[0].map(sums, *views[1:], present).sum()
-    edges = np.cumsum(summed_widths // views[0].n_blocks)
-    cuts = [slice(start, stop) for start, stop in pairwise(edges)]
-    counts, sums_by_mask = total[edges[-1] :, edges[-1] :], total[:, edges[-1] :]
-    means = [sums_by_mask[cut, v] / counts[v, v] for v, cut in enumerate(cuts)]
+    total, summed_widths = views[0].map(products, *views[1:], present).sum()
+    widths = summed_widths // views[0].n_blocks
+    cuts = [slice(start, stop) for start, stop in pairwise(np.cumsum([0, *widths]))]
+    mask = slice(sum(widths), None)
+    counts = total[mask, mask]  # [v, w]: the samples that have both views
+    sums = [total[cut, mask] for cut in cuts]  # [v][:, w]: view v summed over those samples
+    means = [sums[v][:, v] / counts[v, v] for v in range(len(views))]
 
     def centred(v: int, w: int) -> Array:
-        left = sums_by_mask[cuts[v], w] - counts[v, w] * means[v]
-        return (
-            total[cuts[v], cuts[w]] - np.outer(left, means[w]) - np.outer(means[v], sums_by_mask[cuts[w], v])
-        )
+        deviations = sums[v][:, w] - counts[v, w] * means[v]
+        return total[cuts[v], cuts[w]] - np.outer(deviations, means[w]) - np.outer(means[v], sums[w][:, v])
 
     return means, [[centred(v, w) for w in range(len(cuts))] for v in range(len(cuts))]
 

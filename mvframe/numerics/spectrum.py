@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.arrays import Array, Matrix, reciprocal
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.axes import top_eigenpairs
 
@@ -41,6 +41,12 @@ def sparse_top_eigenpairs(matrix: Matrix, k: int, rng: np.random.Generator) -> t
         message = f"The graph's eigenvectors have not converged (residual {residuals.max():.1g})."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return values[:k], vectors[:, :k]
+
+
+def graph_spectrum(affinity: Matrix, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Return the ``k`` largest eigenpairs of a sparse symmetric affinity, normalised by its degrees."""
+    scale = sparse.diags_array(reciprocal(np.sqrt(affinity.sum(axis=1))))
+    return sparse_top_eigenpairs(scale @ affinity @ scale, k, rng)
 
 
 def _filtered(matrix: Matrix, vectors: Array, cut: float) -> Array:

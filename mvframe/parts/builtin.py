@@ -6,12 +6,34 @@ from mvframe.parts.hooks import Parts, hookimpl
 @hookimpl
 def mvframe_parts() -> Parts:
     return {
+        "kind": {
+            "method": "mvframe.estimator:Method",
+            "scaler": "mvframe.parts.interfaces:Scaling",
+            "kernel": "mvframe.parts.interfaces:Kernel",
+            "graph": "mvframe.parts.interfaces:AnyGraphBuilder",
+            "weighting": "mvframe.parts.interfaces:Weighting",
+            "fusion": "mvframe.parts.interfaces:Fusion",
+            "solver": "mvframe.parts.interfaces:Solver",
+            "partitioner": "mvframe.parts.interfaces:Partitioner",
+        },
+        "scaler": {
+            "auto": "mvframe.preprocessing.scalers.auto:Auto",
+            "none": "mvframe.preprocessing.scalers.plain:AsGiven",
+            "standard": "mvframe.preprocessing.scalers.plain:Standard",
+            "tfidf": "mvframe.preprocessing.scalers.tfidf:TfIdf",
+        },
+        "partitioner": {
+            "kmeans": "mvframe.partitioners.kmeans:KMeans",
+            "spectral": "mvframe.partitioners.spectral:Spectral",
+        },
         "kernel": {
             "chi2": "mvframe.kernels.exponential:Chi2",
             "cosine": "mvframe.kernels.inner_product:Cosine",
             "laplacian": "mvframe.kernels.exponential:Laplacian",
             "linear": "mvframe.kernels.inner_product:Linear",
+            "pairwise": "mvframe.kernels.pairwise:Pairwise",
             "polynomial": "mvframe.kernels.inner_product:Polynomial",
+            "precomputed": "mvframe.kernels.precomputed:Precomputed",
             "rbf": "mvframe.kernels.exponential:RBF",
             "sigmoid": "mvframe.kernels.inner_product:Sigmoid",
         },

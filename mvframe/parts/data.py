@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.arrays import Array, Matrix, dense
 from mvframe.compute.rows import Rows
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
+from mvframe.numerics.summary import Summary
+from mvframe.parts.spelling import mention
 
 T = TypeVar("T")
 
@@ -21,7 +24,8 @@ T = TypeVar("T")
 class View:
     """One view, with only the samples that have it.
 
-    ``x`` holds the ``n`` scaled rows of ``width`` features, and ``y`` their labels if any were given.
+    ``x`` holds the ``n`` scaled rows of ``width`` features, in ``dtype``; ``y`` their labels if any were given;
+    and ``obs`` the facts about their samples.
     """
 
     name: str
@@ -29,11 +33,24 @@ class View:
     width: int
     y: Array | None
     rng: np.random.Generator
+    dtype: type = np.float64
+    obs: pd.DataFrame = attrs.Factory(pd.DataFrame)
+    class_names: Array | None = None
 
     @property
     def n(self) -> int:
         """The number of samples that have this view."""
         return len(self.x)
+
+    @property
+    def gaps(self) -> Rows:
+        """Booleans that are True in the empty cells, for a method that sets ``accepts_gaps``."""
+        return self.x.map(lambda block: np.isnan(dense(block)))
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Statistics of the rows, such as each column's ``mean`` and ``spread``. They take one pass."""
+        return Summary.of(self.x)
 
     def sample(self, size: int) -> Matrix:
         """Return all rows if there are at most ``size``, and otherwise that many in random order."""
@@ -41,7 +58,7 @@ class View:
 
     def classes(self) -> Array:
         """Return each sample's class as 0, 1, ..., or raise the error that says why there are no classes."""
-        return _class_codes(self.y, f" in view {self.name!r}")
+        return _class_codes(self.y, self.class_names, f" in view {self.name!r}")
 
     def neighbors(self, k: int) -> Matrix:
         """Return the squared distances to each sample's ``k`` nearest others, as an (n, n) CSR array.
@@ -63,6 +80,10 @@ class Data:
         Which sample has which view.
     parts : mapping
         The object in each of the method's slots; for a slot with ``per_view``, a list of them.
+    obs : pandas.DataFrame
+        The facts about the samples, as in ``Views.obs``.
+    class_names : array or None
+        For a `Classifier`, the classes that `classes` counts through; an unlabelled sample has the code -1.
     """
 
     views: Sequence[Rows]
@@ -73,6 +94,8 @@ class Data:
     y: Array | None
     rng: np.random.Generator
     parts: Mapping[str, Any] = attrs.Factory(dict)
+    obs: pd.DataFrame = attrs.Factory(lambda self: pd.DataFrame(index=range(self.n)), takes_self=True)
+    class_names: Array | None = None
     _view_seed: int = attrs.field(
         init=False, default=attrs.Factory(lambda self: self.rng.integers(2**32), True)
     )
@@ -91,7 +114,17 @@ class Data:
             width=self.widths[position],
             y=None if self.y is None else self.y[present],
             rng=np.random.default_rng(self._view_seed),
+            dtype=self.dtype,
+            obs=self.obs if present.all() else self.obs[present],
+            class_names=self.class_names,
         )
+
+    def column(self, name: str) -> pd.Series:
+        """Return a column of ``obs``, or raise the error that lists those there are."""
+        if name not in self.obs:
+            known = f"Its columns are {list(self.obs)}" if self.obs.shape[1] else f"Give {mention('obs')}"
+            raise ValueError(f"obs has no column {name!r}. {known}.")
+        return self.obs[name]
 
     def map_views(self, fn: Callable[[int], T]) -> list[T]:
         """Call ``fn`` with each view's position, in parallel when the views are too short to be shared out."""
@@ -100,21 +133,28 @@ class Data:
 
     def classes(self) -> Array:
         """Return each sample's class as 0, 1, ..., or raise the error that says why there are no classes."""
-        return _class_codes(self.y, "")
+        return _class_codes(self.y, self.class_names, "")
 
 
-def _class_codes(y: Array | None, where: str) -> Array:
+def class_names_in(y: Array | None, where: str = "") -> Array:
+    """The sorted classes of the samples that have a label."""
     if y is None:
         raise ValueError("A supervised method or graph requires y to be passed, but the target y is None.")
     if y.ndim != 1:
         raise ValueError(f"y must hold one class label per sample, but has shape {y.shape}.")
-    codes, classes = pd.factorize(y)
-    if (codes < 0).any():
-        raise ValueError(
-            f"y lacks a label for {np.sum(codes < 0)} samples. Fit on the labelled samples only."
-        )
-    if y.dtype.kind == "f" and not (np.isfinite(y) & (y == np.rint(y))).all():
+    names = pd.factorize(y, sort=True)[1]
+    if names.dtype.kind == "f" and not (np.isfinite(names) & (names == np.rint(names))).all():
         raise ValueError("Unknown label type: y is continuous, but class labels are needed.")
-    if len(classes) < 2:
-        raise ValueError(f"y has only one class{where}; a supervised method or graph needs at least two.")
-    return codes
+    if len(names) < 2:
+        count = "only one class" if len(names) else "no labels"
+        raise ValueError(f"y has {count}{where}; a supervised method or graph needs at least two classes.")
+    return names
+
+
+def _class_codes(y: Array | None, class_names: Array | None, where: str) -> Array:
+    if class_names is not None:
+        return pd.Index(class_names).get_indexer(y)
+    if y is not None and y.ndim == 1 and (unlabelled := pd.isna(y).sum()):
+        raise ValueError(f"y lacks a label for {unlabelled} samples. Fit on the labelled samples only.")
+    class_names_in(y, where)
+    return pd.factorize(y)[0]

@@ -12,4 +12,7 @@ Parts = Mapping[str, Mapping[str, type | str]]
 
 @hookspec
 def mvframe_parts() -> Parts:  # type: ignore[empty-body]
-    """Return ``{kind: {name: part}}``, where a part is a class or, to import it late, ``"module:Class"``."""
+    """Return ``{kind: {name: part}}``, where a part is a class or, to import it late, ``"module:Class"``.
+
+    Under the key ``"kind"``, a plugin declares kinds of its own, each with its runtime-checkable protocol.
+    """

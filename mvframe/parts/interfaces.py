@@ -5,21 +5,59 @@ A part needs no base class: it is a frozen attrs class that holds its options an
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, runtime_checkable
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Protocol, TypeAlias, runtime_checkable
 
 import attrs
 import numpy as np
 
 from mvframe.compute.arrays import Array, Matrix
-
-if TYPE_CHECKING:
-    from mvframe.parts.data import View
+from mvframe.parts.data import Data, View
 
 #: All that a fit learned: arrays, sparse arrays, JSON values and parts, in lists and dicts.
 State: TypeAlias = Mapping[str, Any]
 #: An n x n matrix: a sparse array, a `Scatter` or another ``LinearOperator``.
 Operator: TypeAlias = Any
+
+
+@attrs.frozen(kw_only=True)
+class Traits:
+    """The optional class attributes by which a part says what it needs or can do, with their defaults."""
+
+    accepts_sparse: bool = False
+    allows_missing: bool = False
+    euclidean: bool = False
+    precomputed: bool = False
+    requires_y: bool = False
+    streams: bool = False
+    max_dense_samples: int | None = None
+
+    @classmethod
+    def of(cls, part: object) -> Traits:
+        """Read them from a part or its class."""
+        return cls(**{field.name: getattr(part, field.name, field.default) for field in attrs.fields(cls)})
+
+
+@runtime_checkable
+class Scaler(Protocol):
+    """Puts a view's values on a scale where distances mean something.
+
+    It is given dense rows unless its class sets ``accepts_sparse = True``.
+    """
+
+    def learn(self, view: View, /) -> State:
+        """Return what scaling needs from the training rows, which are finite and not yet scaled."""
+
+    def scale(self, state: State, block: Matrix, /) -> Matrix:
+        """Return the rows scaled, in the same shape. A row's result must not depend on the others."""
+
+
+@runtime_checkable
+class ScalingRule(Protocol):
+    """Stands in for a scaler until it has seen the view."""
+
+    def choose(self, view: View, /) -> Scaler:
+        """Return the scaler that suits these values."""
 
 
 @runtime_checkable
@@ -59,6 +97,14 @@ class GraphBuilder(Protocol):
 
     def build(self, view: View, /) -> Graph:
         """Return the graph on the view's rows."""
+
+
+@runtime_checkable
+class JointGraphBuilder(Protocol):
+    """A graph builder that sees all the views. Its class may set the same attributes as a `GraphBuilder`."""
+
+    def build_all(self, data: Data, /) -> Sequence[Graph]:
+        """Return a graph for each view, on the rows of the samples that have that view."""
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -150,26 +196,28 @@ class Solver(Protocol):
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class Lesson:
-    """Robustly standardised ``losses``, and the ``age`` (positive) that learning has reached."""
+class PartitionProblem:
+    """Samples to put into ``n_clusters`` groups, described in two ways.
 
-    losses: Array
-    age: float
+    ``embedding`` has a dense row for each sample. ``affinity`` is a symmetric n x n CSR array of non-negative
+    links between near samples.
+    """
+
+    embedding: Array
+    affinity: Matrix
+    n_clusters: int
+    rng: np.random.Generator
 
 
 @runtime_checkable
-class Pace(Protocol):
-    """Lets easy samples in first."""
+class Partitioner(Protocol):
+    """The last step of a clustering."""
 
-    def weigh_samples(self, lesson: Lesson, /) -> Array:
-        """Return weights in [0, 1] that fall with the loss and rise with the age."""
+    def partition(self, problem: PartitionProblem, /) -> Array:
+        """Return a whole number for each sample. One that finds its own count may ignore ``n_clusters``."""
 
 
-INTERFACES: dict[str, tuple[type, ...]] = {
-    "kernel": (Kernel,),
-    "graph": (GraphBuilder,),
-    "weighting": (Weighting,),
-    "fusion": (Coupling, Proximal),
-    "solver": (Solver,),
-    "pace": (Pace,),
-}
+# The kinds whose parts follow either of two interfaces.
+Scaling: TypeAlias = Scaler | ScalingRule
+AnyGraphBuilder: TypeAlias = GraphBuilder | JointGraphBuilder
+Fusion: TypeAlias = Coupling | Proximal

@@ -2,7 +2,8 @@
 
 import pkgutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from importlib import metadata
 from typing import Any
 
@@ -11,7 +12,7 @@ import pluggy
 
 from mvframe.parts import hooks
 
-KINDS = ("method", "kernel", "graph", "weighting", "fusion", "solver", "pace")
+_KIND = "kind"  # plugins declare a kind of part as they do a part: by a name, with its interface
 
 
 class ClashError(ValueError):
@@ -43,27 +44,46 @@ class Registry:
     entries: list[Entry] = attrs.Factory(list)
     failures: dict[str, str] = attrs.Factory(dict)
 
-    def add_plugin(self, provider: str, load: Callable[[], object]) -> None:
+    @property
+    def kinds(self) -> list[str]:
+        return list(dict.fromkeys(entry.name for entry in self.entries if entry.kind == _KIND))
+
+    def interface(self, kind: str) -> Any:
+        """The protocol, or the union of protocols, that parts of this kind follow."""
+        return self.find(_KIND, self.known_kind(kind))
+
+    def known_kind(self, kind: str, also: Collection[str] = ()) -> str:
+        if kind not in (_KIND, *self.kinds, *also):
+            raise ValueError(f"Unknown kind of part {kind!r}. Choose from: {', '.join(self.kinds)}.")
+        return kind
+
+    def add_plugins(self, points: Iterable[metadata.EntryPoint]) -> None:
         """Each plugin loads on its own: pluggy's stock loader stops at the first that is broken."""
+        offers: list[tuple[str, list[Entry]]] = []
+        for point in points:
+            with self._noting_failure(point.name):
+                offers.append((point.name, _entries_of(point)))
+        # A part may be of a kind that a later plugin declares.
+        declared = {entry.name for _, entries in offers for entry in entries if entry.kind == _KIND}
+        for provider, entries in offers:
+            with self._noting_failure(provider):
+                for entry in entries:
+                    self.known_kind(entry.kind, also=declared)
+                    self._require_free(entry)
+                self.entries += entries
+
+    def _require_free(self, new: Entry) -> None:
+        if new.kind == _KIND and (owners := self.matches(_KIND, new.name)):
+            raise ValueError(f"the plugin {owners[0].provider!r} already declares the kind {new.name!r}")
+        if self.matches(new.kind, new.id):
+            raise ValueError(f"another plugin with this entry-point name already has {new.id}")
+
+    @contextmanager
+    def _noting_failure(self, provider: str) -> Iterator[None]:
         try:
-            manager = pluggy.PluginManager("mvframe")
-            manager.add_hookspecs(hooks)
-            manager.register(load())
-            manager.check_pending()
-            answers = manager.hook.mvframe_parts()
-            if not answers:
-                raise TypeError("it has no function mvframe_parts marked with @mvframe.hookimpl")
-            entries = [
-                Entry(_known_kind(kind), provider, name, target)
-                for kind, parts in answers[0].items()
-                for name, target in parts.items()
-            ]
-            if taken := {(e.kind, e.id) for e in entries} & {(e.kind, e.id) for e in self.entries}:
-                raise ValueError(f"another plugin with this entry-point name already has {min(taken)[1]}")
+            yield
         except (Exception, SystemExit) as error:
             self.failures[provider] = _reason(error)
-        else:
-            self.entries += entries
 
     def matches(self, kind: str, name: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind == kind and name in (entry.name, entry.id)]
@@ -111,17 +131,16 @@ def registry() -> Registry:
             _registry = Registry()
             points = metadata.entry_points(group="mvframe")
             # Ours go first, so that a plugin which reuses one of our ids fails alone.
-            for point in sorted(points, key=lambda point: getattr(point.dist, "name", "") != "mvframe"):
-                _registry.add_plugin(point.name, point.load)
+            _registry.add_plugins(sorted(points, key=_loading_order))
         return _registry
 
 
 def available(kind: str = "method") -> list[str]:
     """List the names of the installed parts of one kind.
 
-    The kinds are method, kernel, graph, weighting, fusion, solver and pace.
+    ``available("kind")`` lists the kinds, such as method, scaler, reader, kernel, graph and partitioner.
     """
-    _known_kind(kind)
+    registry().known_kind(kind)
     return sorted({entry.name for entry in registry().entries if entry.kind == kind})
 
 
@@ -132,21 +151,16 @@ def register(kind: str, name: str, part: type) -> None:
     """
     if not isinstance(part, type):
         raise TypeError(f"register takes the part's class, not {part!r}.")
-    new = Entry(_known_kind(kind), "local", name, part)
     with _lock:
         known = registry()
+        new = Entry(known.known_kind(kind), "local", name, part)
         known.entries = [*(e for e in known.entries if (e.kind, e.id) != (kind, new.id)), new]
 
 
-def build(method: str, /, **options: Any) -> Any:
-    """Make a scikit-learn estimator from a method's name and its options.
-
-    A part is given by name or as an object, and its own options as ``part__option``:
-    ``build("kmsa", graph="lpp", graph__n_neighbors=15)``.
-    """
-    model = registry().find("method", method)().set_params(**options)
-    model._refuse_clashes(options)
-    return model
+def name_of(part: object) -> str:
+    """The name by which users ask for a part."""
+    entry = registry().entry_of(part)
+    return entry.name if entry else type(part).__name__
 
 
 def label(part: object) -> str:
@@ -155,10 +169,23 @@ def label(part: object) -> str:
     return repr(entry.id) if entry else type(part).__name__
 
 
-def _known_kind(kind: str) -> str:
-    if kind not in KINDS:
-        raise ValueError(f"Unknown kind of part {kind!r}. Choose from: {', '.join(KINDS)}.")
-    return kind
+def _loading_order(point: metadata.EntryPoint) -> tuple[bool, bool]:
+    return point.dist is None or point.dist.name != "mvframe", point.name != "core"
+
+
+def _entries_of(point: metadata.EntryPoint) -> list[Entry]:
+    manager = pluggy.PluginManager("mvframe")
+    manager.add_hookspecs(hooks)
+    manager.register(point.load())
+    manager.check_pending()
+    answers = manager.hook.mvframe_parts()
+    if not answers:
+        raise TypeError("it has no function mvframe_parts marked with @mvframe.hookimpl")
+    return [
+        Entry(kind, point.name, name, target)
+        for kind, parts in answers[0].items()
+        for name, target in parts.items()
+    ]
 
 
 def _load_or_none(entry: Entry) -> type | None:

@@ -1,11 +1,10 @@
 """Options that hold a part: from a name, an object, or one of those per view, to objects."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import attrs
 
-from mvframe.parts.interfaces import INTERFACES
 from mvframe.parts.registry import registry
 
 
@@ -57,8 +56,10 @@ class Slot:
                 self.kind, self.default_id if value == self.default_name else value, self.fits
             )
         part = value() if isinstance(value, type) else value
-        if not isinstance(part, INTERFACES[self.kind]):
-            wanted = " or ".join(interface.__name__ for interface in INTERFACES[self.kind])
+        if self.kind == "kernel" and callable(part) and not isinstance(part, interfaces_of(self.kind)):
+            part = registry().find("kernel", "core.pairwise")(function=part)
+        if not isinstance(part, interfaces_of(self.kind)):
+            wanted = " or ".join(interface.__name__ for interface in interfaces_of(self.kind))
             raise TypeError(
                 f"A {self.kind} is a name, or an object with the {wanted} interface; got {part!r}."
             )
@@ -89,6 +90,29 @@ class Slot:
         if isinstance(value, Mapping):
             return dict(zip(value, parts, strict=True))
         return parts if isinstance(value, list | tuple) else parts[0]
+
+
+def slots_of(method: type) -> dict[str, Slot]:
+    """The options of a method's class that hold parts."""
+    return {field.name: field.metadata["slot"] for field in attrs.fields(method) if "slot" in field.metadata}
+
+
+def parts_of(method: type, options: Mapping[str, Any], view_names: Sequence[str]) -> dict[str, Any]:
+    """The object in each slot; for a slot with ``per_view``, a list of them."""
+    parts: dict[str, Any] = {}
+    for name, slot in slots_of(method).items():
+        if slot.per_view:
+            choices = for_each_view(name, options[name], slot.default_name, view_names)
+            parts[name] = [slot.resolve(choice) for choice in choices]
+        else:
+            parts[name] = slot.resolve(options[name])
+    return parts
+
+
+def interfaces_of(kind: str) -> tuple[type, ...]:
+    """The protocols of which a part of this kind must follow one."""
+    interface = registry().interface(kind)
+    return get_args(interface) or (interface,)
 
 
 def options_of(part: Any) -> dict[str, Any]:

@@ -15,6 +15,23 @@ def option(default: Any, check: Validator) -> Any:
     return attrs.field(default=default, metadata={"check": check})
 
 
+def check_options(method: attrs.AttrsInstance) -> None:
+    """Run the check of each `option` that an object declares."""
+    for field in attrs.fields(type(method)):
+        if "check" in field.metadata:
+            field.metadata["check"](method, field, getattr(method, field.name))
+
+
+def allows(method: type, name: str, value: object) -> bool:
+    """Whether a class has an `option` of this name, with a check that lets the value pass."""
+    try:
+        field = attrs.fields_dict(method)[name]
+        field.metadata["check"](method(), field, value)
+    except (KeyError, ValueError, TypeError):
+        return False
+    return True
+
+
 def whole(minimum: int, *, also: tuple[object, ...] = ()) -> Validator:
     """Accept a whole number from ``minimum`` up, or one of the values in ``also``."""
     return _number(Integral, lambda value: value >= minimum, f"a whole number of at least {minimum}", also)

@@ -1,15 +1,17 @@
 """What all plots share: axes, colours, and names that stay text."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb
-from sklearn.utils.validation import check_is_fitted
 
 from mvframe.compute.arrays import Array
+from mvframe.estimator import Fit
+
+T = TypeVar("T")
 
 BLUE, ORANGE, GREY = "#1f77b4", "#e8710a", "#b8b8b8"
 _LONGEST_NAME = 30
@@ -25,17 +27,11 @@ def axes(ax: Axes | None) -> Axes:
     return ax
 
 
-def result(model: Any, *names: str) -> Any:
-    """The first of these attributes that a fitted model has and that is not empty."""
-    check_is_fitted(model)
-    for name in names:
-        if has_result(model, name):
-            return getattr(model, name)
-    raise ValueError(f"This {type(model).__name__} has no {' or '.join(names)} to plot.")
-
-
-def has_result(model: Any, *names: str) -> bool:
-    return any(np.size(getattr(model, name, ())) for name in names)
+def required(found: T | None, fit: Fit, what: str) -> T:
+    """A finding that a plot needs."""
+    if found is None:
+        raise ValueError(f"This {fit.name} has no {what} to plot.")
+    return found
 
 
 def plain(name: object) -> str:

@@ -1,14 +1,13 @@
 """What a fit left on the model."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy import sparse
 
-from mvframe.explain.results import some_rows
-from mvframe.plots.drawing import BLUE, GREY, ORANGE, axes, bars, has_result, result, ticks
+from mvframe.estimator import Fit, Model
+from mvframe.explain.sampling import some_rows
+from mvframe.plots.drawing import BLUE, GREY, ORANGE, axes, bars, required, ticks
 
 _AFFINITY_CELLS = 200  # along each side
 _MOST_NAMED_CLUSTERS = 20
@@ -16,16 +15,18 @@ _WEIGHT_DOTS = 2000  # for each view
 _MOST_GAPS = 30
 
 
-def view_weights(model: Any, *, ax: Axes | None = None) -> Axes:
+def view_weights(model: Model, *, ax: Axes | None = None) -> Axes:
     """Draw a model's ``view_weights_`` as bars."""
-    weights = result(model, "view_weights_")
-    return bars(ax, model.view_names_, weights, "Weight")
+    fit = Fit.of(model)
+    return bars(ax, fit.view_names, required(fit.findings.view_weights, fit, "view_weights_"), "Weight")
 
 
-def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
+def convergence(model: Model, *, ax: Axes | None = None) -> Axes:
     """Draw a model's ``objective_history_``, or else its ``residual_history_``, by iteration."""
-    history = np.asarray(result(model, "objective_history_", "residual_history_"))
-    is_objective = has_result(model, "objective_history_")
+    fit = Fit.of(model)
+    is_objective = fit.findings.objective_history is not None
+    found = fit.findings.objective_history if is_objective else fit.findings.residual_history
+    history = np.asarray(required(found, fit, "objective_history_ or residual_history_"))
     ax = axes(ax)
     ax.plot(np.arange(1, len(history) + 1), history, color=BLUE, marker="o", markersize=3)
     ax.set(xlabel="Iteration", ylabel="Objective" if is_objective else "Residual")
@@ -38,13 +39,14 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def affinity(model: Any, *, ax: Axes | None = None) -> Axes:
+def affinity(model: Model, *, ax: Axes | None = None) -> Axes:
     """Draw a model's ``affinity_`` with the samples ordered by cluster.
 
     Above 200 samples each cell is the mean over a run of them, so no dense n x n array is made.
     """
-    links = sparse.csr_array(result(model, "affinity_"))
-    labels, n = result(model, "labels_"), links.shape[0]
+    fit = Fit.of(model)
+    links = sparse.csr_array(required(fit.findings.affinity, fit, "affinity_"))
+    labels, n = required(fit.findings.labels, fit, "labels_"), links.shape[0]
     side = min(n, _AFFINITY_CELLS)
     cell = np.argsort(np.argsort(labels, kind="stable")) * side // n
     pooling = sparse.csr_array((1 / np.bincount(cell)[cell], (cell, np.arange(n))))
@@ -63,12 +65,13 @@ def affinity(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def sample_weights(model: Any, *, ax: Axes | None = None) -> Axes:
+def sample_weights(model: Model, *, ax: Axes | None = None) -> Axes:
     """Draw a model's ``sample_weights_`` as a strip of dots for each view, without the zeros of absent rows.
 
     Above 2,000 rows in a view, a fixed random choice is drawn.
     """
-    weights = result(model, "sample_weights_")
+    fit = Fit.of(model)
+    weights = required(fit.findings.sample_weights, fit, "sample_weights_")
     ax, rng = axes(ax), np.random.default_rng(0)
     for view, column in enumerate(weights.T):
         given = column[column > 0]
@@ -76,14 +79,16 @@ def sample_weights(model: Any, *, ax: Axes | None = None) -> Axes:
         heights = view + rng.uniform(-0.3, 0.3, len(given))
         colors = np.where(given < 0.5, ORANGE, BLUE)
         ax.scatter(given, heights, c=colors, s=10, alpha=0.6, linewidths=0, rasterized=len(given) > 200)
-    ax.set_yticks(*ticks(model.view_names_))
+    ax.set_yticks(*ticks(fit.view_names))
     ax.set(xlabel="Weight of each sample's row", xlim=(0, 1.02), ylim=(weights.shape[1] - 0.5, -0.5))
     return ax
 
 
-def eigenvalue_gaps(model: Any, *, ax: Axes | None = None) -> Axes:
+def eigenvalue_gaps(model: Model, *, ax: Axes | None = None) -> Axes:
     """Draw the gap of each number of clusters that ``n_clusters="auto"`` considered, with the best marked."""
-    counts, gaps = (np.asarray(result(model, name)) for name in ("suggested_n_clusters_", "suggestion_gaps_"))
+    fit = Fit.of(model)
+    counts = np.asarray(required(fit.findings.suggested_n_clusters, fit, "suggested_n_clusters_"))
+    gaps = np.asarray(required(fit.findings.suggestion_gaps, fit, "suggestion_gaps_"))
     shown = counts <= max(_MOST_GAPS, 1.5 * counts[:3].max())  # a long flat tail would squeeze the rest
     ax = axes(ax)
     ax.bar(counts[shown], gaps[shown], color=np.where(counts[shown] == counts[0], ORANGE, BLUE))

@@ -13,19 +13,12 @@ from sklearn.manifold import TSNE
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import Rows
 from mvframe.compute.threads import cores
-from mvframe.explain.results import (
-    check_count,
-    matched,
-    sampled_rows,
-    scaled_views,
-    some_rows,
-    usable_views,
-    view_codes,
-)
+from mvframe.estimator import Fit, Model
+from mvframe.explain.sampling import check_count, sampled_rows, some_rows
 from mvframe.numerics.axes import compact_coordinates
 from mvframe.plots.drawing import BLUE, GREY, axes, legend, palette, plain
 from mvframe.views import Views
-from mvframe.views.schema import aligned_labels
+from mvframe.views.labels import aligned_labels
 
 _MOST_POINTS = 50_000
 _MOST_LEGEND_ENTRIES = 18
@@ -63,7 +56,7 @@ def embedding(Z: Any, labels: Any = None, *, ax: Axes | None = None) -> Axes:
 
 
 def view_tsne(
-    model: Any,
+    model: Model,
     X: Any,
     view: str | int,
     labels: Any = None,
@@ -91,28 +84,29 @@ def view_tsne(
     ax : Axes, optional
         Where to draw.
     """
-    views = matched(model, X)
+    fit = Fit.of(model)
+    views = fit.match(X)
     labels = _per_sample(
         aligned_labels(labels, views) if isinstance(labels, pd.Series) else labels, len(views)
     )
     if view not in views.names and view not in range(len(views.names)):
         raise ValueError(f"There is no view {view!r}. The model has {views.names}.")
     position = views.names.index(view) if isinstance(view, str) else view
-    if position not in usable_views(model, views):
+    if position not in fit.usable_views(views):
         raise ValueError(f"View {views.names[position]!r} is constant or absent, so there is nothing to map.")
     check_count("max_samples", max_samples)
-    values, rows = view_values(model, views, position, after, max_samples)
+    values, rows = view_values(fit, views, position, after, max_samples)
     ax = draw_tsne(tsne_points(values), labels, rows, ax)
     ax.set_title(f"{plain(views.names[position])}: {'after' if after else 'before'}", fontsize="medium")
     return ax
 
 
-def view_values(model: Any, views: Views, view: int, after: bool, limit: int) -> tuple[Matrix, Array]:
+def view_values(fit: Fit, views: Views, view: int, after: bool, limit: int) -> tuple[Matrix, Array]:
     """The codes or the scaled features of some samples that have the view, and which rows they are."""
     rows = np.flatnonzero(views.present[:, view])
     rows = rows[some_rows(len(rows), len(sampled_rows(views, limit)))]
     sample = views[rows]
-    return view_codes(model, sample)[view] if after else scaled_views(model, sample)[view].take(), rows
+    return fit.codes(sample)[view] if after else fit.prepared(sample)[view].take(), rows
 
 
 def tsne_points(values: Matrix) -> Array:

@@ -1,90 +1,131 @@
-"""From Views to the scaled Data that a method learns from."""
+"""From Views to the rows that a method sees, in the same way for the training data and for new data."""
 
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
 
+import attrs
 import numpy as np
-from sklearn.utils import check_random_state
+from scipy import sparse
 
-from mvframe.compute.arrays import Array
-from mvframe.compute.rows import BLOCK_ROWS
+from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix
+from mvframe.compute.rows import BLOCK_ROWS, Rows, block_edges
 from mvframe.compute.threads import parallel_map
-from mvframe.parts.data import Data
-from mvframe.parts.slots import for_each_view
-from mvframe.preprocessing.view_steps import (
-    Gate,
-    fit_gate,
-    raw_rows,
-    require_some_view,
-    warn_constant,
-    working_precision,
-)
-from mvframe.views import Views
+from mvframe.parts.data import View
+from mvframe.parts.interfaces import Scaling, Traits
+from mvframe.preprocessing.view_preprocessor import Cleaner, ViewPreprocessor
+from mvframe.views.container import Views, filled_rows, flat_ids
 
-_CACHED_CELLS = 2**24  # scaled views up to this size are computed once; larger ones on every pass
+_SINGLE_PRECISION_FROM = 5000  # samples; with more, sampling error dwarfs rounding
 
 
-def prepare(
-    views: Views,
-    y: Array | None = None,
-    *,
-    scaling: Any = "auto",
-    impute: str | None = None,
-    keep_sparse: bool = True,
-    random_state: Any = None,
-) -> tuple[Data, list[Gate | None]]:
-    """Fit each view's gate, which is None for a constant view, and pass the other views through theirs."""
-    if len(views) < 2:
-        raise ValueError(f"Fitting needs at least 2 samples; got {len(views)} sample(s).")
-    dtype, ids = working_precision(views), views.index.to_flat_index().to_numpy()
-    raw, present = raw_rows(views, keep_sparse), views.present
-    scalings = for_each_view("scaling", scaling, "auto", views.names)
+@attrs.frozen(kw_only=True, eq=False)
+class Prepared:
+    """The used views, lazily scaled, with zeros in absent rows, and which sample has which of them."""
 
-    def fit_view(v: int) -> Gate | None:
-        blank = Gate(
-            name=views.names[v], columns=views.columns[v], dtype=dtype.__name__, keep_sparse=keep_sparse
-        )
-        return fit_gate(blank, raw[v], present[:, v], ids, scalings[v], impute)
-
-    positions = range(len(raw))
-    gates = parallel_map(fit_view, positions) if len(views) <= BLOCK_ROWS else list(map(fit_view, positions))
-    used = {v: gate for v, gate in enumerate(gates) if gate is not None}
-    if not used:
-        raise ValueError("Every view is constant: the samples do not differ.")
-    for v in positions:
-        if v not in used:
-            warn_constant(views.names[v])
-    require_some_view(present[:, list(used)], ids)
-    scaled = [raw[v].map(gate.padded, present[:, v], ids) for v, gate in used.items()]
-    if len(views) * views.shape[1] <= _CACHED_CELLS:
-        scaled = [rows.cache() for rows in scaled]
-    data = Data(
-        views=scaled,
-        names=[views.names[v] for v in used],
-        widths=[views.arrays[v].shape[1] for v in used],
-        present=present[:, list(used)],
-        dtype=dtype,
-        y=y,
-        rng=_generator(random_state),
-    )
-    _warn_of_loners(data)
-    return data, gates
+    views: list[Rows]
+    present: Rows
 
 
-def _warn_of_loners(data: Data) -> None:
-    if len(data.names) > 1 and not data.present.all():
-        shared = data.present[data.present.sum(axis=1) > 1].any(axis=0)
-        for v in np.flatnonzero(~shared).tolist():
-            warnings.warn(
-                f"View {data.names[v]!r} shares no sample with any other view, so the results for its samples "
-                "cannot be compared with the rest.",
-                stacklevel=4,
+@attrs.frozen(kw_only=True, eq=False)
+class Preprocessor:
+    """All that a fit learned about its input. A constant view has None, and the method never sees it."""
+
+    by_view: list[ViewPreprocessor | None]
+    keep_gaps: bool = False  # whether empty cells are NaN again after scaling
+
+    @classmethod
+    def fit(
+        cls,
+        views: Views,
+        scalings: Sequence[Scaling],
+        *,
+        impute: str | None,
+        keep_sparse: bool,
+        keep_gaps: bool,
+        seed: int,
+    ) -> Preprocessor:
+        if len(views) < 2:
+            raise ValueError(f"Fitting needs at least 2 samples; got {len(views)} sample(s).")
+        dtype, ids, present = _working_precision(views), flat_ids(views), views.present
+        stay_sparse = [keep_sparse and not keep_gaps and Traits.of(own).accepts_sparse for own in scalings]
+        raw = raw_rows(views, stay_sparse)
+
+        def fit_view(v: int) -> ViewPreprocessor | None:
+            name, has = views.names[v], present[:, v]
+            if not has.any():
+                raise ValueError(f"View {name!r} is missing for every sample.")
+            cleaner = Cleaner(
+                name=name, columns=views.columns[v], dtype=dtype.__name__, keep_sparse=stay_sparse[v]
+            )
+            rows = slice(None) if has.all() else has
+            view = View(
+                name=name,
+                x=raw[v].where(has),
+                width=views.arrays[v].shape[1],
+                y=None,
+                rng=np.random.default_rng(seed),
+                dtype=dtype,
+                obs=views.obs.iloc[rows],
+            )
+            return ViewPreprocessor.fit(
+                cleaner, scalings[v], view, ids[rows], "mean" if keep_gaps else impute
             )
 
+        each = (
+            parallel_map if len(views) <= BLOCK_ROWS else map
+        )  # longer views share the cores among their blocks
+        by_view = list(each(fit_view, range(len(raw))))
+        if not any(by_view):
+            raise ValueError("Every view is constant: the samples do not differ.")
+        for name, own in zip(views.names, by_view, strict=True):
+            if own is None:
+                warnings.warn(
+                    f"View {name!r} is constant, so it is left out of the fit and has weight 0.", stacklevel=3
+                )
+        return cls(by_view=by_view, keep_gaps=keep_gaps)
 
-def _generator(seed: Any) -> np.random.Generator:
-    if isinstance(seed, np.random.Generator):
-        return seed
-    return np.random.default_rng(check_random_state(seed).randint(2**31))
+    @property
+    def used(self) -> dict[int, ViewPreprocessor]:
+        """The views that the method sees, by their position among all."""
+        return {view: own for view, own in enumerate(self.by_view) if own is not None}
+
+    @property
+    def dtype(self) -> type:
+        return np.dtype(next(iter(self.used.values())).cleaner.dtype).type
+
+    def apply(self, views: Views) -> Prepared:
+        """Prepare views that match the fitted ones. Nothing is read until the rows are."""
+        raw = raw_rows(views, [own is None or own.cleaner.keep_sparse for own in self.by_view])
+        ids, scaled, present = flat_ids(views), [], []
+        for v, own in self.used.items():
+            present.append(raw[v].map(_present_rows, views.unmasked[:, v]))
+            scaled.append(raw[v].map(partial(own, keep_gaps=self.keep_gaps), present[-1], ids))
+        return Prepared(views=scaled, present=present[0].map(_as_columns, *present[1:]))
+
+
+def raw_rows(views: Views, stay_sparse: Sequence[bool]) -> list[Rows]:
+    """Cut all views at the same rows, into blocks that stay small once they are dense."""
+    dense_width = sum(
+        x.shape[1]
+        for x, may in zip(views.arrays, stay_sparse, strict=True)
+        if not (may and sparse.issparse(x) and x.nnz < MOSTLY_ZERO * x.shape[0] * x.shape[1])
+    )
+    edges = block_edges(len(views), dense_width)
+    return [Rows.of(array, edges) for array in views.arrays]
+
+
+def _working_precision(views: Views) -> type:
+    """Single precision for large data that it holds exactly; otherwise double."""
+    fits = all(np.can_cast(array.dtype, np.float32) for array in views.arrays)
+    return np.float32 if fits and len(views) > _SINGLE_PRECISION_FROM else np.float64
+
+
+def _present_rows(block: Matrix, unmasked: Array) -> Array:
+    return unmasked & filled_rows(block)
+
+
+def _as_columns(*vectors: Array) -> Array:
+    return np.column_stack(vectors)

@@ -7,8 +7,6 @@ import pandas as pd
 import mvframe
 from mvframe import plots
 from mvframe.compute.threads import parallel_map
-from mvframe.explain.results import usable_views
-from mvframe.plots.drawing import has_result
 from mvframe.plots.maps import draw_tsne, tsne_points, view_values
 from mvframe.report.markup import Section, code, figure, folded, paragraph, side_by_side, table
 from mvframe.report.run import Run
@@ -18,10 +16,10 @@ _MAPPED_SAMPLES = 300
 
 
 def before_and_after(run: Run) -> Section:
-    usable = usable_views(run.model, run.views)
+    usable = run.fit.usable_views(run.views)
     coloring, labels = list(run.colorings.items() or [("", None)])[-1]
-    maps = [(view, after) for view in usable[:_MAPPED_VIEWS] for after in (False, True)]
-    inputs = [view_values(run.model, run.views, view, after, _MAPPED_SAMPLES) for view, after in maps]
+    maps = [(view, after) for view in usable[:_MAPPED_VIEWS] for after in {False, run.model.has_codes}]
+    inputs = [view_values(run.fit, run.views, view, after, _MAPPED_SAMPLES) for view, after in maps]
     places = parallel_map(tsne_points, [values for values, _ in inputs])
     figures = [
         figure(
@@ -44,11 +42,11 @@ def before_and_after(run: Run) -> Section:
 
 
 def fit(run: Run) -> Section | None:
-    model, figures = run.model, []
-    if has_result(model, "objective_history_", "residual_history_"):
+    model, found, figures = run.model, run.fit.findings, []
+    if found.objective_history is not None or found.residual_history is not None:
         caption = "The method improves its answer step by step. A curve that ends low or flat has settled."
         figures.append(figure(partial(plots.convergence, model), caption))
-    if has_result(model, "affinity_") and has_result(model, "labels_"):
+    if found.affinity is not None and found.labels is not None:
         caption = (
             "Links between similar samples. Clean clusters are squares on the diagonal with little outside."
         )

@@ -7,9 +7,7 @@ import pandas as pd
 
 from mvframe import explain, plots
 from mvframe.explain.features import closest_features
-from mvframe.explain.results import has_embedding, usable_views
 from mvframe.explain.suspects import judged_rows, weighs_rows
-from mvframe.plots.drawing import has_result
 from mvframe.report.markup import Section, counted, figure, folded, paragraph, side_by_side, table
 from mvframe.report.run import Run
 
@@ -22,16 +20,16 @@ _MOST_SUSPECTS = 500
 
 
 def views(run: Run) -> Section | None:
-    model, m = run.model, len(run.views.names)
-    if len(usable_views(model, run.views)) < 2:
+    fit, model, m = run.fit, run.model, len(run.views.names)
+    if len(fit.usable_views(run.views)) < 2:
         return None
     agreement, side = explain.view_agreement(model, run.views), min(2.4 + 0.3 * m, 7)
     caption = "Agreement: how alike two views arrange the samples. Near 0 is unrelated, 1 is identical."
     figures = [figure(partial(plots.view_agreement, agreement), caption, max(side, 4.9), side)]
-    if has_result(model, "view_weights_"):
+    if fit.findings.view_weights is not None:
         caption = "The weight that the method gave each view."
         figures.append(figure(partial(plots.view_weights, model), caption, height=side))
-    if has_embedding(model, run.views):
+    if model.has_codes and fit.has_embedding(run.views):
         shares = explain.view_shares(model, run.views).head(_SHARED_COMPONENTS)
         caption = (
             "Each view's share of the leading components. A bar of one colour is seen by that view alone."
@@ -47,7 +45,7 @@ def views(run: Run) -> Section | None:
 def features(run: Run) -> Section | None:
     if run.clusters is None:
         components = pd.RangeIndex(1, min(run.points.shape[1], _COMPONENTS) + 1, name="component")
-        found = closest_features(run.model, run.sample, run.points[:, :_COMPONENTS], components, _FEATURES)
+        found = closest_features(run.fit, run.sample, run.points[:, :_COMPONENTS], components, _FEATURES)
         title = "Features that follow the components"
         guide = (
             "For each leading component, the features of each view that rise (+) or fall (-) with it most "
@@ -74,10 +72,10 @@ def features(run: Run) -> Section | None:
 
 
 def suspects(run: Run) -> Section | None:
-    model = run.model
-    weighed = weighs_rows(model, run.views)
+    fit, model = run.fit, run.model
+    weighed = weighs_rows(fit, run.views)
     judged = run.views if weighed else run.sample
-    if not judged_rows(model, judged).any():
+    if not (model.has_codes and judged_rows(fit, judged).any()):
         return None
     found = explain.suspect_rows(model, judged, top=None)
     if found.empty:
@@ -87,7 +85,7 @@ def suspects(run: Run) -> Section | None:
         "the other views call similar. That happens when tubes or ids are mixed up, but also when a sample "
         "is simply unusual, so take this as a list to check. Trust runs from 0 to 1."
     )
-    if len(usable_views(model, judged)) == 2:
+    if len(fit.usable_views(judged)) == 2:
         guide += " With two views, the one named may be the right one and the other wrong."
     doubtful = int(np.sum(found["trust"] < 0.5))
     heading = "Sample" if run.views.has_ids else "Row (from 0)"

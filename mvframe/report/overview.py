@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from warnings import WarningMessage
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,7 @@ from sklearn.utils import get_tags
 from mvframe import plots
 from mvframe.compute.arrays import Array
 from mvframe.evaluation import clustering_scores, neighbor_accuracy
-from mvframe.explain.results import some_rows
-from mvframe.plots.drawing import has_result
+from mvframe.explain.sampling import some_rows
 from mvframe.plots.maps import classes_of, draw_tsne, tsne_points
 from mvframe.report.markup import Section, bullets, counted, figure, folded, paragraph, side_by_side, table
 from mvframe.report.run import Run
@@ -33,7 +33,7 @@ _CLUSTER_SCORES = {
 
 
 def cautions(messages: Iterable[object]) -> Section | None:
-    distinct = dict.fromkeys(str(getattr(message, "message", message)) for message in messages)
+    distinct = dict.fromkeys(str(own.message if isinstance(own, WarningMessage) else own) for own in messages)
     guide = "Read these first: they may change how far the rest can be trusted."
     return Section("Warnings", guide, [bullets(distinct)]) if distinct else None
 
@@ -41,7 +41,9 @@ def cautions(messages: Iterable[object]) -> Section | None:
 def data(run: Run, notes: Sequence[str]) -> Section:
     present = run.views.present
     scalings = [
-        _SCALINGS[scaling] if view in run.model._fitted.used else "left out: all samples were the same"
+        _SCALINGS.get(scaling, scaling)
+        if view in run.fit.fitted.preprocessor.used
+        else "left out: all samples were the same"
         for view, scaling in enumerate(run.model.scaling_)
     ]
     summary = {
@@ -112,9 +114,10 @@ def clusters(run: Run, stability: pd.DataFrame | None) -> Section | None:
 
 
 def cluster_count(run: Run) -> Section | None:
-    if not has_result(run.model, "suggested_n_clusters_"):
+    found = run.fit.findings
+    if found.suggested_n_clusters is None or found.suggestion_gaps is None:
         return None
-    counts, gaps = run.model.suggested_n_clusters_[:5], run.model.suggestion_gaps_[:5]
+    counts, gaps = found.suggested_n_clusters[:5], found.suggestion_gaps[:5]
     ranking = pd.DataFrame(
         {"Clusters": counts, "Gap": gaps, "Place": ["suggested", *["runner-up"] * (len(counts) - 1)]}
     )

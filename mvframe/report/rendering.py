@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from mvframe.compute.threads import cores
+from mvframe.estimator import Model
 from mvframe.io.reading import Dataset
 from mvframe.report import details, findings, overview
 from mvframe.report.markup import counted, page
@@ -13,7 +14,7 @@ from mvframe.report.run import Run
 
 
 def render_report(
-    model: Any,
+    model: Model,
     dataset: Any,
     *,
     embedding: Any = None,
@@ -47,7 +48,7 @@ def render_report(
         else (dataset, None, ())
     )
     run = Run.of(model, X, labels, embedding)
-    with cores(model.n_jobs):
+    with cores(run.model.n_jobs):
         sections = [
             overview.cautions(warnings),
             overview.data(run, notes),
@@ -69,5 +70,5 @@ def render_report(
     else:
         title = f"{samples} in {counted(len(pd.unique(run.clusters)), 'cluster')}"
         outcome = "put each sample in a cluster, a group of similar samples"
-    lead = f"The method {type(model).__name__} took {views} (tables about the same samples) and {outcome}."
+    lead = f"The method {run.fit.name} took {views} (tables about the same samples) and {outcome}."
     return page(title, lead, [section for section in sections if section is not None])

@@ -8,6 +8,8 @@ from mvframe.testing.fusions import check_fusion
 from mvframe.testing.graphs import check_graph
 from mvframe.testing.kernels import check_kernel
 from mvframe.testing.methods import check_method
+from mvframe.testing.partitioners import check_partitioner
+from mvframe.testing.scalers import check_scaler
 from mvframe.testing.solvers import check_solver
 from mvframe.testing.strategies import class_labels, multiview, tables
 from mvframe.testing.weights import check_pace, check_weighting
@@ -18,6 +20,8 @@ __all__ = [
     "check_kernel",
     "check_method",
     "check_pace",
+    "check_partitioner",
+    "check_scaler",
     "check_solver",
     "check_weighting",
     "class_labels",

@@ -10,9 +10,8 @@ import attrs
 import numpy as np
 
 from mvframe.compute.arrays import Array, dense
-from mvframe.parts.interfaces import INTERFACES
 from mvframe.parts.registry import label, registry
-from mvframe.parts.slots import options_of
+from mvframe.parts.slots import interfaces_of, options_of
 
 T = TypeVar("T")
 
@@ -77,8 +76,8 @@ def sound_part(kind: str, given: Any) -> Any:
     """The part that a name, a class or an object stands for, checked for what every kind must do."""
     part = instance(kind, given)
     with case(part, f"the role of a {kind}"):
-        wanted = " or ".join(_members(interface) for interface in INTERFACES[kind])
-        require(isinstance(part, INTERFACES[kind]), f"it must define {wanted}.")
+        wanted = " or ".join(_members(interface) for interface in interfaces_of(kind))
+        require(isinstance(part, interfaces_of(kind)), f"it must define {wanted}.")
         require(
             attrs.has(type(part)) and _state_of(part).keys() <= options_of(part).keys(),
             "its options cannot be set by name or saved. Make it an @attrs.frozen(kw_only=True) class.",

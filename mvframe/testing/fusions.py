@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mvframe.compute.arrays import Array
-from mvframe.parts.interfaces import Coupling, Pair, Proximal
+from mvframe.parts.interfaces import Coupling, Pair, Proximal, Traits
 from mvframe.testing import samples
 from mvframe.testing.contract import (
     call_on_copies,
@@ -38,7 +38,7 @@ def check_fusion(fusion: Any, /, *, uses_row_order: bool = False) -> None:
         with case(part, "two views of 4 and 7 features"):
             _check_coupling(part)
     if isinstance(part, Proximal):
-        whole = hasattr(part, "max_dense_samples")
+        whole = Traits.of(part).max_dense_samples is not None
         for m in (1, 2, 3):
             codes = np.random.default_rng(m).standard_normal((m, _SAMPLES, _SAMPLES if whole else _BASIS))
             with case(part, f"codes of shape {codes.shape}"):

@@ -8,7 +8,8 @@ from scipy.sparse.linalg import LinearOperator
 
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.numerics.moments import Scatter
-from mvframe.parts.interfaces import Graph, GraphBuilder
+from mvframe.parts.data import Data, View
+from mvframe.parts.interfaces import AnyGraphBuilder, Graph, JointGraphBuilder, Traits
 from mvframe.testing import samples
 from mvframe.testing.contract import (
     call_on_copies,
@@ -67,15 +68,15 @@ def check_graph(graph: Any, /, *, uses_row_order: bool = False) -> None:
         _matrices(type(part)(), x[:4], np.array([0, 1, 0, 1]))
 
 
-def _matrices(part: GraphBuilder, x: Matrix, y: Array, edges: Array | None = None) -> Array:
+def _matrices(part: AnyGraphBuilder, x: Matrix, y: Array, edges: Array | None = None) -> Array:
     """P, and B if there is one, checked and dense."""
-    labels = y if getattr(part, "requires_y", False) else None
-    graph = call_on_copies(lambda rows: part.build(samples.view_of(rows, labels, edges)), x)
+    labels = y if Traits.of(part).requires_y else None
+    graph = call_on_copies(lambda rows: _built(part, samples.view_of(rows, labels, edges)), x)
     require(isinstance(graph, Graph), f"build must return a Graph, not {type(graph).__name__}.")
     require(graph.ridge > 0, "ridge must be positive, or the constraint may be singular.")
     operators = {"P": graph.P} if graph.B is None else {"P": graph.P, "B": graph.B}
     require(
-        not getattr(part, "streams", False) or all(isinstance(o, Scatter) for o in operators.values()),
+        not Traits.of(part).streams or all(isinstance(o, Scatter) for o in operators.values()),
         "it sets streams = True, which is only for graphs made of Scatter operators. Remove it.",
     )
     matrices = {name: _symmetric(name, operator, len(y)) for name, operator in operators.items()}
@@ -87,6 +88,24 @@ def _matrices(part: GraphBuilder, x: Matrix, y: Array, edges: Array | None = Non
         )
     require(matrices.get("B", matrices["P"]).any(), "the graph is empty. Link every sample to some other.")
     return np.array(list(matrices.values()))
+
+
+def _built(part: AnyGraphBuilder, view: View) -> Graph:
+    if not isinstance(part, JointGraphBuilder):
+        return part.build(view)
+    halves = [view.x.map(lambda block, start=start: block[:, start::2]) for start in (0, 1)]
+    data = Data(
+        views=halves,
+        names=["even", "odd"],
+        widths=[(view.width + 1) // 2, view.width // 2],
+        present=np.ones((view.n, 2), bool),
+        dtype=view.dtype,
+        y=view.y,
+        rng=view.rng,
+    )
+    graphs = part.build_all(data)
+    require(len(graphs) == 2, "build_all must return a graph for each view.")
+    return graphs[0]
 
 
 def _symmetric(name: str, operator: Any, n: int) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mvframe.compute.arrays import Array, Matrix
-from mvframe.parts.interfaces import Kernel
+from mvframe.parts.interfaces import Kernel, Traits
 from mvframe.testing import samples
 from mvframe.testing.contract import (
     call_on_copies,
@@ -65,7 +65,7 @@ def check_kernel(kernel: Any, /, *, indefinite: bool = False, nonnegative: bool 
         values = _values(_tuned(part, single), single, single)
         require(close(values, full, 1e-2), "its values are far from those for float64. Avoid cancellation.")
         require(
-            values.dtype == np.float32 or not getattr(part, "accepts_sparse", False),
+            values.dtype == np.float32 or not Traits.of(part).accepts_sparse,
             f"it returned {values.dtype}. With accepts_sparse, a kernel must keep the dtype of its rows.",
         )
     _check_sparse(part)
@@ -80,7 +80,7 @@ def _check_sparse(part: Kernel) -> None:
     with case(part, "sparse rows", hint):
         tuned, expected = _tuned(part, compressed), _values(_tuned(part, x), x, x)
         mixed = [(compressed, compressed), (compressed, x), (x, compressed)]
-        for a, b in mixed if getattr(part, "accepts_sparse", False) else [(x, x)]:
+        for a, b in mixed if Traits.of(part).accepts_sparse else [(x, x)]:
             require(close(_values(tuned, a, b), expected), f"its values differ from those for dense. {hint}")
 
 

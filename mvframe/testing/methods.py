@@ -17,9 +17,10 @@ from sklearn.utils import get_tags
 
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import Rows
-from mvframe.estimator import Clusterer, Reducer
+from mvframe.estimator import Classifier, Clusterer, Method, Reducer
 from mvframe.io.model_file import load, save
 from mvframe.parts.data import Data
+from mvframe.parts.interfaces import State
 from mvframe.parts.registry import register, registry
 from mvframe.testing import samples
 from mvframe.testing.contract import call_on_copies, case, close, instance, require, require_array
@@ -48,7 +49,8 @@ def check_method(method: Any, /, *, n_views: int = 3, uses_row_order: bool = Fal
             np.array_equal(_applied(fit(model, views), views), result),
             "two fits with one seed differ. Draw random numbers only from data.rng, and seed solvers from it.",
         )
-        _check_applying(fitted, views, result)
+        if model.takes_new_samples:
+            _check_applying(fitted, views, result)
     with case(model, "to pickle", "Keep only arrays, JSON values and parts in the state."):
         require(
             close(_applied(pickle.loads(pickle.dumps(fitted)), views), result), "the copy's result differs."
@@ -65,11 +67,14 @@ def check_method(method: Any, /, *, n_views: int = 3, uses_row_order: bool = Fal
         _check_awkward_views(model, views)
 
 
-def ready(method: Any, **wishes: Any) -> Any:
+def ready(method: Any, **wishes: Any) -> Method:
     """A seeded copy of the method, set up for the sample data, with those of ``wishes`` that it has."""
     model = instance("method", method)
     with case(model, "the role of a method"):
-        require(isinstance(model, Reducer | Clusterer), "it must subclass Reducer or Clusterer.")
+        require(
+            isinstance(model, Reducer | Clusterer | Classifier),
+            "it must subclass Reducer or Clusterer, or Classifier if it learns known classes.",
+        )
         settings = {"random_state": 0, "n_clusters": samples.N_CLASSES, **wishes}
         return clone(model).set_params(**{k: v for k, v in settings.items() if k in model.get_params()})
 
@@ -78,17 +83,23 @@ def ordinary_views(count: int) -> list[Array]:
     return [samples.clustered(6 + 3 * view) for view in range(count)]
 
 
-def fit(model: Any, views: Sequence[Matrix], y: Array = samples.LABELS) -> Any:
+def fit(model: Method, views: Sequence[Matrix], y: Array = samples.LABELS) -> Method:
     return clone(model).fit(list(views), _labels_for(model, y))
 
 
-def _labels_for(model: Any, y: Array = samples.LABELS) -> Array | None:
+def _labels_for(model: Method, y: Array = samples.LABELS) -> Array | None:
     return y if get_tags(model).target_tags.required else None
 
 
-def _applied(fitted: Any, views: Sequence[Matrix]) -> Array:
-    result = (fitted.transform if isinstance(fitted, Reducer) else fitted.predict)(list(views))
-    row = (max(result.shape[-1], 1),) if isinstance(fitted, Reducer) else ()
+def _applied(fitted: Method, views: Sequence[Matrix]) -> Array:
+    """The results for ``views``, which are the training samples if the method takes no others."""
+    if not fitted.takes_new_samples:
+        result = fitted.embedding_ if isinstance(fitted, Reducer) else fitted.labels_
+    elif isinstance(fitted, Classifier):
+        result = fitted.predict_proba(list(views))
+    else:
+        result = (fitted.transform if isinstance(fitted, Reducer) else fitted.predict)(list(views))
+    row = () if isinstance(fitted, Clusterer) else (max(result.shape[-1], 1),)
     require_array(result, (views[0].shape[0], *row), "the result of combine")
     return result
 
@@ -100,7 +111,7 @@ def _alike(found: Array, expected: Array) -> bool:
     return close(pdist(found), pdist(expected), _TOLERANCE)
 
 
-def _check_applying(fitted: Any, views: list[Array], result: Array) -> None:
+def _check_applying(fitted: Method, views: list[Array], result: Array) -> None:
     require(
         all(close(_applied(fitted, [x[[row]] for x in views]), result[[row]]) for row in range(5)),
         "one row alone differs from that row in a batch. Take means and scales from the state, not the block.",
@@ -110,6 +121,11 @@ def _check_applying(fitted: Any, views: list[Array], result: Array) -> None:
             close(clone(fitted).fit_transform(views, _labels_for(fitted)), result),
             "fit_transform differs from transform on the same rows. Leave both to the base class.",
         )
+    elif isinstance(fitted, Classifier):
+        require(
+            fitted.score(views, samples.LABELS) >= 0.8,
+            "it misses clear classes. The probabilities must follow the codes of data.classes().",
+        )
     else:
         require(
             np.mean(fitted.labels_ == result) >= 0.9,
@@ -117,7 +133,7 @@ def _check_applying(fitted: Any, views: list[Array], result: Array) -> None:
         )
 
 
-def _check_same_values(model: Any, views: list[Array], result: Array, uses_row_order: bool) -> None:
+def _check_same_values(model: Method, views: list[Array], result: Array, uses_row_order: bool) -> None:
     with case(model, "the same views in several blocks"):
         require(
             _alike(_applied(_fit_in_blocks(model, views), views), result),
@@ -139,14 +155,15 @@ def _check_same_values(model: Any, views: list[Array], result: Array, uses_row_o
     if not uses_row_order:
         fault = "the result changed. If that is by design, pass uses_row_order=True."
         with case(model, "shuffled rows"):
-            shuffled = fit(model, [x[samples.ORDER] for x in views], samples.LABELS[samples.ORDER])
-            require(_alike(_applied(shuffled, views), result), fault)
+            shuffled = [x[samples.ORDER] for x in views]
+            fitted = fit(model, shuffled, samples.LABELS[samples.ORDER])
+            require(_alike(_applied(fitted, shuffled), result[samples.ORDER]), fault)
         with case(model, "the views in reverse"):
             require(_alike(_applied(fit(model, views[::-1]), views[::-1]), result), fault)
 
 
-def _fit_in_blocks(model: Any, views: list[Array]) -> Any:
-    def learn(data: Data) -> Any:
+def _fit_in_blocks(model: Method, views: list[Array]) -> Method:
+    def learn(data: Data) -> State:
         return model.learn(attrs.evolve(data, views=[Rows.of(x.take(), samples.EDGES) for x in data.views]))
 
     copy = clone(model)
@@ -154,7 +171,7 @@ def _fit_in_blocks(model: Any, views: list[Array]) -> Any:
     return copy.fit(views, _labels_for(model))
 
 
-def _check_awkward_views(model: Any, views: list[Array]) -> None:
+def _check_awkward_views(model: Method, views: list[Array]) -> None:
     cases = {
         "identical rows, rows of zeros and a constant column": [samples.awkward(x) for x in views],
         "a view that is a copy of another": [*views[:-1], views[0]],
@@ -169,14 +186,15 @@ def _check_awkward_views(model: Any, views: list[Array]) -> None:
             for view, x in enumerate(holed):
                 x[view :: 3 * len(views)] = np.nan
             fitted = fit(model, holed)
+            result = _applied(fitted, holed)
             require(
-                close(_applied(fitted, [x[:1] for x in holed]), _applied(fitted, holed)[:1]),
+                not model.takes_new_samples or close(_applied(fitted, [x[:1] for x in holed]), result[:1]),
                 "one row alone differs from that row in a batch. Fill absent views from the state alone.",
             )
 
 
 @contextmanager
-def _registered(model: Any) -> Iterator[None]:
+def _registered(model: Method) -> Iterator[None]:
     """Only a registered method can be saved, and one that is still being written may not be yet."""
     entries = list(registry().entries)
     if registry().entry_of(model) is None:

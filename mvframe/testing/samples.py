@@ -36,4 +36,5 @@ def awkward(x: Array) -> Array:
 
 
 def view_of(x: Matrix, y: Array | None = None, edges: Array | None = None) -> View:
-    return View(name="view0", x=Rows.of(x, edges), width=x.shape[1], y=y, rng=np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    return View(name="view0", x=Rows.of(x, edges), width=x.shape[1], y=y, rng=rng, dtype=x.dtype.type)

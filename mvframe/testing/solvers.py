@@ -9,6 +9,7 @@ import numpy as np
 
 from mvframe.parts.interfaces import Solver, Step
 from mvframe.parts.registry import label, registry
+from mvframe.parts.slots import slots_of
 from mvframe.testing.contract import case, close, require, sound_part
 from mvframe.testing.methods import fit, ordinary_views, ready
 
@@ -87,7 +88,7 @@ class _Recorder:
 
 def _solver_slots(method: Any) -> Iterator[tuple[str, Solver]]:
     """The name of each of a method's options that holds a solver, and the default in it."""
-    for name, slot in method._slots().items():
+    for name, slot in slots_of(method).items():
         if slot.kind == "solver":
             yield name, slot.resolve(slot.default_name)
 

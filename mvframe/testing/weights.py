@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from mvframe.compute.arrays import Array
-from mvframe.parts.interfaces import Evidence, Lesson, Pace, Weighting, Weights
+from mvframe.parts.interfaces import Evidence, Weighting, Weights
+from mvframe.parts.pace import Lesson, Pace
 from mvframe.testing.contract import call_on_copies, case, close, require, require_array, sound_part
 
 _SUPPORTS = ([0.0], [1.0, 1.0], [20.0, 9.0, 20.0], [30.0, -1.0, 4.5, 30.0, 2.0])

@@ -13,10 +13,9 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import Rows
-from mvframe.views.conversion import as_table, is_default_index
-from mvframe.views.joining import OverlapWarning, join
-
-__all__ = ["OverlapWarning", "Views"]
+from mvframe.views.conversion import convert, is_default_index
+from mvframe.views.joining import join
+from mvframe.views.obs import aligned_obs, merged_obs
 
 
 class Views:
@@ -36,6 +35,9 @@ class Views:
     present : array of bool, samples by views, optional
         False where a sample lacks a view; what is stored in such a row is ignored. A data frame with the
         views' names or the samples' ids is matched by them.
+    obs : data frame or dict of columns, optional
+        Facts about the samples, such as site, age or survival. They are joined by id, or by position if either
+        side has no ids, and are added to those of a MuData or of AnnData objects.
 
     Attributes
     ----------
@@ -47,6 +49,8 @@ class Views:
         The samples' ids, or their positions.
     columns : list
         For each view its feature names, or None.
+    obs : pandas.DataFrame
+        The facts about the samples, in the order of `index`. It may have no columns.
     """
 
     def __init__(
@@ -56,8 +60,9 @@ class Views:
         index: Any = None,
         columns: Mapping[str, Sequence[object] | None] | None = None,
         present: Any = None,
+        obs: Any = None,
     ) -> None:
-        tables = {name: as_table(source, name) for name, source in named(data).items()}
+        tables = {name: convert(source, name) for name, source in named(data).items()}
         joined = join(tables)
         self.arrays: list[Matrix] = joined.arrays
         self.names: list[str] = list(tables)
@@ -65,8 +70,15 @@ class Views:
         self.columns: list[list[str] | None] = [table.columns for table in tables.values()]
         self._has_ids = index is not None or not is_default_index(joined.index)
         self._declared = joined.present
+        self.obs: pd.DataFrame = merged_obs(
+            {name: table.obs for name, table in tables.items() if table.obs is not None},
+            data.obs if is_mudata(data) else pd.DataFrame(),
+            joined.index,
+        )
         if index is not None:
             self._set_index(pd.Index(index))
+        if obs is not None:
+            self.obs = self.obs.assign(**aligned_obs(obs, self.index, self.has_ids))
         for name, features in (columns or {}).items():
             self._set_columns(name, features)
         if present is not None:
@@ -86,7 +98,14 @@ class Views:
     def present(self) -> Array:
         """Booleans, samples by views, that are False where a row is masked, absent from its table or all NaN."""
         filled = np.column_stack([Rows.of(array).map(filled_rows).take() for array in self.arrays])
-        return filled if self._declared is None else filled & self._declared
+        return filled & self.unmasked
+
+    @property
+    def unmasked(self) -> Array:
+        """`present`, as far as it is known without reading the values."""
+        return (
+            np.broadcast_to(True, (len(self), len(self.names))) if self._declared is None else self._declared
+        )
 
     def __len__(self) -> int:
         return len(self.index)
@@ -101,6 +120,7 @@ class Views:
         vars(subset).pop("present", None)
         subset.arrays = [array[rows, :] for array in self.arrays]
         subset.index = self.index[rows]
+        subset.obs = self.obs.iloc[rows]
         subset._declared = None if self._declared is None else self._declared[rows]
         return subset
 
@@ -129,7 +149,7 @@ class Views:
             raise ValueError(f"index has {len(index)} ids for {len(self)} samples.")
         if index.has_duplicates:
             raise ValueError(f"index has the id {index[index.duplicated()].tolist()[0]!r} more than once.")
-        self.index = index
+        self.index, self.obs = index, self.obs.set_axis(index)
 
     def _set_columns(self, name: str, features: Sequence[object] | None) -> None:
         if name not in self.names:
@@ -153,16 +173,25 @@ class Views:
             raise ValueError(
                 f"present must be booleans of shape {shape}, samples by views; got {mask.shape}."
             )
-        self._declared = mask.astype(bool) if self._declared is None else mask.astype(bool) & self._declared
+        self._declared = mask.astype(bool) & self.unmasked
+
+
+def flat_ids(views: Views) -> Array:
+    """The samples' ids as an array, which can be cut into blocks."""
+    return views.index.to_flat_index().to_numpy()
 
 
 def default_names(count: int) -> list[str]:
     return [f"view{position}" for position in range(count)]
 
 
+def is_mudata(data: object) -> bool:
+    return hasattr(data, "obs_names") and hasattr(data, "mod")  # without importing the optional package
+
+
 def named(data: Any) -> dict[str, Any]:
     """The views in a list, dict or MuData, by name."""
-    data = getattr(data, "mod", data) if hasattr(data, "obs_names") else data
+    data = data.mod if is_mudata(data) else data
     if isinstance(data, Mapping):
         sources = {str(name): source for name, source in data.items()}
     elif isinstance(data, list | tuple):

@@ -12,27 +12,30 @@ from mvframe.compute.rows import is_dask
 
 
 @attrs.frozen(eq=False)
-class Table:
+class Converted:
+    """A matrix of numbers, with whatever its source said about the rows and the columns."""
+
     values: Matrix
     ids: pd.Index | None = None
     columns: list[str] | None = None
+    obs: pd.DataFrame | None = None
 
 
-def as_table(source: Any, name: str) -> Table:
+def convert(source: Any, name: str) -> Converted:
     """Check the shape and the type of a view. Its values are checked block by block, as they are read."""
     if hasattr(source, "views") and hasattr(source, "notes"):
         raise TypeError("read_views returns the views, the labels and notes. Give its .views as X.")
     if hasattr(source, "obs_names"):  # AnnData
         if source.X is None:
             raise ValueError(f"View {name!r} is an AnnData object with nothing in X.")
-        table = Table(_numbers(Table(source.X), name), source.obs_names, [str(c) for c in source.var_names])
+        table = Converted(source.X, source.obs_names, [str(c) for c in source.var_names], source.obs)
     elif isinstance(source, pd.DataFrame | pd.Series):
         frame = pd.DataFrame(source)
         columns = None if is_default_index(frame.columns) else [str(column) for column in frame.columns]
-        table = Table(_frame_values(frame), frame.index, columns)
+        table = Converted(_frame_values(frame), frame.index, columns)
     else:
         header = getattr(source, "column_names", getattr(source, "columns", None))  # Arrow, Polars
-        table = Table(source, None, None if header is None else [str(column) for column in header])
+        table = Converted(source, None, None if header is None else [str(column) for column in header])
     return attrs.evolve(table, values=_numbers(table, name))
 
 
@@ -57,7 +60,7 @@ def _frame_values(frame: pd.DataFrame) -> Matrix:
     return frame.to_numpy(object)
 
 
-def _numbers(table: Table, name: str) -> Matrix:
+def _numbers(table: Converted, name: str) -> Matrix:
     values = table.values
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(np.float64), np.nan)
@@ -93,7 +96,7 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
             )
 
 
-def _parse_cells(cells: Any, table: Table, name: str) -> Matrix:
+def _parse_cells(cells: Any, table: Converted, name: str) -> Matrix:
     cells = np.where(pd.isna(cells), np.nan, cells)
     try:
         return cells.astype(np.float64)

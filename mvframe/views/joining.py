@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix
-from mvframe.views.conversion import Table, is_default_index
+from mvframe.views.conversion import Converted, is_default_index
 
 
 class OverlapWarning(UserWarning):
@@ -26,7 +26,7 @@ class Joined:
     present: Array | None = None
 
 
-def join(tables: Mapping[str, Table]) -> Joined:
+def join(tables: Mapping[str, Converted]) -> Joined:
     """Give all tables the same rows: the first table's samples in its order, then the others' new ones."""
     ids = {name: table.ids for name, table in tables.items() if table.ids is not None}
     for name, index in ids.items():
@@ -56,7 +56,7 @@ def _check_ids(ids: pd.Index, name: str) -> None:
         raise ValueError(f"View {name!r} has the id {repeated!r} more than once. Each row needs its own id.")
 
 
-def _common_row_count(tables: Mapping[str, Table]) -> int:
+def _common_row_count(tables: Mapping[str, Converted]) -> int:
     shapes = {name: tuple(table.values.shape) for name, table in tables.items()}
     counts = [rows for rows, _ in shapes.values()]
     if len(set(counts)) == 1:

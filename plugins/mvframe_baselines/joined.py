@@ -8,7 +8,19 @@ import numpy as np
 from scipy import sparse
 
 from mvframe.numerics import column_signs, cross_moments, dense, principal_axes, reciprocal, top_eigenpairs
-from mvframe.plugin import Array, Data, Kernel, KernelFeatures, Matrix, Rows, State, option, slot, whole
+from mvframe.plugin import (
+    Array,
+    Data,
+    Kernel,
+    KernelFeatures,
+    Matrix,
+    Rows,
+    State,
+    Traits,
+    option,
+    slot,
+    whole,
+)
 from mvframe_baselines.algebra import by_view
 from mvframe_baselines.base import Baseline
 from mvframe_baselines.projection import LinearFeatures, column_means
@@ -106,4 +118,4 @@ def _side_by_side(data: Data) -> Rows:
 
 
 def _similarities(kernel: Kernel, a: Matrix, b: Matrix) -> Array:
-    return kernel(a, b) if getattr(kernel, "accepts_sparse", False) else kernel(dense(a), dense(b))
+    return kernel(a, b) if Traits.of(kernel).accepts_sparse else kernel(dense(a), dense(b))

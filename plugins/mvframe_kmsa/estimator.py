@@ -17,6 +17,9 @@ from mvframe.plugin import (
     Matrix,
     Reducer,
     State,
+    Traits,
+    build_graphs,
+    mention,
     one_of,
     option,
     real,
@@ -27,7 +30,15 @@ from mvframe.plugin import (
     whole,
 )
 from mvframe_kmsa.consensus import Consensus
-from mvframe_kmsa.posing import Moments, couplings, feature_rows, gather, keeps_variance, masked
+from mvframe_kmsa.moments import (
+    Moments,
+    couplings,
+    feature_rows,
+    gather,
+    keeps_variance,
+    masked,
+    with_kernels_as_features,
+)
 from mvframe_kmsa.problem import SubspaceProblem
 
 _DEFAULT_COMPONENTS = 30
@@ -48,8 +59,9 @@ class KMSA(Reducer):
         Columns of the embedding. None takes 30, or as many as the samples and the graph allow.
     graph : str or GraphBuilder, or one per view
         What to keep: "pca", "lpp", "spp" or "npe"; with labels, "lda", "mfa" or "lfda".
-    kernel : str or Kernel, or one per view
-        "rbf", "linear", "polynomial", "laplacian", "cosine", "chi2" or "sigmoid".
+    kernel : str, Kernel or function, or one per view
+        "rbf", "linear", "polynomial", "laplacian", "cosine", "chi2" or "sigmoid"; "precomputed" for a view
+        that holds similarities; or a function k(a, b), such as scikit-learn's ``rbf_kernel``.
     weighting : str or Weighting
         "power" learns the view weights, "uniform" fixes them, and "alignment" also drops views of noise.
     fusion : str or Coupling
@@ -105,15 +117,16 @@ class KMSA(Reducer):
             f"KMSA with {q:,} landmarks in {len(widths)} views",
             "Lower n_landmarks.",
         )
-        if not all(getattr(graph, "streams", False) for graph in parts["graph"]):
+        if not all(Traits.of(graph).streams for graph in parts["graph"]):
             require_memory(
                 n * (4 * q + 500 * len(widths)),  # one view's features, and every view's graph
                 f"A neighbour graph on {n:,} samples",
-                "Use graph='pca' or 'lda', which work block by block, lower n_landmarks, or fit on a subset.",
+                f"Use {mention('graph', 'pca')} or 'lda', which work block by block, lower n_landmarks, "
+                "or fit on a subset.",
             )
 
     def learn(self, data: Data, /) -> State:
-        graphs: list[Graph] = data.map_views(lambda v: data.parts["graph"][v].build(data.view(v)))
+        graphs = build_graphs(data.parts["graph"], with_kernels_as_features(data, self.n_landmarks))
         d = self._most_components(data.n, graphs)
 
         def fit_features(v: int) -> KernelFeatures:
@@ -141,7 +154,7 @@ class KMSA(Reducer):
             data.parts["solver"], problem, max_iter=self.max_iter, tol=self.tol, verbose=self.verbose
         )
         shares = solution.state["shares"]
-        _warn_of_strangers(data.names, problem.support, shares)
+        _warn_of_unrelated_views(data.names, problem.support, shares)
 
         maps = []  # from each view's features to its embedding
         for pencil, basis, reach, rows in zip(
@@ -197,11 +210,11 @@ def _support(sample: Sequence[Array], present: Array) -> Array:
     return deviations.max(axis=1)
 
 
-def _warn_of_strangers(names: Sequence[str], support: Array, shares: Array) -> None:
+def _warn_of_unrelated_views(names: Sequence[str], support: Array, shares: Array) -> None:
     if support.max() > 2 * _CHANCE:  # otherwise the test has nothing to go on
         for view in np.flatnonzero((support <= _CHANCE) & (shares > 0)).tolist():
             warnings.warn(
                 f"View {names[view]!r} shares nothing measurable with the other views, yet has weight "
-                f"{shares[view]:.2f}. If it is noise, weighting='alignment' drops it.",
+                f"{shares[view]:.2f}. If it is noise, {mention('weighting', 'alignment')} drops it.",
                 stacklevel=4,
             )

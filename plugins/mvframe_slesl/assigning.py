@@ -48,8 +48,8 @@ class Encoder:
 class Anchors:
     """A bounded set of fitted samples, which vote on the cluster of any other.
 
-    Nearness counts a linear prediction of the cluster as much as the embedding itself. On overlapping clusters
-    the embedding alone is noisy: its votes were 8 points less accurate than the fit.
+    Nearness counts a linear prediction of the cluster as much as the embedding itself. Where clusters
+    overlap, the embedding alone is noisy.
     """
 
     axes: Array  # from the joined codes to the embedding

@@ -13,10 +13,13 @@ from mvframe.plugin import (
     Clusterer,
     Data,
     Matrix,
+    PartitionProblem,
     Proximal,
     Rows,
     State,
+    Traits,
     option,
+    partition,
     real,
     require_memory,
     require_solver,
@@ -26,12 +29,12 @@ from mvframe.plugin import (
 )
 from mvframe_slesl.affinity import consensus_affinity, leading_axes, weighted_join
 from mvframe_slesl.assigning import Anchors, Encoder
-from mvframe_slesl.extending import Extension, Results
+from mvframe_slesl.extending import Extension, SampleResults
 from mvframe_slesl.latent import LatentSpace
 from mvframe_slesl.learning import Learner, Pass
 from mvframe_slesl.paces import NoPace
 from mvframe_slesl.problem import SelfExpressionProblem
-from mvframe_slesl.spectral import spectral_labels, suggest_n_clusters
+from mvframe_slesl.spectral import suggest_n_clusters
 
 _LEAST_LATENT = 60
 _EMBEDDING_WIDTH = 120  # or three per cluster, if that is more
@@ -60,6 +63,8 @@ class SLESL(Clusterer):
         How losses become weights: "logistic", "hard", "linear", "mixture" or "none".
     solver : str or Solver
         "admm".
+    partitioner : str or Partitioner
+        The last step, from the embedding and its affinity to clusters: "spectral" or "kmeans".
     n_ages : int
         How often the sample weights are updated, at the ages 1, 2, ...
     rho : float
@@ -102,6 +107,7 @@ class SLESL(Clusterer):
     solver: Any = slot(
         "solver", "slesl.admm", fits=lambda part: getattr(part, "solves", None) is SelfExpressionProblem
     )
+    partitioner: Any = slot("partitioner", "core.spectral")
     n_ages: int = option(3, whole(1))
     rho: float = option(0.3, real(above=0))
     gamma: float = option(0.2, real(above=0, below=1, also=(0,)))
@@ -122,7 +128,7 @@ class SLESL(Clusterer):
                     f"{name}={value} is too many: learning on {learned} samples allows at most {limit}."
                 )
         rank = min(learned, sum(min(width, self.n_latent or max(_LEAST_LATENT, c)) for width in widths))
-        if (most_dense := getattr(parts["fusion"], "max_dense_samples", None)) is not None:
+        if (most_dense := Traits.of(parts["fusion"]).max_dense_samples) is not None:
             rank = n
             if n > most_dense:
                 raise ValueError(
@@ -157,8 +163,13 @@ class SLESL(Clusterer):
         last = learner.learn(pace, ages, int(data.rng.integers(2**32)))
         axes, embedding = _embed(last, present, c)
         affinity = consensus_affinity(embedding, learner.n_neighbors, data.rng)
-        labels = spectral_labels(affinity, embedding, c, data.rng)
-        results = Results(labels=labels, embedding=embedding, affinity=affinity, sample_weights=last.weights)
+        labels = partition(
+            data.parts["partitioner"],
+            PartitionProblem(embedding=embedding, affinity=affinity, n_clusters=c, rng=data.rng),
+        )
+        results = SampleResults(
+            labels=labels, embedding=embedding, affinity=affinity, sample_weights=last.weights
+        )
 
         encoders = list(map(Encoder.fit, learner.spaces, last.latents, last.codes, last.weights.T))
         chosen = data.rng.permutation(len(sample))[: max(_ANCHORS, 40 * c)]
@@ -176,7 +187,7 @@ class SLESL(Clusterer):
         return {
             "encoders": [attrs.asdict(encoder) for encoder in encoders],
             "anchors": attrs.asdict(anchors),
-            "n_clusters_": c,
+            "n_clusters_": int(labels.max()) + 1,
             "residual_history_": last.solution.residuals,
             "n_iter_": len(last.solution.residuals),
             **{f"{name}_": value for name, value in attrs.asdict(results).items()},

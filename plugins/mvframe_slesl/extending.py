@@ -16,7 +16,7 @@ _JUDGES = 1024  # anchors among which a row's loss is measured
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class Results:
+class SampleResults:
     """What a fit says about each of its samples."""
 
     labels: Array
@@ -35,7 +35,7 @@ class Extension:
     pace: Pace
     age: float | None  # None if there is no pacing
 
-    def extend(self, data: Data, learned: Results, sample: Array, anchor_rows: Array) -> Results:
+    def extend(self, data: Data, learned: SampleResults, sample: Array, anchor_rows: Array) -> SampleResults:
         """``learned`` is about the rows ``sample``, and keeps its say on them."""
         blocks = data.views[0].map(self._assign, *data.views[1:], data.present).collect()
         labels, embedding, index, links, losses, code_sums, around_sums = map(
@@ -62,7 +62,7 @@ class Extension:
         columns = np.concatenate([anchor_rows[index].ravel(), sample[among.col]], dtype=np.int32)
         values = np.concatenate([links.ravel(), among.data], dtype=np.float32)
         affinity = symmetric(sparse.csr_array((values, (rows, columns)), (data.n, data.n)))
-        return Results(labels=labels, embedding=embedding, affinity=affinity, sample_weights=weights)
+        return SampleResults(labels=labels, embedding=embedding, affinity=affinity, sample_weights=weights)
 
     def _assign(self, *inputs: Matrix) -> tuple[Array, ...]:
         *blocks, present = inputs

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from mvframe.numerics import parallel_map, unit_rows
-from mvframe.plugin import Array, Pace, Proximal, Solution, State
+from mvframe.plugin import Array, Pace, Proximal, Solution, State, Traits
 from mvframe_slesl.affinity import leading_axes
 from mvframe_slesl.latent import Latent, LatentSpace, thin_svd
 from mvframe_slesl.pacing import paced_weights
@@ -48,7 +48,7 @@ class Learner:
     def _pass(self, weights: Array, previous: Pass | None) -> Pass:
         latents = parallel_map(lambda v: self.spaces[v].embed(weights[:, v]), range(len(self.spaces)))
         factors, strengths = [own.factor for own in latents], [own.strengths for own in latents]
-        if hasattr(self.fusion, "max_dense_samples"):
+        if Traits.of(self.fusion).max_dense_samples is not None:
             basis = np.eye(len(weights), dtype=factors[0].dtype)
         else:
             basis, _, _ = thin_svd(np.hstack(factors), len(weights))

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from matplotlib.image import imread
@@ -16,7 +17,7 @@ from mvframe.parts import registry
 @pytest.fixture
 def troubled_plugins(monkeypatch):
     known = registry.Registry(list(registry.registry().entries))
-    known.add_plugin("broken", lambda: 1 / 0)
+    known.add_plugins([SimpleNamespace(name="broken", load=lambda: 1 / 0)])
     known.entries += [
         registry.Entry("graph", "rival", "lpp", "mvframe.graphs.pca:PCA"),
         registry.Entry("kernel", "rival", "lost", "mvframe.kernels.nowhere:Lost"),
@@ -81,7 +82,7 @@ def test_describe_shows_namesakes_unless_given_an_id(run):
 def test_every_part_is_listed_and_can_be_described(run):
     listed = run("plugins").stdout
     assert not re.search("failed|Several", listed)
-    for entry in registry.registry().entries:
+    for entry in (entry for entry in registry.registry().entries if entry.kind != "kind"):
         assert re.search(f"^{entry.kind} +{entry.name} +{entry.provider} ", listed, re.MULTILINE)
         assert f"{entry.name}: a {entry.kind}" in run("describe", entry.id).stdout
 

@@ -150,7 +150,9 @@ def test_unknown_names_list_the_valid_ones():
         mvframe.build("kmas")
     with pytest.raises(ValueError, match="Unknown kernel 'gauss'. Choose from: .*linear.*rbf"):
         embed(kernel="gauss")
-    with pytest.raises(ValueError, match="Unknown kind of part 'graphs'. Choose from: method, kernel, graph"):
+    with pytest.raises(
+        ValueError, match="Unknown kind of part 'graphs'. Choose from: method, scaler, .*graph"
+    ):
         mvframe.available("graphs")
 
 

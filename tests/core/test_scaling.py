@@ -6,13 +6,14 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import StandardScaler, normalize
 
 import mvframe
+from mvframe.estimator import Fit
 from mvframe.numerics import dense
-from mvframe.preprocessing.preprocessor import prepare
 from samples import make_counts, make_views
 
 
 def scaled(x, scaling="auto"):
-    return dense(prepare(mvframe.Views([x]), scaling=scaling)[0].views[0].take())
+    fit = Fit.of(mvframe.build("pcafc", scaling=scaling).fit([x]))
+    return dense(fit.prepared(fit.match([x]))[0].take())
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])

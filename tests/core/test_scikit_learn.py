@@ -95,7 +95,7 @@ def test_clone_and_pickle_keep_nested_options_and_state():
         ({"graph": 3}, "GraphBuilder"),
         ({"kernel": ["rbf"]}, "1 entries for the 3 views"),
         ({"kernel": {"rna": "rbf"}}, "'rna'.*view0"),
-        ({"scaling": "log"}, "Unknown scaling 'log'.*tfidf"),
+        ({"scaling": "logs"}, "Unknown scaler 'logs'.*tfidf"),
         ({"eta": 1}, "eta must be a number below 0"),
         ({"n_components": 2.5}, "n_components must be a whole number"),
         ({"n_jobs": 1.5}, "n_jobs"),

@@ -88,7 +88,7 @@ def test_every_truncation_gets_a_clear_error(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "format 2.*Upgrade"),
+        ({"format": 3}, "format 3.*Upgrade"),
         ({"method": "lab.magic"}, "'lab.magic'. Install the plugin 'lab'"),
     ],
 )

@@ -27,19 +27,21 @@ def apply(
       mvframe apply m.mvf rna_new.csv mirna_new.csv -o z_new.csv
       mvframe apply m.mvf mirna=batch2.csv
     """
-    from mvframe.cli.matching import read_for_model
+    from mvframe.cli.new_samples import read_for_model
     from mvframe.cli.results import gathered, print_csv, results_of, show_scores, write_file
     from mvframe.cli.scheduler import on_cluster
+    from mvframe.estimator import Fit
     from mvframe.io.model_file import load
     from mvframe.io.writers import writer_for
 
     if output:
         writer_for(output)
     with staged(output, inputs=[model_file, *inputs.paths]) as (table,):
-        model = load(model_file).set_params(n_jobs=n_jobs)
-        dataset, matched = read_for_model(inputs, model._fitted.layout)
+        fit = Fit.of(load(model_file).set_params(n_jobs=n_jobs))
+        fit.require_new_samples()
+        dataset, matched = read_for_model(inputs, fit)
         with on_cluster(matched, scheduler) as views:
-            results = results_of(model, views, inputs, dataset)
+            results = results_of(fit, views, inputs, dataset)
             if dataset.labels is not None:
                 results, values = gathered(results)
                 show_scores(values, dataset.labels)

@@ -131,7 +131,8 @@ def _require_suffix(path: Path | None, *suffixes: str) -> None:
 
 def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[str, Any]:
     """Build each method of ``NAME:KEY=VALUE,NAME``, under that text as its name."""
-    from mvframe.parts.registry import build
+    from mvframe.estimator.building import build
+    from mvframe.parts.validators import check_options
 
     described: list[list[str]] = []
     for piece in filter(None, map(str.strip, _PIECES.findall(",".join(lists)))):
@@ -148,7 +149,7 @@ def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[s
         pairs = (piece.split("=", 1) for piece in pieces)
         own = {key.strip().replace("-", "_"): parse_value(value) for key, value in pairs}
         model = models[":".join([name, *pieces])] = build(name, **shared | own)
-        model._check_options()  # before the files are read, which may take long
+        check_options(model)  # before the files are read, which may take long
     return models
 
 

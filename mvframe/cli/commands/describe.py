@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from mvframe.cli.console import aligned
 
 if TYPE_CHECKING:
+    from mvframe.estimator import Method
     from mvframe.parts.registry import Entry
 
 
@@ -20,12 +21,12 @@ def describe(name: str) -> None:
 
     NAME is a name such as kmsa or lpp, or an id such as kmsa.none. `mvframe plugins` lists them.
     """
-    from mvframe.parts.registry import KINDS, registry
+    from mvframe.parts.registry import registry
 
     known = registry()
-    entries = [entry for kind in KINDS for entry in known.matches(kind, name)]
+    entries = [entry for kind in known.kinds for entry in known.matches(kind, name)]
     if not entries:
-        names = ", ".join(sorted({entry.name for entry in known.entries}))
+        names = ", ".join(sorted({entry.name for entry in known.entries if entry.kind in known.kinds}))
         failed = f" These plugins failed to load: {', '.join(known.failures)}." if known.failures else ""
         raise ValueError(f"There is no method or part {name!r}. Choose from: {names}.{failed}")
     click.echo("\n\n\n".join(map(_page, entries)))
@@ -56,13 +57,14 @@ def _parameters(base: type) -> str:
     return inspect.cleandoc(base.__doc__ or "").partition("Parameters\n----------\n")[2].partition("\n\n")[0]
 
 
-def _method_options(model: Any) -> list[tuple[str, str]]:
+def _method_options(model: Method) -> list[tuple[str, str]]:
     """Each option with its default, and the installed parts that a slot can take."""
     from mvframe.parts.registry import registry
+    from mvframe.parts.slots import slots_of
 
     choices = {
         name: sorted({entry.name for entry, part in registry().loadable(slot.kind) if slot.fits(part)})
-        for name, slot in model._slots().items()
+        for name, slot in slots_of(type(model)).items()
     }
     return [
         (f"{key}={value!r}", f"one of: {', '.join(choices[key])}" if key in choices else "")

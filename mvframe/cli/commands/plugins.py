@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 @click.command()
 def plugins() -> None:
     """List the installed parts, and any that failed to load."""
-    from mvframe.parts.registry import KINDS, registry
+    from mvframe.parts.registry import registry
 
     known = registry()
     rows = [("KIND", "NAME", "PROVIDER", "SUMMARY")]
     problems = [f"The plugin {provider!r} failed to load: {why}" for provider, why in known.failures.items()]
-    for entry in sorted(known.entries, key=lambda entry: (KINDS.index(entry.kind), entry.name)):
+    by_name = sorted(known.entries, key=lambda entry: entry.name)
+    for entry in (entry for kind in known.kinds for entry in by_name if entry.kind == kind):
         try:
             summary = (inspect.getdoc(entry.load()) or "").partition("\n")[0]
         except ValueError as error:
@@ -40,9 +41,10 @@ def _clashes(known: Registry) -> list[str]:
     """Namesakes clash only where one slot could take several of them."""
     from mvframe.estimator import Method
     from mvframe.parts.registry import ClashError
+    from mvframe.parts.slots import slots_of
 
     methods = [method for _, method in known.loadable("method") if issubclass(method, Method)]
-    uses = [(slot.kind, slot.fits) for method in methods for slot in method._slots().values()]
+    uses = [(slot.kind, slot.fits) for method in methods for slot in slots_of(method).values()]
     clashes = set()
     for kind, fits in [("method", lambda part: True), *uses]:
         for entry, part in known.loadable(kind):

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from mvframe.numerics import Scatter, cross_moments, parallel_map, quadratic_form
-from mvframe.plugin import Array, Coupling, Data, Graph, KernelFeatures, Matrix, Pair, Rows
+from mvframe.plugin import Array, Coupling, Data, Graph, KernelFeatures, Matrix, Pair, Rows, Traits
 
 _CACHED_CELLS = 2**25
 
@@ -48,6 +48,19 @@ def keeps_variance(graph: Graph) -> bool:
     return graph.B is None and isinstance(graph.P, Scatter) and graph.P.groups is None and graph.P.sign < 0
 
 
+def with_kernels_as_features(data: Data, n_landmarks: int) -> Data:
+    """The data for the graphs. The rows of a precomputed kernel are no points, but its features are."""
+    views, widths = list(data.views), list(data.widths)
+    for v, kernel in enumerate(data.parts["kernel"]):
+        if Traits.of(kernel).precomputed:
+            features = KernelFeatures.fit(kernel, data.view(v), n_landmarks)
+            views[v], widths[v] = (
+                views[v].map(partial(masked, features), data.present[:, v]),
+                len(features.offset),
+            )
+    return data if views == list(data.views) else attrs.evolve(data, views=views, widths=widths)
+
+
 def feature_rows(data: Data, features: Sequence[KernelFeatures]) -> list[Rows]:
     """Each view's features for all n samples, with zeros in absent rows."""
     return [data.views[v].map(partial(masked, own), data.present[:, v]) for v, own in enumerate(features)]
@@ -70,10 +83,8 @@ def gather(data: Data, features: Sequence[KernelFeatures], graphs: Sequence[Grap
         centred = rows[v].where(data.present[:, v]).map(lambda block: block - mean)
         operators = [operator for operator in (graphs[v].P, graphs[v].B) if operator is not None]
         found = quadratic_form(operators, centred, products[v][v])
-        if (
-            not all(np.isfinite(form).all() and form.any() for form in found[-1:])
-            or not np.isfinite(found[0]).all()
-        ):
+        is_empty = not found[-1].any()  # B, or P if there is no B
+        if is_empty or not np.isfinite(found).all():
             raise ValueError(f"The graph of view {data.names[v]!r} is empty or has non-finite weights.")
         return found
 
@@ -106,7 +117,9 @@ def couplings(
     def scaled_basis(v: int) -> Array | None:
         if (own := couple(v, v)) is None:
             return None
-        return pencils[v].basis / np.sqrt(reaches[v] if own is products[v][v] else pencils[v].reach(own, d))
+        is_embeddings = own is products[v][v]
+        reach = reaches[v] if is_embeddings else pencils[v].reach(own, d)
+        return pencils[v].basis / np.sqrt(reach)
 
     def in_bases(pair: tuple[int, int]) -> Array | None:
         left, matrix, right = bases[pair[0]], couple(*pair), bases[pair[1]]

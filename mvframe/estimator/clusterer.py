@@ -1,0 +1,58 @@
+"""The base of methods that cluster."""
+
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.utils.metaestimators import available_if
+
+from mvframe.compute.arrays import Array
+from mvframe.estimator.base import Method, joined_once
+from mvframe.parts.data import Data
+from mvframe.parts.interfaces import State
+
+
+class Clusterer(ClusterMixin, Method):
+    """The base of methods that cluster.
+
+    With `encode`, and a `combine` that returns labels, a method can `predict`. Its state may hold ``labels_``,
+    and must if it cannot.
+    """
+
+    @property
+    def takes_new_samples(self) -> bool:
+        """Whether the method defines both `encode` and `combine`: a mean of codes is no label."""
+        return self.has_codes and type(self).combine is not Method.combine
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster the samples in ``X``; ``y`` is passed on to the method, and most ignore it."""
+        X = joined_once(X)
+        super().fit(X, y)
+        if "labels_" not in self._fitted.state:
+            state = {**self._fitted.state, "labels_": np.asarray(self.predict(X))}
+            self._adopt(attrs.evolve(self._fitted, state=state))
+        return self
+
+    @available_if(lambda model: model.takes_new_samples)
+    def predict(self, X: Any) -> Any:
+        """Return the cluster of each sample in ``X``; lazily, for Dask arrays."""
+        return self._combined(self._match(X), np.int64)
+
+    def _learn(self, data: Data) -> State:
+        state = self.learn(data)
+        if ("labels_" in state or not self.takes_new_samples) and np.shape(state.get("labels_", ())) != (
+            data.n,
+        ):
+            raise TypeError(
+                f"{type(self).__name__} must keep 'labels_' in its state, with a label for each sample, or define "
+                "encode(state, view, block) and a combine(state, codes, present) that returns labels."
+            )
+        return state
+
+    def _check_result(self, state: State, result: Array) -> None:
+        if result.shape != (1,) or result[0] != int(result[0]):
+            raise TypeError(
+                f"{type(self).__name__}.combine must return one whole number for each sample, but gave "
+                f"{result.tolist()} for one."
+            )

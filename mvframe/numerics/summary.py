@@ -1,0 +1,78 @@
+"""Statistics of each column, gathered block by block."""
+
+from __future__ import annotations
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.rows import Rows
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Summary:
+    """Column statistics of a view's present rows."""
+
+    n: int
+    mean: Array
+    squares: Array  # summed squared deviations from the mean
+    nonzero: Array
+    low: float
+    high: float
+    least_positive: float
+
+    @classmethod
+    def of(cls, rows: Rows) -> Summary:
+        # Added pairwise like any other block result, which also keeps the variance accurate.
+        return rows.map(_summarise).sum()
+
+    def __add__(self, other: Summary) -> Summary:
+        n = self.n + other.n
+        gap = other.mean - self.mean
+        return Summary(
+            n=n,
+            mean=self.mean + gap * other.n / n,
+            squares=self.squares + other.squares + gap**2 * self.n * other.n / n,
+            nonzero=self.nonzero + other.nonzero,
+            low=min(self.low, other.low),
+            high=max(self.high, other.high),
+            least_positive=min(self.least_positive, other.least_positive),
+        )
+
+    @property
+    def density(self) -> float:
+        """The share of cells that are not zero."""
+        return float(self.nonzero.mean() / self.n)
+
+    @property
+    def spread(self) -> Array:
+        """Standard deviations, with zero for columns that differ only by rounding."""
+        deviation = np.sqrt(self.squares / self.n)
+        return np.where(deviation > 1e-12 * np.abs(self.mean), deviation, 0.0)
+
+
+def _summarise(block: Matrix) -> Summary:
+    n, width = block.shape
+    if sparse.issparse(block):
+        values, columns = block.data, block.indices
+        mean = np.bincount(columns, values, width) / n
+        squares = np.bincount(columns, (values - mean[columns]) ** 2, width).astype(np.float64)
+        squares += (n - np.bincount(columns, minlength=width)) * mean**2
+        nonzero = np.bincount(columns[values != 0], minlength=width)
+    else:
+        values = block
+        mean = block.mean(axis=0, dtype=np.float64)
+        deviations = block - mean
+        squares = np.einsum("ij,ij->j", deviations, deviations)
+        nonzero = np.count_nonzero(block, axis=0)
+    low = float(values.min(initial=0))
+    return Summary(
+        n=n,
+        mean=mean,
+        squares=squares,
+        nonzero=nonzero,
+        low=low,
+        high=float(values.max(initial=0)),
+        least_positive=float(values[values > 0].min(initial=np.inf)) if low >= 0 else np.inf,
+    )

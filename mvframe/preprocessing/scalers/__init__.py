@@ -1,0 +1,1 @@
+"""The built-in scalers. Each decides from a view's values, and never from how they are stored."""
