@@ -1,7 +1,6 @@
 """The demo: three bands of scikit-learn's 8 x 8 digits as three views."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 import numpy as np
@@ -15,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from mvframe import plots
 from mvframe.cli.console import aligned
 from mvframe.compute.arrays import Array
+from mvframe.estimator import Method
 from mvframe.estimator.building import build
 from mvframe.evaluation import clustering_scores
 from mvframe.plots.maps import tsne_points
@@ -78,7 +78,7 @@ def _compare_clusterings(views: Views, joined: Array, digits: Array, seed: int) 
     click.echo(aligned(rows, "  "))
 
 
-def _draw(panels: dict[str, Array], digits: Array, model: Any) -> Figure:
+def _draw(panels: dict[str, Array], digits: Array, model: Method) -> Figure:
     figure = Figure(figsize=(13, 8), layout="constrained")
     figure.suptitle("Held-out digits by t-SNE, with their 1-NN accuracy")
     *axes, last = figure.subplots(2, 3).flat

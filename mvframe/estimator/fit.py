@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 import attrs
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -96,7 +97,7 @@ class Fit:
 
     @property
     def embeds_new_samples(self) -> bool:
-        return self.model.takes_new_samples and isinstance(self.model, _Transforms)
+        return embeds_new_samples(self.model)
 
     def match(self, X: Any) -> Views:
         """``X`` with the model's views and columns in the model's order. A view left out is absent everywhere."""
@@ -163,6 +164,11 @@ class Fit:
                 f"{self.name} has results only for the samples that it was fitted on, in their order. "
                 "For others, fit again with them."
             )
+
+
+def embeds_new_samples(model: BaseEstimator) -> bool:
+    """Whether one of our models, or any of scikit-learn's, has a `transform` that can be called."""
+    return isinstance(model, _Transforms) and (not isinstance(model, Method) or model.takes_new_samples)
 
 
 def restored(model: Method, plain: dict[str, Any], file_format: int) -> Method:

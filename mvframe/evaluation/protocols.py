@@ -7,9 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from tqdm.auto import tqdm
 
 from mvframe.compute.arrays import Array
+from mvframe.estimator import Method
 from mvframe.evaluation import careful
 from mvframe.evaluation.contenders import Methods, find_clusters, fit_embedding, is_supervised, named_models
 from mvframe.evaluation.results import CONSENSUS
@@ -19,7 +21,7 @@ from mvframe.views import Views
 
 Row: TypeAlias = dict[str, Any]
 #: What sets one run apart, and the call that scores a model in it.
-Run: TypeAlias = tuple[Row, Callable[[Any], list[Row]]]
+Run: TypeAlias = tuple[Row, Callable[[BaseEstimator], list[Row]]]
 
 RETRIEVED = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 
@@ -157,7 +159,7 @@ def compare_clustering(
     views, classes = labelled_views(X, y)
     dimension = count("dimension", dimension)
 
-    def score(seed: int, model: Any) -> list[Row]:
+    def score(seed: int, model: BaseEstimator) -> list[Row]:
         order = np.random.default_rng(seed).permutation(len(views))
         clusters = find_clusters(model, views[order], int(classes.max()) + 1, dimension, seed)
         known = classes[order] >= 0
@@ -170,7 +172,7 @@ def compare_clustering(
     return _table(models, runs, [dict.fromkeys(["accuracy", "nmi", "ari", "purity"], np.nan)], verbose)
 
 
-def _with_careful(methods: Methods) -> dict[str, Any]:
+def _with_careful(methods: Methods) -> dict[str, BaseEstimator]:
     models = {**named_models(methods), "careful PCA": careful.CarefulPCA()}
     if any(map(is_supervised, models.values())):
         models["careful PCA + LDA"] = careful.CarefulLDA()
@@ -184,11 +186,11 @@ def _score_split(
     dimension: int,
     each_view: bool,
     score: Callable[[Array, Array, Array, Array], list[Row]],
-    model: Any,
+    model: BaseEstimator,
 ) -> list[Row]:
     fitted = fit_embedding(model, views[split.train], classes[split.train], dimension, split.seed)
     embeddings = [(CONSENSUS, fitted.transform(views), np.ones(len(views), bool))]
-    if each_view and hasattr(fitted, "transform_views"):
+    if each_view and isinstance(fitted, Method):
         names = [f"{name} (view)" if name == CONSENSUS else name for name in views.names]
         embeddings += zip(names, fitted.transform_views(views), views.present.T, strict=True)
     rows = []
@@ -201,7 +203,7 @@ def _score_split(
 
 
 def _table(
-    models: Mapping[str, Any], runs: Sequence[Run], blanks: Sequence[Row], verbose: bool
+    models: Mapping[str, BaseEstimator], runs: Sequence[Run], blanks: Sequence[Row], verbose: bool
 ) -> pd.DataFrame:
     """Score every model in every run. ``blanks`` are the rows of a run that fails."""
     rows = []

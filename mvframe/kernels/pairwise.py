@@ -25,7 +25,7 @@ class Pairwise:
     keywords: dict[str, Any] = attrs.Factory(dict)
 
     def tuned(self, view: View, /) -> Self:
-        kernel, sample = self._named(), dense(view.sample(_TRIAL_ROWS))
+        kernel, sample = self._named(), dense(view.x.take(np.arange(min(view.n, _TRIAL_ROWS))))
         whole, half = kernel(sample, sample), len(sample) // 2
         # Fits and new samples call it on other sets of rows, so a width taken from those would differ each time.
         if not np.allclose(

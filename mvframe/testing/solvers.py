@@ -86,7 +86,7 @@ class _Recorder:
             yield step
 
 
-def _solver_slots(method: Any) -> Iterator[tuple[str, Solver]]:
+def _solver_slots(method: type) -> Iterator[tuple[str, Solver]]:
     """The name of each of a method's options that holds a solver, and the default in it."""
     for name, slot in slots_of(method).items():
         if slot.kind == "solver":

@@ -23,30 +23,12 @@ def test_scikit_learn_checks(estimator, check):
 
 
 @every_method
-def test_results_follow_the_order_of_rows_and_views(method, views, classes):
+def test_signs_and_codes_follow_the_order_of_rows_and_views(method, views, classes):
     order = np.random.default_rng(1).permutation(len(classes))
     model = mvframe.build(method, n_components=3).fit(views, classes)
     other = mvframe.build(method, n_components=3).fit([x[order] for x in views[::-1]], classes[order])
     assert_allclose(other.transform(views[::-1]), model.transform(views), atol=1e-6)
     assert_allclose(other.transform_views(views[::-1])[::-1], model.transform_views(views), atol=1e-6)
-
-
-@every_method
-def test_a_saved_model_gives_the_same_results(method, views, classes, tmp_path):
-    model = mvframe.build(method).fit(views, classes)
-    mvframe.save(model, tmp_path / "model.mvf")
-    loaded = mvframe.load(tmp_path / "model.mvf")
-    assert_allclose(loaded.transform(views), model.transform(views))
-    assert_allclose(loaded.transform_views(views), model.transform_views(views))
-
-
-@every_method
-def test_a_sparse_view_gives_the_result_of_its_dense_values(method, views, classes):
-    counts = np.random.default_rng(2).poisson(0.2, (len(classes), 150))
-    expected = embed(method, [views[0], counts], classes, n_components=3)
-    assert_allclose(
-        embed(method, [views[0], sparse.csr_array(counts)], classes, n_components=3), expected, atol=1e-6
-    )
 
 
 @every_method

@@ -131,13 +131,14 @@ def test_storage_does_not_matter(model, offset, scaling):
 def test_sparse_views_stay_sparse(model, signed):
     rng = np.random.default_rng(0)
     values = rng.standard_normal if signed else rng.random
-    x = sparse.random_array((1500, 40_000), density=0.001, rng=rng, data_sampler=values, format="csr")
+    x = sparse.random_array((1100, 30_000), density=0.001, rng=rng, data_sampler=values, format="csr")
+    model.set_params(**{"n_latent": 5} if hasattr(model, "predict") else {"n_landmarks": 32})
     model.fit([x[:30]])  # compile first
     tracemalloc.start()
     model.fit([x])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.6 * 8 * 1500 * 40_000
+    assert peak < 0.25 * 8 * 1100 * 30_000  # a quarter of the dense view
 
 
 def test_repeated_rows_zero_rows_constant_columns_and_copies(model):
@@ -203,7 +204,7 @@ def test_one_wide_table_is_divided(model):
 
 
 def test_one_seed_gives_identical_results(model):
-    views, _ = make_views(n=700)
+    views, _ = make_views(n=530)
     assert_array_equal(result(model, views), result(model, views))
 
 

@@ -176,13 +176,13 @@ def test_dask_equals_memory_and_is_lazy(name, data, client):
 
 @pytest.mark.parametrize("name", ["pca", "lda", "lpp", "slesl"])
 def test_the_driver_never_gathers_a_raw_view(name, client, monkeypatch):
-    views, y = make_views(n=9000, widths=(200, 200))
+    views, y = make_views(n=9000, widths=(140, 140))
     gather, received = client.gather, []
 
     def rows_at_full_width(value):
         if isinstance(value, list | tuple):
             return sum(map(rows_at_full_width, value))
-        return len(value) if getattr(value, "shape", ())[1:] == (200,) else 0
+        return len(value) if getattr(value, "shape", ())[1:] == (140,) else 0
 
     def watched(*args, **kwargs):
         result = gather(*args, **kwargs)
