@@ -19,12 +19,20 @@ _READING = {
     "labels": click.option(
         "--labels", metavar="NAME", help="The known classes: a column, variable, sheet, file or FILE:COLUMN."
     ),
+    "obs": click.option(
+        "--obs", metavar="FILE", help="A table of facts about the samples, such as site or age, joined by id."
+    ),
     "variables": click.option(
         "--variables",
         metavar="A,B",
         multiple=True,
         callback=lambda ctx, _, lists: [name.strip() for names in lists for name in names.split(",")] or None,
         help="The variables, sheets, modalities or files of a folder to take as views.",
+    ),
+    "reader": click.option(
+        "--reader",
+        metavar="NAME",
+        help="The format, if a file's name misleads. `mvframe plugins` lists them.",
     ),
     "orientation": click.option(
         "--orientation", type=click.Choice(["rows", "columns"]), help="Where the samples are."
@@ -50,10 +58,12 @@ class Inputs:
 
     @property
     def paths(self) -> list[Path]:
-        """Every file and folder that may be read, the file of labels included."""
-        labels = self.options["labels"] or ""
-        label_files = [Path(text).expanduser() for text in (labels, labels.rpartition(":")[0]) if text]
-        return [path for _, path in self.sources] + label_files
+        """Every file and folder that may be read, those of labels and obs included."""
+        given = [self.options["labels"] or "", self.options["obs"] or ""]
+        others = [
+            Path(file).expanduser() for text in given for file in (text, text.rpartition(":")[0]) if file
+        ]
+        return [path for _, path in self.sources] + others
 
     def read(self, **changes: Any) -> Dataset:
         from mvframe.io.reading import read_views

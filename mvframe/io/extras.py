@@ -4,8 +4,8 @@ import importlib
 from types import ModuleType
 
 
-def require(module: str, extra: str) -> ModuleType:
-    """Import `module`, or raise an ImportError that names the extra that installs it."""
+def require_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or raise an ImportError that names the extra of mvframe that installs it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

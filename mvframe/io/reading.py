@@ -4,39 +4,27 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import attrs
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mvframe.io import delimited, stores
-from mvframe.io.assembly import drop_blank_rows, join_labels, join_views
-from mvframe.io.columns import to_table
-from mvframe.io.image_folder import find_images, read_images
-from mvframe.io.label_variables import to_label_table
-from mvframe.io.matlab import load_matlab
-from mvframe.io.orientation import orient
-from mvframe.io.records import Request, Table, listing, option
-from mvframe.io.suspicions import check_row_numbers, warn_of_zero_rows
-from mvframe.io.variables import to_tables
+from mvframe.io.formats.images import Images, find_images
+from mvframe.io.formats.tables import Parquet, Text
+from mvframe.io.guessing.assembly import drop_blank_rows, join_labels, join_obs, join_views
+from mvframe.io.guessing.orientation import orient
+from mvframe.io.guessing.suspicions import check_row_numbers, warn_of_zero_rows
+from mvframe.io.guessing.text import to_labels
+from mvframe.io.opening import read_file, reader_for
+from mvframe.io.records import Request, Table, listing
+from mvframe.io.source import Reader, Source
+from mvframe.parts.spelling import mention
 from mvframe.views import Views
 
 PathLike = str | os.PathLike[str]
+Sources = list[tuple[str | None, Path]]  # each path, with its view's name if the user gave one
 
-_SHEET_READERS = {
-    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".dat"], delimited.read_text),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], delimited.read_excel),
-    **dict.fromkeys([".parquet", ".pq"], delimited.read_parquet),
-}
-_VARIABLE_LOADERS = {
-    ".mat": load_matlab,
-    ".npz": stores.load_numpy,
-    ".npy": stores.load_numpy,
-    ".zarr": stores.load_zarr,
-}
-_ONE_TABLE = (delimited.read_text, delimited.read_parquet)
-_SUFFIXES = [*_SHEET_READERS, *_VARIABLE_LOADERS, ".h5mu"]
 _NOT_DATA = re.compile(r"[.~].*|readme|licen[cs]e", re.IGNORECASE)
 
 
@@ -47,7 +35,7 @@ class Dataset:
     Attributes
     ----------
     views : Views
-        The views, with samples in rows.
+        The views, with samples in rows, and in ``views.obs`` what the files say about the samples.
     labels : ndarray of shape (n_samples,) or None
         One label per row of the views. A sample without one has NaN, or None if the labels are text.
     notes : tuple of str
@@ -62,7 +50,9 @@ class Dataset:
 def read_views(
     *paths: PathLike | Sequence[PathLike] | Mapping[str, PathLike],
     labels: PathLike | None = None,
+    obs: PathLike | None = None,
     variables: str | Sequence[str] | None = None,
+    reader: str | None = None,
     orientation: str | None = None,
     id_column: str | int | None = None,
     sep: str | None = None,
@@ -78,12 +68,15 @@ def read_views(
     Parameters
     ----------
     *paths : path, list of paths, or dict from view name to path
-        MATLAB, NumPy, zarr, delimited text, Excel, Parquet or MuData files, a folder of them, or a folder of
-        images with a subfolder per class.
+        Files in any format that has a reader, a folder of them, or a folder of images with a subfolder per class.
     labels : str or path, optional
-        A variable, a column, a sheet, a file, or ``"FILE:COLUMN"``.
+        A variable, a column of a table or of `obs`, a sheet, a file, or ``"FILE:COLUMN"``.
+    obs : path, optional
+        A table of facts about the samples, such as site or age, or ``"FILE:SHEET"``. It is joined by id.
     variables : str or list of str, optional
         The variables, sheets, modalities, files of a folder or image descriptors to take as views.
+    reader : str, optional
+        One of ``mvframe.available("reader")``, for files whose name or first lines mislead.
     orientation : {"rows", "columns"}, optional
         Where the samples are.
     id_column : str or int, optional
@@ -102,10 +95,14 @@ def read_views(
     Dataset
         The views, the labels and the notes.
     """
-    label_file, label_name = _label_source(labels)
+    label_file, label_name = _file_and_name(labels)
+    obs_file, obs_sheet = _file_and_name(obs)
+    if obs is not None and obs_file is None:
+        raise FileNotFoundError(f"{mention('obs')} must be a table, but there is none at {str(obs)!r}.")
     request = Request(
         labels=label_name if label_file is None else str(label_file),
         variables=(variables,) if isinstance(variables, str) else tuple(variables or ()),
+        reader=reader,
         orientation=orientation,
         id_column=id_column,
         sep=sep and {"tab": "\t", r"\t": "\t", "space": " "}.get(sep, sep),
@@ -113,42 +110,45 @@ def read_views(
         header=header,
         encoding=encoding,
     )
-    sources = _sources(paths)
-    if len(sources) == 1 and _is_folder(folder := sources[0][1]) and (files := _files_in(folder)):
-        chosen = request.choose(files, str(folder))
-        sources = [(None, files[stem]) for stem in dict.fromkeys([*chosen, request.labels]) if stem in files]
-        request = attrs.evolve(request, variables=())
-    elif request.variables and all(_SHEET_READERS.get(_suffix(path)) in _ONE_TABLE for _, path in sources):
-        raise ValueError(f"Each of these files is one view, so {option('variables')} has nothing to choose.")
-    if label_file is not None:  # as when a wildcard takes in the file of labels
-        sources = [source for source in sources if not source[1].samefile(label_file)] or sources
-
-    tables = [table for name, path in sources for table in _read(path, name, request)]
+    sources, request = _view_files(
+        _sources(paths), [file for file in (label_file, obs_file) if file], request
+    )
+    tables = [table for name, path in sources for table in _named(read_file(Source(path, request)), name)]
     if not any(table.is_view for table in tables):
-        is_text = any(_suffix(path) in _SHEET_READERS for _, path in sources)
-        advice = f"If there is one, set {option('sep')} or {option('decimal')}. " if is_text else ""
+        is_text = any(isinstance(_reader(path), Text) for _, path in sources)
+        advice = f"If there is one, set {mention('sep')} or {mention('decimal')}. " if is_text else ""
         raise ValueError(
             f"Found no table of numbers in {listing(path.name for _, path in sources)}. "
             f"{advice}{' '.join(request.notes)}"
         )
+    # Files about the samples often differ in form from the views, so their layout is always guessed.
+    about = attrs.evolve(request, variables=(), reader=None, sep=None, header=None, views=tuple(tables))
+    if obs_file is not None:
+        sheet = () if obs_sheet is None else (obs_sheet,)
+        tables.insert(0, _read_obs(Source(obs_file, attrs.evolve(about, wanted="obs", variables=sheet))))
     if label_file is not None:
-        tables.append(_read_labels(label_file, tables, attrs.evolve(request, labels=label_name)))
+        tables.append(
+            _read_labels(Source(label_file, attrs.evolve(about, wanted="labels", labels=label_name)))
+        )
+    else:
+        tables += _labels_in_obs(tables, label_name)
     tables = orient(drop_blank_rows(tables, request), request, one_file=len(sources) == 1)
     if labels is not None and all(table.labels is None for table in tables):
+        facts = [name for table in tables if table.obs is not None for name in table.obs]
         raise ValueError(
-            f"{option('labels')} is {str(labels)!r}, but no file, variable or column has that name. "
-            + " ".join(request.notes)
+            f"{mention('labels')} is {str(labels)!r}, but no file, variable or column has that name. "
+            + (f"The columns of obs are: {listing(facts, 40)}." if facts else " ".join(request.notes))
         )
     check_row_numbers([table for table in tables if table.is_view], request)
     views = join_views([table for table in tables if table.is_view], request)
     warn_of_zero_rows(tables, request)
+    views.obs = join_obs(tables, views, request)
     found = join_labels(tables, views, request)
-    return Dataset(views=views, labels=found, notes=(*_summary(views), *request.notes))
+    return Dataset(views=views, labels=found, notes=(*_summary(views), *dict.fromkeys(request.notes)))
 
 
-def _sources(paths: Iterable[Any]) -> list[tuple[str | None, Path]]:
-    """Flatten the arguments to pairs of a view's name, if the user gave one, and its path."""
-    sources: list[tuple[str | None, Path]] = []
+def _sources(paths: Iterable[Any]) -> Sources:
+    sources: Sources = []
     for item in paths:
         if isinstance(item, Mapping):
             sources += [(str(name), Path(path).expanduser()) for name, path in item.items()]
@@ -163,96 +163,77 @@ def _sources(paths: Iterable[Any]) -> list[tuple[str | None, Path]]:
     return sources
 
 
-def _label_source(labels: PathLike | None) -> tuple[Path | None, str | None]:
-    """Split `labels` into a file and a name in it. Either may be absent."""
-    if labels is None:
+def _view_files(sources: Sources, others: list[Path], request: Request) -> tuple[Sources, Request]:
+    """Open a folder that is the only path, and leave out the files of labels and obs, as after a wildcard."""
+    if len(sources) == 1 and (files := _files_in(folder := sources[0][1])):
+        chosen = request.choose(files, str(folder))
+        sources = [(None, files[stem]) for stem in dict.fromkeys([*chosen, request.labels]) if stem in files]
+        request = attrs.evolve(request, variables=())
+    elif request.variables and all(isinstance(_reader(path), Text | Parquet) for _, path in sources):
+        raise ValueError(f"Each of these files is one view, so {mention('variables')} has nothing to choose.")
+    return [(name, path) for name, path in sources if not any(map(path.samefile, others))] or sources, request
+
+
+def _reader(path: Path) -> Reader | None:
+    """The reader of a file, or of a folder that is one data set. Any folder could be one of images."""
+    _, reader = reader_for(Source(path)) or ("", None)
+    return None if isinstance(reader, Images) else reader
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    """Return the data files of an ordinary folder by stem, or none if it is a folder of images."""
+    if not folder.is_dir() or _reader(folder):
+        return {}
+    stems = {path: Source(path).name for path in sorted(folder.iterdir())}
+    stems = {path: stem for path, stem in stems.items() if not _NOT_DATA.fullmatch(stem) and _reader(path)}
+    if len(stems) < 2 and len(find_images(folder)) > 2:
+        return {}
+    return {path.name if list(stems.values()).count(stem) > 1 else stem: path for path, stem in stems.items()}
+
+
+def _file_and_name(given: PathLike | None) -> tuple[Path | None, str | None]:
+    """Split FILE:NAME. Either part may be absent."""
+    if given is None:
         return None, None
-    text = os.fspath(labels)
+    text = os.fspath(given)
     for file, name in ((text, None), text.rpartition(":")[::2]):
-        path = Path(file).expanduser()
-        if _suffix(path) in _SUFFIXES and path.exists():
+        if (path := Path(file).expanduser()).suffix and path.exists() and _reader(path):
             return path, name
     return None, text
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def _stem(path: Path) -> str:
-    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and _suffix(path) != ".zarr"
-
-
-def _files_in(folder: Path) -> dict[str, Path]:
-    """Return the folder's data files by stem, or none if it is a folder of images."""
-    files = [
-        path
-        for path in sorted(folder.iterdir())
-        if _suffix(path) in _SUFFIXES and not _NOT_DATA.fullmatch(_stem(path))
-    ]
-    if len(files) < 2 and len(find_images(folder)) > 2:
-        return {}
-    stems = [_stem(path) for path in files]
-    return {
-        path.name if stems.count(stem) > 1 else stem: path for stem, path in zip(stems, files, strict=True)
-    }
-
-
-def _read(path: Path, name: str | None, request: Request) -> list[Table]:
-    suffix, stem = _suffix(path), _stem(path)
-    if _is_folder(path):
-        tables = read_images(path, request)
-    elif suffix in _SHEET_READERS:
-        sheets = _SHEET_READERS[suffix](path, stem, request)
-        tables = [table for sheet in sheets if (table := to_table(sheet, request)) is not None]
-    elif suffix in _VARIABLE_LOADERS:
-        tables = to_tables(_VARIABLE_LOADERS[suffix](path), stem, path.name, request)
-    elif suffix == ".h5mu":
-        tables = stores.read_mudata(path, request)
-    else:
-        raise ValueError(
-            f"Cannot read {path.name}: its name must end in {listing(_SUFFIXES, 20)}. For images, give their folder."
-        )
+def _named(tables: list[Table], name: str | None) -> list[Table]:
     if name is None:
         return tables
     several = sum(table.is_view for table in tables) > 1
     return [attrs.evolve(table, name=f"{name}.{table.name}" if several else name) for table in tables]
 
 
-def _read_labels(path: Path, tables: list[Table], request: Request) -> Table:
-    suffix = _suffix(path)
-    if suffix in _VARIABLE_LOADERS:
-        return to_label_table(_VARIABLE_LOADERS[suffix](path), path.name, request)
-    if suffix not in _SHEET_READERS:
-        raise ValueError(f"To take labels from {path.name}, give {option('labels')} as the name of a column.")
-
-    # Files of labels often differ in form from the views, so their layout is always guessed.
-    def attempt(header: bool | None) -> tuple[delimited.Sheet, Table, list[str]]:
-        own = attrs.evolve(request, variables=(), sep=None, header=header, notes=[])
-        sheets = _SHEET_READERS[suffix](path, path.name, own)
-        sheet = max(sheets, key=lambda sheet: own.labels in (sheet.name, *(sheet.names or ())))
-        if sheet.names is None and len(sheet.frame) == 1:  # all on one line, as MATLAB writes a row vector
-            sheet = attrs.evolve(sheet, frame=sheet.frame.T)
-        return sheet, cast(Table, to_table(sheet, own, labels_only=True)), own.notes
-
-    sheet, table, notes = attempt(None)
-    if sheet.names and _starts_with_a_sample(sheet.names[0], table, tables):
-        sheet, table, notes = attempt(False)
-    request.notes.extend(notes)
-    return table
+def _read_obs(source: Source) -> Table:
+    for table in read_file(source):
+        if table.obs is not None and not table.is_view:
+            return table
+    raise ValueError(f"{source.path.name} holds no facts about the samples for {mention('obs')}.")
 
 
-def _starts_with_a_sample(first_cell: str, labels: Table, tables: list[Table]) -> bool:
-    """Whether what looked like the header of a file of labels is the only sample of its class."""
-    if labels.ids is None:
-        sizes = {size for table in tables for size in table.values.shape}
-        unique_text = labels.labels is not None and labels.labels.dtype == object
-        return unique_text and len(labels) not in sizes and len(labels) + 1 in sizes
-    return any(table.ids is not None and first_cell in table.ids for table in tables)
+def _read_labels(source: Source) -> Table:
+    tables = read_file(source)
+    for table in [*_labels_in_obs(tables, source.request.labels), *tables]:
+        if table.labels is not None:
+            return Table.of_labels(table.name, table.labels, table.ids)
+    columns = [name for table in tables if table.obs is not None for name in table.obs]
+    raise ValueError(
+        f"Which column of {source.path.name} holds the labels? Give {mention('labels')} as FILE:COLUMN. "
+        f"Its facts about the samples are: {listing(columns, 40) or 'none'}."
+    )
+
+
+def _labels_in_obs(tables: list[Table], column: str | None) -> list[Table]:
+    return [
+        Table.of_labels(table.name, to_labels(table.obs[column]), table.ids)
+        for table in tables
+        if table.obs is not None and column in table.obs
+    ]
 
 
 def _summary(views: Views) -> list[str]:

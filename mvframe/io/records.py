@@ -1,7 +1,9 @@
 """What the readers are asked for, and what each of them hands back."""
 
+from __future__ import annotations
+
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any, Literal
 
@@ -10,14 +12,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mvframe.io.guessing.text import to_text
 from mvframe.parts.spelling import mention
 
 # What is known of a table's orientation. "settled": its rows are samples for certain. "samples" and
 # "features": the heading of the ids suggests so. "either": the format has no custom.
 RowsAre = Literal["settled", "samples", "features", "either"] | None
-
-
-option = mention
 
 
 def listing(items: Iterable[object], limit: int = 12) -> str:
@@ -32,23 +32,28 @@ class Request:
 
     labels: str | None = None  # a variable or column; a file of labels is read on its own
     variables: tuple[str, ...] = ()
+    reader: str | None = None
     orientation: str | None = None
     id_column: str | int | None = None
     sep: str | None = None
     decimal: str | None = None
     header: bool | None = None
     encoding: str | None = None
+    wanted: Literal["views", "labels", "obs"] = "views"
+    views: Sequence[Table] = ()  # those that a file of labels or obs is about
     notes: list[str] = attrs.field(factory=list)
 
     def __attrs_post_init__(self) -> None:
-        choices = {"orientation": ("rows", "columns"), "decimal": (".", ","), "header": (True, False)}
-        for name, (one, other) in choices.items():
-            value = getattr(self, name)
+        for name, value, one, other in (
+            ("orientation", self.orientation, "rows", "columns"),
+            ("decimal", self.decimal, ".", ","),
+            ("header", self.header, True, False),
+        ):
             # pandas users write header=0 for a header in the first line, which must not pass for False.
             if value is not None and (type(value) is int or value not in (one, other)):
-                raise ValueError(f"{option(name)} must be {one!r} or {other!r}, not {value!r}.")
+                raise ValueError(f"{mention(name)} must be {one!r} or {other!r}, not {value!r}.")
         if self.sep is not None and len(self.sep) != 1:
-            raise ValueError(f"{option('sep')} must be one character, 'tab' or 'space', not {self.sep!r}.")
+            raise ValueError(f"{mention('sep')} must be one character, 'tab' or 'space', not {self.sep!r}.")
 
     def note(self, sentence: str) -> None:
         self.notes.append(sentence)
@@ -63,27 +68,45 @@ class Request:
         names = list(available)
         if unknown := [name for name in self.variables if name not in names]:
             raise ValueError(
-                f"{source} has no {unknown[0]!r}. {option('variables')} can name: {listing(names, 40)}."
+                f"{source} has no {unknown[0]!r}. {mention('variables')} can name: {listing(names, 40)}."
             )
         return list(self.variables) or names
 
 
+def _as_ids(ids: Any) -> pd.Index | None:
+    return None if ids is None else to_text(ids)
+
+
+def _as_names(names: Any) -> list[str] | None:
+    return None if names is None else list(map(str, names))
+
+
 @attrs.frozen(kw_only=True, eq=False)
 class Table:
-    """One matrix as a file holds it. A table of labels alone has no columns."""
+    """One view as a reader found it: a ``name``, and ``values`` with a row for each sample.
+
+    The values are an array or a sparse matrix. ``ids`` name the rows and ``columns`` the features, if the file
+    does. The other fields carry mvframe's own guesses: leave them as they are.
+    """
 
     name: str
     values: Any
-    ids: pd.Index | None = None
-    columns: list[str] | None = None
+    ids: pd.Index | None = attrs.field(default=None, converter=_as_ids)
+    columns: list[str] | None = attrs.field(default=None, converter=_as_names)
     labels: NDArray[Any] | None = None
+    obs: pd.DataFrame | None = None
     present: NDArray[np.bool_] | None = None
     blank: NDArray[np.bool_] | None = None  # rows of bare separators, in a table without ids
-    rows_are: RowsAre = None
+    rows_are: RowsAre = "settled"
 
     @classmethod
-    def of_labels(cls, name: str, labels: NDArray[Any], ids: pd.Index | None = None) -> "Table":
-        return cls(name=name, values=np.empty((len(labels), 0)), ids=ids, labels=labels, rows_are="settled")
+    def of_labels(cls, name: str, labels: NDArray[Any], ids: pd.Index | None = None) -> Table:
+        return cls(name=name, values=np.empty((len(labels), 0)), ids=ids, labels=labels)
+
+    @classmethod
+    def of_obs(cls, name: str, obs: pd.DataFrame) -> Table:
+        ids = None if isinstance(obs.index, pd.RangeIndex) else obs.index
+        return cls(name=name, values=np.empty((len(obs), 0)), ids=ids, obs=obs)
 
     @property
     def is_view(self) -> bool:
@@ -93,6 +116,21 @@ class Table:
         return self.values.shape[0]
 
     def __str__(self) -> str:
-        size = "{} x {}".format(*self.values.shape) if self.is_view else f"{len(self)} labels"
+        what = "rows" if self.labels is None else "labels"
+        size = "{} x {}".format(*self.values.shape) if self.is_view else f"{len(self)} {what}"
         ids = "" if self.ids is None else f", ids {listing(self.ids, 2)}"
         return f"{self.name} ({size}{ids})"
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Contents:
+    """What a reader found in a file.
+
+    ``tables`` are the views. ``obs`` holds facts about the samples, indexed by id, and ``labels`` may name its
+    column of classes. ``notes`` are sentences for the user, such as what was left out.
+    """
+
+    tables: Sequence[Table] = ()
+    obs: pd.DataFrame | None = None
+    labels: str | None = None
+    notes: Sequence[str] = ()

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from mvframe.compute.arrays import Array, spans
-from mvframe.io.cells import to_text
-from mvframe.io.extras import require
+from mvframe.io.extras import require_extra
+from mvframe.io.guessing.text import to_text
 from mvframe.views import Views
 
 _TEXT_ROWS = 4096
@@ -50,7 +50,7 @@ def writer_for(path: Path) -> Writer:
     if suffix is None:
         raise ValueError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
     if suffix in _EXTRAS:
-        require(*_EXTRAS[suffix])
+        require_extra(*_EXTRAS[suffix])
     return _WRITERS[suffix]
 
 
@@ -105,7 +105,7 @@ def _write_npy(results: Results, path: Path) -> None:
 
 
 def _write_parquet(results: Results, path: Path) -> None:
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    arrow, parquet = require_extra("pyarrow", "parquet"), require_extra("pyarrow.parquet", "parquet")
     tables = (
         arrow.table([ids.tolist(), *values.T], names=["id", *results.columns])
         for ids, values in results.with_ids()
@@ -121,7 +121,7 @@ def _write_mudata(results: Results, path: Path) -> None:
     """Store the results where scanpy looks. Samples of the input that were not used get NaN."""
     values, ids = np.concatenate(list(results.chunks)), to_text(results.views.index)
     embedding = results.embedding if values.ndim == 1 else values
-    settings = require("anndata", "mudata").settings
+    settings = require_extra("anndata", "mudata").settings
     with (
         warnings.catch_warnings(action="ignore"),  # they are about MuData's own future
         pd.option_context("future.infer_string", False),  # AnnData cannot write pandas 3's default text
@@ -138,7 +138,7 @@ def _write_mudata(results: Results, path: Path) -> None:
 
 
 def _as_mudata(views: Views, source: Path | None) -> Any:
-    mudata, anndata = require("mudata", "mudata"), require("anndata", "mudata")
+    mudata, anndata = require_extra("mudata", "mudata"), require_extra("anndata", "mudata")
     data = mudata.read_h5mu(source) if source else None
 
     def modality(view: int) -> Any:

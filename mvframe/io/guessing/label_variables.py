@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mvframe.compute.arrays import dense
-from mvframe.io.cells import LABEL_NAME, to_labels
-from mvframe.io.inventory import BOOKKEEPING, contents, is_matrix, is_numeric, part_of
-from mvframe.io.records import Request, Table, option
+from mvframe.io.guessing.inventory import BOOKKEEPING, contents, is_matrix, is_numeric, part_of
+from mvframe.io.guessing.text import LABEL_NAME, to_labels
+from mvframe.io.records import Request, Table
+from mvframe.parts.spelling import mention
 
 _TAGS_NAME = re.compile(r"L(All|_.*)?")  # in cross-modal retrieval, where a sample has several labels
 
@@ -29,7 +30,7 @@ def to_label_table(variables: dict[str, Any], source: str, request: Request) -> 
         request = attrs.evolve(request, labels=next(iter(variables)))
     _, labels = named_labels(variables, source, attrs.evolve(request, variables=()))
     if labels is None:
-        raise ValueError(f"{source}: give {option('labels')} as FILE:VARIABLE. {contents(variables)}")
+        raise ValueError(f"{source}: give {mention('labels')} as FILE:VARIABLE. {contents(variables)}")
     return Table.of_labels(source, labels)
 
 
@@ -51,7 +52,7 @@ def named_labels(variables: dict[str, Any], source: str, request: Request) -> tu
     usual = {name: labels for name, labels in usual.items() if len(labels) in sizes} or usual
     if len({pd.factorize(labels)[0].tobytes() for labels in usual.values()}) > 1:
         raise ValueError(
-            f"{source}: are the labels {' or '.join(usual)}? Say with {option('labels')}. {found}"
+            f"{source}: are the labels {' or '.join(usual)}? Say with {mention('labels')}. {found}"
         )
     # A vector keeps the classes' own values, which a one-hot matrix has lost.
     return min(usual.items(), key=lambda item: is_matrix(variables[item[0]]), default=("", None))

@@ -10,12 +10,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mvframe.compute.arrays import dense
-from mvframe.io.cells import LABEL_NAME, SAMPLE_HEADING, to_ids
-from mvframe.io.inventory import BOOKKEEPING, contents, is_matrix, is_numeric, part_of, shape_of, shapes
-from mvframe.io.label_variables import looks_like_labels, named_labels, unnamed_labels
-from mvframe.io.orientation import turn
-from mvframe.io.presence import find_mask
-from mvframe.io.records import Request, RowsAre, Table, listing, option
+from mvframe.io.guessing.inventory import (
+    BOOKKEEPING,
+    contents,
+    is_matrix,
+    is_numeric,
+    part_of,
+    shape_of,
+    shapes,
+)
+from mvframe.io.guessing.label_variables import looks_like_labels, named_labels, unnamed_labels
+from mvframe.io.guessing.orientation import turn
+from mvframe.io.guessing.presence import find_mask
+from mvframe.io.guessing.text import LABEL_NAME, SAMPLE_HEADING, to_ids
+from mvframe.io.records import Request, RowsAre, Table, listing
+from mvframe.parts.spelling import mention
 
 _USUAL_CELL = re.compile(r"x|xs|data|fea|feats?|features?|views?", re.IGNORECASE)
 _VIEW_NAMES = re.compile(r"(view|modality)_?(names?|meanings?)", re.IGNORECASE)
@@ -34,18 +43,18 @@ def to_tables(variables: dict[str, Any], stem: str, source: str, request: Reques
     if not request.variables and len(set(map(part_of, chosen)) - {None}) > 1:
         raise ValueError(
             f"{source}: {listing(name for name in chosen if part_of(name))} are different samples, "
-            f"such as a training and a test set. Name the views of one in {option('variables')}. {found}"
+            f"such as a training and a test set. Name the views of one in {mention('variables')}. {found}"
         )
     views = {name: matrix for key in chosen for name, matrix in _matrices(key, others[key], source).items()}
     if sum(isinstance(others[name], list) for name in chosen) > 1 and not request.variables:
         raise ValueError(
-            f"{source}: which cell array holds the views? Name it in {option('variables')}. {found}"
+            f"{source}: which cell array holds the views? Name it in {mention('variables')}. {found}"
         )
     if not views or (labels is not None and any(len(labels) not in x.shape for x in views.values())):
         fitting = "" if labels is None else f" with a side as long as the {len(labels)} labels"
         raise ValueError(
-            f"{source}: found no set of matrices{fitting}. {found} Name the views in {option('variables')} "
-            f"and the labels in {option('labels')}. Lists of (row, column, value) are not read."
+            f"{source}: found no set of matrices{fitting}. {found} Name the views in {mention('variables')} "
+            f"and the labels in {mention('labels')}. Lists of (row, column, value) are not read."
         )
 
     mask_name, mask = find_mask(others, views, source, request)

@@ -5,7 +5,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from mvframe.io.records import Request, Table, listing, option
+from mvframe.io.records import Request, Table, listing
+from mvframe.parts.spelling import mention
 
 _FEWEST = 10  # in fewer rows or columns, each of these signs may show by chance
 
@@ -22,7 +23,7 @@ def check_row_numbers(tables: list[Table], request: Request) -> None:
             if 2 * len(np.intersect1d(ours, theirs)) > min(len(a), len(b)):
                 raise ValueError(
                     f"Column {name!r} of {a.name} and {b.name} ({listing(map(int, ours), 3)}) could be ids or a "
-                    f"feature. Set {option('id_column')} to {name!r} for ids, or to "
+                    f"feature. Set {mention('id_column')} to {name!r} for ids, or to "
                     f"{'none' if a.ids is None else 0!r} for a feature."
                 )
         if len(a) == len(b) and {_first_number(a), _first_number(b)} == {0, 1}:

@@ -9,10 +9,12 @@ from itertools import islice, pairwise
 import attrs
 import numpy as np
 
-from mvframe.io.cells import MISSING, SAMPLE_HEADING, is_id_heading, is_number, is_text, to_number
-from mvframe.io.records import Request, listing, option
+from mvframe.io.guessing.text import MISSING, SAMPLE_HEADING, is_id_heading, is_number, is_text, to_number
+from mvframe.io.records import Request, listing
+from mvframe.parts.spelling import mention
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+HEAD_LINES = 100
 SAMPLED_COLUMNS = 200  # enough to tell names from numbers, however wide the table
 
 
@@ -27,7 +29,7 @@ class Row:
 
 
 @attrs.frozen(kw_only=True)
-class Layout:
+class Dialect:
     sep: str
     decimal: str
     skip: int  # lines above the data
@@ -48,13 +50,13 @@ def split(lines: Iterable[str], sep: str) -> Iterator[Row]:
             yield row
 
 
-def find_layout(lines: list[str], source: str, request: Request, *, spaces: bool) -> Layout:
+def find_dialect(lines: list[str], source: str, request: Request, *, spaces: bool) -> Dialect:
     """Guess all that the request leaves open. `spaces` says whether spaces may be the separator."""
     sep = request.sep or _separator(lines, spaces)
     rows = list(split(lines, sep))
     if not rows:
         raise ValueError(f"{source} is empty.")
-    titles, header, body = _divide(rows, source, request.header)
+    titles, header, body = _divide(rows, source, request)
     if not body:
         raise ValueError(f"{source} has a header but no rows of data.")
     width = _usual_width(body)
@@ -62,7 +64,7 @@ def find_layout(lines: list[str], source: str, request: Request, *, spaces: bool
     if request.sep is None and sep == "," and pairs and header and len(header.cells) == 1:
         raise ValueError(
             f"{source}: {','.join(body[0].cells)} on line {body[0].line} could be two cells, or one with a "
-            f"decimal comma. Set {option('sep')} to ',' for two or to ';' for one."
+            f"decimal comma. Set {mention('sep')} to ',' for two or to ';' for one."
         )
     decimal = request.decimal or _decimal(body, sep, source)
 
@@ -76,7 +78,7 @@ def find_layout(lines: list[str], source: str, request: Request, *, spaces: bool
 
     above = [*titles, header] if header else titles
     names = _names(header, body, width, source) if header else None
-    return Layout(
+    return Dialect(
         sep=sep,
         decimal=decimal,
         skip=above[-1].line if above else 0,
@@ -118,14 +120,14 @@ def _decimal(body: list[Row], sep: str, source: str) -> str:
     if doubtful := commas or (points if sep == ";" else []):
         raise ValueError(
             f"{source}: the mark in {doubtful[0]} could be a decimal mark or a thousands separator. If it is "
-            f"a decimal mark, give it as {option('decimal')}; if not, save the file without it."
+            f"a decimal mark, give it as {mention('decimal')}; if not, save the file without it."
         )
     return "."
 
 
-def _divide(rows: list[Row], source: str, header: bool | None) -> tuple[list[Row], Row | None, list[Row]]:
+def _divide(rows: list[Row], source: str, request: Request) -> tuple[list[Row], Row | None, list[Row]]:
     """Split the rows into titles, the header and data."""
-    sample = rows[len(rows) // 2 :][-20:]
+    header, sample = request.header, rows[len(rows) // 2 :][-20:]
     width = _usual_width(sample)
     columns = list(
         zip(*(row.cells[:SAMPLED_COLUMNS] for row in sample if len(row.cells) == width), strict=True)
@@ -146,7 +148,7 @@ def _divide(rows: list[Row], source: str, header: bool | None) -> tuple[list[Row
 
     # Everything down to the first row that is as wide as the table is a title.
     start = next((i for i, row in enumerate(rows) if not is_narrow(row)), 0)
-    if not numeric:
+    if not numeric or request.wanted == "obs":
         # All text: names, unlike labels, do not come again further down.
         repeats = any(row.cells[-1] == rows[start].cells[-1] for row in rows[start + 1 :])
         first = start + (not repeats if header is None else header)
@@ -209,7 +211,7 @@ def _numbers_are_names(body: list[Row], width: int, source: str) -> bool:
     if odd or (counting and len(head) > 2):
         raise ValueError(
             f"{source}: line {first.line} ({listing(first.cells, 3)}) could be column names or data. "
-            f"Say which with {option('header')}."
+            f"Say which with {mention('header')}."
         )
     return False
 

@@ -1,6 +1,5 @@
 """The variables of a MATLAB file: numbers as arrays, text as arrays of str, cell arrays as lists."""
 
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,12 @@ from scipy import sparse
 
 def load_matlab(path: Path) -> dict[str, Any]:
     """Return the variables by name. A struct's fields are named `struct.field`."""
-    try:
-        if h5py.is_hdf5(path):
-            with h5py.File(path) as file:
-                variables = {name: _from_v73(file[name]) for name in file if not name.startswith("#")}
-        else:
-            stored = scipy.io.loadmat(path, appendmat=False)
-            variables = {name: _from_v5(value) for name, value in stored.items() if not name.startswith("__")}
-    except (scipy.io.matlab.MatReadError, OSError, ValueError, TypeError, IndexError, zlib.error) as error:
-        raise ValueError(f"{path.name} is damaged, or is not a MATLAB file: {error}.") from error
+    if h5py.is_hdf5(path):
+        with h5py.File(path) as file:
+            variables = {name: _from_v73(file[name]) for name in file if not name.startswith("#")}
+    else:
+        stored = scipy.io.loadmat(path, appendmat=False, spmatrix=False)
+        variables = {name: _from_v5(value) for name, value in stored.items() if not name.startswith("__")}
     return dict(_flatten(variables))
 
 

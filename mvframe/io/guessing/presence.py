@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mvframe.io.cells import LABEL_NAME
-from mvframe.io.inventory import is_matrix, is_numeric
-from mvframe.io.records import Request, option
+from mvframe.io.guessing.inventory import is_matrix, is_numeric
+from mvframe.io.guessing.text import LABEL_NAME
+from mvframe.io.records import Request
+from mvframe.parts.spelling import mention
 
 Mask = NDArray[np.bool_]
 
@@ -37,7 +38,7 @@ def find_mask(
         if masks and name in views and not request.variables:
             request.warn(
                 f"{source}: {name} is taken as a view, but looks like a presence mask. If it is one, set the "
-                f"absent rows to zero or NaN, or leave it out with {option('variables')}."
+                f"absent rows to zero or NaN, or leave it out with {mention('variables')}."
             )
         elif masks and name not in views:
             request.note(

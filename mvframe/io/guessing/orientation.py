@@ -8,8 +8,9 @@ from typing import NoReturn
 import numpy as np
 from scipy import sparse
 
-from mvframe.io.cells import LABEL_HEADING, to_labels, to_text
-from mvframe.io.records import Request, Table, listing, option
+from mvframe.io.guessing.text import LABEL_HEADING, to_labels, to_text
+from mvframe.io.records import Request, Table, listing
+from mvframe.parts.spelling import mention
 from mvframe.views.joining import respelled
 
 # Tables share column names like f0, f1, ... without sharing anything else.
@@ -42,13 +43,13 @@ def turn(table: Table, request: Request) -> Table:
         values, labels = np.delete(values, j, axis=1), to_labels(values[:, j])
         del columns[j]
     ids = None if table.columns is None else to_text(table.columns)
-    return Table(name=table.name, values=values, ids=ids, columns=columns, labels=labels, rows_are="settled")
+    return Table(name=table.name, values=values, ids=ids, columns=columns, labels=labels)
 
 
 def _guess(tables: list[Table], request: Request, one_file: bool) -> Plan:
     as_read = [False] * len(tables)
     if settled := [table for table in tables if table.rows_are == "settled"]:
-        anchor = max(settled, key=lambda table: table.ids is not None)
+        anchor = max(settled, key=lambda table: (table.ids is not None, table.is_view))
         return _match(tables, anchor, False) or _unmatched(tables)
     by_rows, by_columns = (_match(tables, tables[0], turned) for turned in (False, True))
     hints = {table.rows_are for table in tables}
@@ -65,7 +66,7 @@ def _guess(tables: list[Table], request: Request, one_file: bool) -> Plan:
         both_shared = named and same_columns and len(tables) > 1 and "samples" not in hints
         doubtful = ("either" in hints or both_shared) and min(tables[0].values.shape) >= _FEWEST_SAMPLES
         (request.warn if doubtful else request.note)(
-            f"Took the rows as the samples; if the columns are, set {option('orientation')} to 'columns'."
+            f"Took the rows as the samples; if the columns are, set {mention('orientation')} to 'columns'."
         )
         return by_rows
     if by_columns and all(by_columns):
@@ -136,13 +137,13 @@ def _unmatched(tables: list[Table]) -> Plan:
                 f"{alike[0][1]!r}. Spell the ids alike."
             )
         _refuse(
-            tables, f"they share no id. Spell the ids alike, or name their column in {option('id_column')}"
+            tables, f"they share no id. Spell the ids alike, or name their column in {mention('id_column')}"
         )
     return [False] * len(tables)
 
 
 def _refuse(tables: list[Table], reason: str) -> NoReturn:
     raise ValueError(
-        f"Cannot line up {listing(tables)}: {reason}. Set {option('orientation')} to 'rows' or 'columns' to "
-        f"say where the samples are, or choose the views with {option('variables')}."
+        f"Cannot line up {listing(tables)}: {reason}. Set {mention('orientation')} to 'rows' or 'columns' to "
+        f"say where the samples are, or choose the views with {mention('variables')}."
     )

@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mvframe.io.cells import to_labels
-from mvframe.io.extras import require
-from mvframe.io.records import Request, Table, listing, option
+from mvframe.io.extras import require_extra
+from mvframe.io.guessing.text import to_labels
+from mvframe.io.records import Request, Table, listing
+from mvframe.parts.spelling import mention
 from mvframe.views import Views
 
 _FEWEST_TO_COMPARE = 10  # in fewer samples, a feature may equal the labels by chance
@@ -78,15 +79,15 @@ def _with_ids(table: Table) -> Any:
         return pd.DataFrame(np.asarray(values), index=table.ids, columns=table.columns, copy=False)
     features = pd.DataFrame(index=pd.Index(table.columns, dtype=object)) if table.columns else None
     samples = pd.DataFrame(index=pd.Index(table.ids, dtype=object))
-    return require("anndata", "mudata").AnnData(values, obs=samples, var=features)
+    return require_extra("anndata", "mudata").AnnData(values, obs=samples, var=features)
 
 
 def _check_positions(tables: list[Table], request: Request) -> None:
     """Matching rows by position needs equal counts, and no ids that say otherwise."""
     if len({len(table) for table in tables}) > 1:
         raise ValueError(
-            f"The numbers of rows differ: {listing(tables)}. Check {option('orientation')} and "
-            f"{option('header')}, or give every table a column of ids."
+            f"The numbers of rows differ: {listing(tables)}. Check {mention('orientation')} and "
+            f"{mention('header')}, or give every table a column of ids."
         )
     indexes = [table.ids for table in tables if table.ids is not None]
     without = [table.name for table in tables if table.ids is None]
@@ -94,9 +95,30 @@ def _check_positions(tables: list[Table], request: Request) -> None:
         if not all(ids.equals(indexes[0]) for ids in indexes):
             raise ValueError(
                 f"There are no ids in {listing(without)}, and the other tables differ in their order of ids. "
-                f"Add a column of ids, or name it with {option('id_column')}."
+                f"Add a column of ids, or name it with {mention('id_column')}."
             )
         request.warn(f"There are no ids in {listing(without)}: rows were matched by position.")
+
+
+def join_obs(tables: list[Table], views: Views, request: Request) -> pd.DataFrame:
+    """Gather what the files say about each sample. Namesakes that disagree are told apart by their file."""
+    columns: dict[str, pd.Series] = {}
+    for source in tables:
+        if source.obs is not None:
+            for name, column in _aligned(source.obs, source, tables, views, request).items():
+                known = columns.setdefault(str(name), column)
+                if _clashes(known, column).any():
+                    columns[f"{source.name}:{name}"] = column
+                elif known is not column:
+                    columns[str(name)] = known.astype(object).combine_first(column).infer_objects()
+    if columns:
+        request.note(f"Facts about the samples (obs): {listing(columns)}.")
+    return pd.DataFrame(columns, views.index)
+
+
+def _clashes(ours: pd.Series, theirs: pd.Series) -> pd.Series:
+    both = ours.notna() & theirs.notna()
+    return ours[both].astype(object) != theirs[both].astype(object)
 
 
 def join_labels(tables: list[Table], views: Views, request: Request) -> NDArray[Any] | None:
@@ -106,11 +128,11 @@ def join_labels(tables: list[Table], views: Views, request: Request) -> NDArray[
         return None
     merged = pd.Series(None, index=views.index, dtype=object)
     for source in sources:
-        labels = _aligned(source, tables, views, request)
-        if (clash := merged.notna() & labels.notna() & (merged != labels)).any():
+        labels = _aligned(pd.Series(source.labels, dtype=object), source, tables, views, request)
+        if (clash := _clashes(merged, labels)).any():
             raise ValueError(
                 f"{listing(table.name for table in sources)} give different labels to sample "
-                f"{clash.idxmax()!r}. Name the ones to use with {option('labels')}."
+                f"{clash.idxmax()!r}. Name the ones to use with {mention('labels')}."
             )
         merged = merged.where(merged.notna(), labels)
     unlabelled = int(merged.isna().sum())
@@ -137,22 +159,22 @@ def _warn_of_copies(labels: NDArray[Any], views: Views, request: Request) -> Non
                 request.warn(f"Feature {columns[same.argmax()]!r} of {name!r} repeats the labels. Delete it.")
 
 
-def _aligned(source: Table, tables: list[Table], views: Views, request: Request) -> pd.Series:
-    labels = pd.Series(source.labels, index=source.ids, dtype=object)
+def _aligned(rows: Any, source: Table, tables: list[Table], views: Views, request: Request) -> Any:
+    """Put a series of labels or a frame of obs, which has the rows of `source`, in the samples' order."""
     if source.ids is None or not views.has_ids:
         if not source.is_view:
             _check_positions([*(table for table in tables if table.is_view), source], request)
-        return labels.set_axis(views.index)
+        return rows.set_axis(views.index)
+    what = "labels" if isinstance(rows, pd.Series) else "facts"
     if source.ids.has_duplicates:
+        repeated = source.ids[source.ids.duplicated()][0]
+        raise ValueError(f"The {what} in {source.name} repeat the id {repeated!r}.")
+    unknown = source.ids.difference(views.index)
+    if len(unknown) == len(source):
         raise ValueError(
-            f"The labels in {source.name} repeat the id {source.ids[source.ids.duplicated()][0]!r}."
+            f"No id of the {what} in {source} is among the samples' ids ({listing(views.index, 2)}). "
+            f"Check {mention('id_column')} and {mention('orientation')}."
         )
-    strangers = source.ids.difference(views.index)
-    if len(strangers) == len(source):
-        raise ValueError(
-            f"No id of the labels in {source} is among the samples' ids ({listing(views.index, 2)}). "
-            f"Check {option('id_column')} and {option('orientation')}."
-        )
-    if len(strangers):
-        request.note(f"{source.name}: {len(strangers)} ids are in no view ({listing(strangers, 3)}).")
-    return labels.reindex(views.index)
+    if len(unknown):
+        request.note(f"{source.name}: {len(unknown)} ids are in no view ({listing(unknown, 3)}).")
+    return rows.set_axis(source.ids).reindex(views.index)

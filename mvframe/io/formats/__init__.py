@@ -1,0 +1,1 @@
+"""The built-in readers: from bytes to tables, by library calls."""

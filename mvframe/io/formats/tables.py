@@ -1,0 +1,112 @@
+"""Delimited text, workbooks, Parquet and ARFF: formats that hold tables with any kind of column."""
+
+import csv
+import io
+from collections.abc import Callable
+from typing import Any, ClassVar, cast
+
+import attrs
+import pandas as pd
+
+from mvframe.io.extras import require_extra
+from mvframe.io.guessing.annotation import to_obs
+from mvframe.io.guessing.columns import to_table
+from mvframe.io.guessing.sheets import Sheet, frame_sheet, text_sheet
+from mvframe.io.records import Contents, Request, Table, listing
+from mvframe.io.source import Source
+
+
+@attrs.frozen
+class Text:
+    """A table of text, with any usual separator and decimal mark."""
+
+    suffixes: ClassVar = (".csv", ".tsv", ".tab", ".txt", ".dat")
+
+    def read(self, source: Source) -> Contents:
+        def sheets(request: Request) -> list[Sheet]:
+            with source.open() as stream:
+                return [text_sheet(stream, source.name, source.path.name, request, path=source.path)]
+
+        return _contents(sheets, source)
+
+
+@attrs.frozen
+class Workbook:
+    """An Excel or OpenDocument workbook, with a view on each sheet."""
+
+    suffixes: ClassVar = (".xlsx", ".xlsm", ".xls", ".ods")
+
+    def read(self, source: Source) -> Contents:
+        request, file = source.request, source.path.name
+        book = require_extra("python_calamine", "excel").CalamineWorkbook.from_path(str(source.path))
+        titles = source.choose(book.sheet_names)
+        if request.variables and request.labels in set(book.sheet_names) - set(titles):
+            titles.append(str(request.labels))
+        grids = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
+        if short := [title for title, grid in grids.items() if len(grid) < 2]:
+            request.note(f"{file}: there is no table in {listing(map(repr, short))}.")
+        grids = {title: grid for title, grid in grids.items() if title not in short}
+        if not grids:
+            raise ValueError(f"{file} holds no table of two rows or more.")
+
+        # Through text, so that a sheet and its CSV export meet the same rules.
+        def sheet(title: str, request: Request) -> Sheet:
+            stream = io.StringIO()
+            csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(map(_as_shown, grids[title]))
+            stream.seek(0)
+            view = source.name if len(grids) == 1 and not request.variables else title
+            return text_sheet(stream, view, f"{file}, sheet {title!r}", attrs.evolve(request, sep="\t"))
+
+        return _contents(lambda request: [sheet(title, request) for title in grids], source)
+
+
+@attrs.frozen
+class Parquet:
+    """A Parquet file, or a folder of its parts."""
+
+    suffixes: ClassVar = (".parquet", ".pq")
+
+    def read(self, source: Source) -> Contents:
+        require_extra("pyarrow", "parquet")
+        sheet = frame_sheet(pd.read_parquet(source.path), source.name, source.path.name)
+        return _contents(lambda request: [sheet], source)
+
+
+def _as_shown(row: list[Any]) -> list[Any]:
+    """Excel stores the id 7 as 7.0, and a line break in a cell is only for show."""
+    row = [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+    return [" ".join(cell.splitlines()) if isinstance(cell, str) else cell for cell in row]
+
+
+def _contents(sheets: Callable[[Request], list[Sheet]], source: Source) -> Contents:
+    """Make of a file's sheets what the user gave the file for: views, labels or obs."""
+    request = source.request
+    if request.wanted == "obs":
+        first, *others = sheets(attrs.evolve(request, header=True))
+        if others:
+            request.warn(f"Took {first.source} as obs, and no other sheet. To choose, give FILE:SHEET.")
+        return Contents(obs=to_obs(first, request))
+    if request.wanted == "views":
+        tables = (to_table(sheet, request) for sheet in sheets(request))
+        return Contents(tables=[table for table in tables if table is not None])
+
+    def attempt(header: bool | None) -> tuple[Sheet, Table, list[str]]:
+        own = attrs.evolve(request, header=header, notes=[])
+        sheet = max(sheets(own), key=lambda sheet: own.labels in (sheet.name, *(sheet.names or ())))
+        if sheet.names is None and len(sheet.frame) == 1:  # all on one line, as MATLAB writes a row vector
+            sheet = attrs.evolve(sheet, frame=sheet.frame.T)
+        return sheet, cast(Table, to_table(sheet, own, labels_only=True)), own.notes
+
+    sheet, table, notes = attempt(None)
+    if sheet.names and _starts_with_a_sample(sheet.names[0], table, request):
+        sheet, table, notes = attempt(False)
+    return Contents(tables=[attrs.evolve(table, name=source.path.name)], notes=notes)
+
+
+def _starts_with_a_sample(first_cell: str, labels: Table, request: Request) -> bool:
+    """Whether what looked like the header of a file of labels is the only sample of its class."""
+    if labels.ids is None:
+        sizes = {size for table in request.views for size in table.values.shape}
+        unique_text = labels.labels is not None and labels.labels.dtype == object
+        return unique_text and len(labels) not in sizes and len(labels) + 1 in sizes
+    return any(table.ids is not None and first_cell in table.ids for table in request.views)

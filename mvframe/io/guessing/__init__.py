@@ -1,0 +1,1 @@
+"""From tables as files hold them to views: ids, labels, orientation and joining."""

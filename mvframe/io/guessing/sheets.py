@@ -1,0 +1,135 @@
+"""A sheet is a table whose columns are yet to be sorted into ids, labels and features."""
+
+import warnings
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import TextIO
+
+import attrs
+import pandas as pd
+
+from mvframe.io.guessing.dialect import HEAD_LINES, Dialect, Row, find_dialect, split
+from mvframe.io.guessing.text import LABEL_HEADING, MISSING, is_id_heading, is_text
+from mvframe.io.records import Request
+from mvframe.parts.spelling import mention
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Sheet:
+    """The cells below the header. Columns that may hold ids or labels are still text."""
+
+    name: str
+    source: str  # how messages refer to it
+    frame: pd.DataFrame  # columns are numbered from 0
+    names: list[str] | None
+    decimal: str = "."
+
+    def describe(self, j: int) -> str:
+        if self.names and self.names[j]:
+            return f"column {self.names[j]!r}"
+        return f"column {j + 1}" if j else "the first column"
+
+    def without(self, names: Collection[str]) -> "Sheet":
+        if not (self.names and names):
+            return self
+        kept = [j for j, name in enumerate(self.names) if name not in names]
+        frame = self.frame[kept].set_axis(range(len(kept)), axis="columns")
+        return attrs.evolve(self, frame=frame, names=[self.names[j] for j in kept])
+
+
+def frame_sheet(frame: pd.DataFrame, name: str, source: str) -> Sheet:
+    names = [str(column) for column in frame.columns]
+    if frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame))):
+        heading = str(frame.index.name or "")
+        names.insert(0, heading if is_id_heading(heading) else "")
+        frame = frame.set_axis(range(1, len(names)), axis="columns").reset_index(names="ids")
+    frame = frame.set_axis(range(len(names)), axis="columns")
+    return Sheet(name=name, source=source, frame=frame, names=names)
+
+
+def text_sheet(stream: TextIO, name: str, source: str, request: Request, path: Path | None = None) -> Sheet:
+    """Parse delimited text. `path` is the file that the stream reads, if it reads all of one."""
+    spaces = path is None or ".csv" not in path.name.lower()
+    dialect = find_dialect(_head(stream), source, request, spaces=spaces)
+    width = max(dialect.width, *(len(row.cells) for row in dialect.body))
+    names = dialect.names and dialect.names + [""] * (width - len(dialect.names))
+    text = _text_columns(dialect, request)
+    last = _check_widths(dialect.body, dialect, source)
+
+    def data_lines() -> TextIO:
+        stream.seek(0)
+        for _ in range(dialect.skip):
+            stream.readline()
+        return stream
+
+    def check_all_widths() -> None:
+        stream.seek(0)
+        _check_widths((row for row in split(stream, dialect.sep) if row.line > dialect.skip), dialect, source)
+
+    # pandas reads a path a third faster than a stream, but counts the lines of titles in its own way.
+    by_path = path is not None and dialect.skip <= 1 and stream.newlines in ("\n", "\r\n")
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                path if by_path else data_lines(),
+                skiprows=dialect.skip if by_path else 0,
+                encoding=request.encoding if by_path else None,
+                sep=r"\s+" if dialect.sep == " " else dialect.sep,
+                decimal=dialect.decimal,
+                header=None,
+                names=range(width),
+                skipinitialspace=True,
+                dtype=dict.fromkeys(text, object),
+                keep_default_na=False,
+                na_values={j: MISSING for j in range(width) if j not in text},
+            )
+    except pd.errors.ParserError as error:
+        check_all_widths()
+        raise ValueError(f"{source} is not a regular table: {error}") from error
+    # pandas pads short rows without a word, which shows as gaps in the last column.
+    ends = frame[last]
+    if (ends.isna() | ends.eq("")).any() and any(
+        line.count(dialect.sep) != width - 1 for line in data_lines()
+    ):
+        check_all_widths()
+    return Sheet(name=name, source=source, frame=frame, names=names, decimal=dialect.decimal)
+
+
+def _head(stream: TextIO) -> list[str]:
+    """Read the first lines, not counting those that hold only separators."""
+    lines, filled = [], 0
+    while filled < HEAD_LINES and (line := stream.readline()):
+        lines.append(line)
+        filled += any(map(str.isalnum, line))
+    return lines
+
+
+def _text_columns(dialect: Dialect, request: Request) -> set[int]:
+    """Find the columns where 007 must not become 7, nor NA a gap."""
+    if request.wanted == "obs":
+        return set(range(dialect.width))
+    rows = [row.cells for row in dialect.body[:10] if len(row.cells) >= dialect.width]
+    text = {0, 1} if dialect.width == 2 else {0}  # two columns may be ids and labels
+    text |= {j for j, cells in enumerate(zip(*rows, strict=False)) if is_text(cells)}
+    for j, name in enumerate(dialect.names or ()):
+        if (
+            name in (request.id_column, request.labels)
+            or is_id_heading(name)
+            or LABEL_HEADING.fullmatch(name)
+        ):
+            text.add(j)
+    return text | {j for j in range(dialect.width) if str(j) == str(request.id_column)}
+
+
+def _check_widths(rows: Iterable[Row], dialect: Dialect, source: str) -> int:
+    """Refuse rows with cells too few or too many, and return the number of the last column in use."""
+    seen = [dialect.names] if dialect.names else [row.cells for row in dialect.body]
+    used = max(j + 1 for cells in seen for j, cell in enumerate(cells[: dialect.width]) if cell)
+    for row in rows:
+        if len(row.cells) < used or any(row.cells[len(dialect.names or ()) or dialect.width :]):
+            expected = len(dialect.names) if dialect.names else dialect.width
+            raise ValueError(
+                f"{source}: the table has {expected} columns, but line {row.line} has {len(row.cells)}. "
+                f"Mend that line, or set {mention('sep')} if {dialect.sep!r} is not the separator."
+            )
+    return used - 1

@@ -1,0 +1,115 @@
+"""The interface of a reader, and the file that it is given."""
+
+import gzip
+import io
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, TextIO, runtime_checkable
+
+import attrs
+import pandas as pd
+
+from mvframe.io.guessing.annotation import to_obs
+from mvframe.io.guessing.columns import to_table
+from mvframe.io.guessing.dialect import HEAD_LINES
+from mvframe.io.guessing.orientation import turn
+from mvframe.io.guessing.sheets import Sheet, frame_sheet, text_sheet
+from mvframe.io.records import Contents, Request, Table
+
+Block = Iterable[str] | pd.DataFrame | None
+
+_HEAD_CHARACTERS = 2**20
+
+
+@attrs.frozen(slots=False)
+class Source:
+    """A file or folder to read, at ``path``."""
+
+    path: Path
+    request: Request = attrs.field(factory=Request)
+
+    @property
+    def name(self) -> str:
+        """The file's name without its suffix, which is the usual name of its view."""
+        return Path(self.path.stem).stem if self._is_zipped else self.path.stem
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The views that the user asked for, if any."""
+        return self.request.variables
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first 100 lines, for a signature. A folder or an unreadable file has none."""
+        with suppress(Exception), self.open(errors="replace") as stream:
+            return stream.read(_HEAD_CHARACTERS).split("\n", HEAD_LINES)[:HEAD_LINES]
+        return []
+
+    def open(self, errors: str = "strict") -> TextIO:
+        """Open the file as text in the user's encoding, unzipping a ``.gz``."""
+        opener: Any = gzip.open if self._is_zipped else open
+        return opener(self.path, "rt", encoding=self.request.encoding or "utf-8-sig", errors=errors)
+
+    def lines(self) -> list[str]:
+        """Return all lines, without their line ends."""
+        with self.open() as stream:
+            return [line.removesuffix("\n") for line in stream]
+
+    def choose(self, names: Iterable[str]) -> list[str]:
+        """Return those of the file's views that the user asked for, or all. An unknown one is refused."""
+        return self.request.choose(names, self.path.name)
+
+    def guess_table(
+        self, block: Block = None, *, name: str | None = None, drop: Collection[str] = (), **known: Any
+    ) -> Table:
+        """Read the file, or a block of it as lines or a data frame, in the way that a CSV file is read.
+
+        ``drop`` names columns that hold no measurements. Give what the format fixes, as in `read_views`: ``sep``,
+        ``decimal``, ``header``, ``id_column`` and ``orientation``. The rest is guessed.
+        """
+        request = attrs.evolve(self.request, wanted="views", **known)
+        sheet = attrs.evolve(self._sheet(block, request), name=name or self.name).without(drop)
+        if (table := to_table(sheet, request)) is None:
+            raise ValueError(f"{sheet.source} holds no numbers.")
+        if known.get("orientation") == "columns":
+            return turn(table, request)
+        return attrs.evolve(table, rows_are="settled") if known.get("orientation") else table
+
+    def guess_obs(self, block: Block = None, **known: Any) -> pd.DataFrame:
+        """Read facts about the samples, a row for each, as `guess_table` reads measurements."""
+        request = attrs.evolve(self.request, wanted="obs", header=True, **known)
+        return to_obs(self._sheet(block, request), request)
+
+    def _sheet(self, block: Block, request: Request) -> Sheet:
+        if isinstance(block, pd.DataFrame):
+            return frame_sheet(block, self.name, self.path.name)
+        if block is None:
+            with self.open() as stream:
+                return text_sheet(stream, self.name, self.path.name, request, path=self.path)
+        text = io.StringIO("".join(line.rstrip("\r\n") + "\n" for line in block))
+        return text_sheet(text, self.name, f"The table in {self.path.name}", request)
+
+    @property
+    def _is_zipped(self) -> bool:
+        return self.path.suffix.lower() == ".gz"
+
+
+@runtime_checkable
+class Reader(Protocol):
+    """Opens one format: the files whose names end in one of its ``suffixes``, with or without ``.gz``.
+
+    The suffix ``"/"`` stands for any folder, and ``""`` for anything. A reader that also defines
+    ``recognises(source)`` gets only the files for which that is true, and comes before readers that do not.
+    """
+
+    suffixes: ClassVar[tuple[str, ...]]
+
+    def read(self, source: Source, /) -> Contents:
+        """Return what the file holds. Any error becomes one line that names the file."""
+
+
+@runtime_checkable
+class HasSignature(Protocol):
+    def recognises(self, source: Source, /) -> bool: ...
