@@ -6,6 +6,9 @@ from mvframe.compute.rows import Rows
 from mvframe.estimator import Classifier, Clusterer, Reducer
 from mvframe.estimator.solving import Solution, require_solver, solve
 from mvframe.graphs.building import build_graphs
+from mvframe.io.extras import require_extra
+from mvframe.io.records import Contents, Table
+from mvframe.io.source import Reader, Source
 from mvframe.kernels.features import KernelFeatures
 from mvframe.partitioners.running import partition
 from mvframe.parts.data import Data, View
@@ -37,6 +40,7 @@ __all__ = [
     "Array",
     "Classifier",
     "Clusterer",
+    "Contents",
     "Coupling",
     "Data",
     "Evidence",
@@ -52,13 +56,16 @@ __all__ = [
     "PartitionProblem",
     "Partitioner",
     "Proximal",
+    "Reader",
     "Reducer",
     "Rows",
     "Scaler",
     "Solution",
     "Solver",
+    "Source",
     "State",
     "Step",
+    "Table",
     "Traits",
     "View",
     "Weighting",
@@ -69,6 +76,7 @@ __all__ = [
     "option",
     "partition",
     "real",
+    "require_extra",
     "require_memory",
     "require_solver",
     "slot",

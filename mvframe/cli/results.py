@@ -14,7 +14,7 @@ from mvframe.cli.inputs import Inputs
 from mvframe.compute.arrays import Array, spans
 from mvframe.estimator import Fit
 from mvframe.io.reading import Dataset
-from mvframe.io.writers import Results, write_text, writer_for
+from mvframe.io.writers import Output, write_text, writer_for
 from mvframe.views import Views
 
 _CHUNK_ROWS = 2**16
@@ -22,13 +22,13 @@ _CHUNK_CELLS = 2**26  # a chunk of a zarr array is read whole
 _SCORE_NAMES = {"nmi": "NMI", "ari": "ARI"}
 
 
-def results_of(fit: Fit, views: Views, inputs: Inputs, dataset: Dataset) -> Results:
+def results_of(fit: Fit, views: Views, inputs: Inputs, dataset: Dataset) -> Output:
     """The model's output for ``views``, which is computed as it is written."""
     if fit.clusters or fit.classifies:
         columns, compute = ["cluster" if fit.clusters else "class"], lambda rows: fit.model.predict(rows)
     else:
         columns, compute = list(fit.model.get_feature_names_out()), lambda rows: fit.model.transform(rows)
-    return Results(
+    return Output(
         views=dataset.views,
         columns=columns,
         chunks=_chunks(compute, views),
@@ -36,7 +36,7 @@ def results_of(fit: Fit, views: Views, inputs: Inputs, dataset: Dataset) -> Resu
     )
 
 
-def gathered(results: Results) -> tuple[Results, Array]:
+def gathered(results: Output) -> tuple[Output, Array]:
     """Compute all rows now, for scores or plots."""
     whole = np.concatenate(list(results.chunks))
     return attrs.evolve(results, chunks=[whole]), whole
@@ -62,11 +62,11 @@ def show_scores(values: Array, labels: Array, *, seen_in_fit: bool = False) -> N
     note(f"Scores on {labelled} labelled samples: {listed}.{caveat}")
 
 
-def write_file(results: Results, path: Path) -> None:
+def write_file(results: Output, path: Path) -> None:
     writer_for(path)(results, path)
 
 
-def print_csv(results: Results) -> None:
+def print_csv(results: Output) -> None:
     write_text(results, sys.stdout.buffer)
     sys.stdout.buffer.flush()  # now, while a closed pipe or a full disk can still be handled
 

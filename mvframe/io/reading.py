@@ -102,6 +102,7 @@ def read_views(
     request = Request(
         labels=label_name if label_file is None else str(label_file),
         variables=(variables,) if isinstance(variables, str) else tuple(variables or ()),
+        obs=None if obs_file is None else obs_file.name,
         reader=reader,
         orientation=orientation,
         id_column=id_column,

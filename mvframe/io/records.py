@@ -31,6 +31,7 @@ class Request:
     """The options of one `read_views` call, and the notes that the readers leave on it."""
 
     labels: str | None = None  # a variable or column; a file of labels is read on its own
+    obs: str | None = None  # the name of its file
     variables: tuple[str, ...] = ()
     reader: str | None = None
     orientation: str | None = None
@@ -106,7 +107,7 @@ class Table:
     @classmethod
     def of_obs(cls, name: str, obs: pd.DataFrame) -> Table:
         ids = None if isinstance(obs.index, pd.RangeIndex) else obs.index
-        return cls(name=name, values=np.empty((len(obs), 0)), ids=ids, obs=obs)
+        return cls(name=name, values=np.empty((len(obs), 0)), ids=ids, obs=obs.rename(columns=str))
 
     @property
     def is_view(self) -> bool:

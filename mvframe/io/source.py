@@ -40,6 +40,11 @@ class Source:
         """The views that the user asked for, if any."""
         return self.request.variables
 
+    @property
+    def labels(self) -> str | None:
+        """The column of labels that the user asked for, if any."""
+        return self.request.labels
+
     @cached_property
     def head(self) -> list[str]:
         """The first 100 lines, for a signature. A folder or an unreadable file has none."""

@@ -25,7 +25,7 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class Results:
+class Output:
     """A row for each sample of ``views``, in consecutive chunks: 2-D for an embedding, 1-D for clusters."""
 
     views: Views
@@ -41,7 +41,7 @@ class Results:
             start += len(chunk)
 
 
-Writer = Callable[[Results, Path], None]
+Writer = Callable[[Output, Path], None]
 
 
 def writer_for(path: Path) -> Writer:
@@ -62,7 +62,7 @@ def as_cell(value: object) -> str:
     return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
 
 
-def write_text(results: Results, stream: BinaryIO, sep: str = ",") -> None:
+def write_text(results: Output, stream: BinaryIO, sep: str = ",") -> None:
     """Write UTF-8 with the ids first, and with enough digits to get each number back exactly."""
     ids = results.views.index if results.views.has_ids else ()
     if formula := next(filter(_is_formula, map(str, ids)), None):
@@ -85,14 +85,14 @@ def _is_formula(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _SIGNED_NUMBER.fullmatch(text)
 
 
-def _write_delimited(results: Results, path: Path, *, sep: str) -> None:
+def _write_delimited(results: Output, path: Path, *, sep: str) -> None:
     zipped = path.suffix.lower() == ".gz"
     stream: Any = gzip.GzipFile(path, "wb", compresslevel=4, mtime=0) if zipped else path.open("wb")
     with stream:
         write_text(results, stream, sep)
 
 
-def _write_npy(results: Results, path: Path) -> None:
+def _write_npy(results: Output, path: Path) -> None:
     if results.views.has_ids:
         warnings.warn(f"{path.name} holds no ids. Every other format keeps them.", stacklevel=2)
     with path.open("wb") as stream:
@@ -104,7 +104,7 @@ def _write_npy(results: Results, path: Path) -> None:
             stream.write(chunk.tobytes())
 
 
-def _write_parquet(results: Results, path: Path) -> None:
+def _write_parquet(results: Output, path: Path) -> None:
     arrow, parquet = require_extra("pyarrow", "parquet"), require_extra("pyarrow.parquet", "parquet")
     tables = (
         arrow.table([ids.tolist(), *values.T], names=["id", *results.columns])
@@ -117,7 +117,7 @@ def _write_parquet(results: Results, path: Path) -> None:
             writer.write_table(table)
 
 
-def _write_mudata(results: Results, path: Path) -> None:
+def _write_mudata(results: Output, path: Path) -> None:
     """Store the results where scanpy looks. Samples of the input that were not used get NaN."""
     values, ids = np.concatenate(list(results.chunks)), to_text(results.views.index)
     embedding = results.embedding if values.ndim == 1 else values

@@ -8,6 +8,7 @@ def mvframe_parts() -> Parts:
     return {
         "kind": {
             "method": "mvframe.estimator:Method",
+            "reader": "mvframe.io.source:Reader",
             "scaler": "mvframe.parts.interfaces:Scaling",
             "kernel": "mvframe.parts.interfaces:Kernel",
             "graph": "mvframe.parts.interfaces:AnyGraphBuilder",
@@ -15,6 +16,16 @@ def mvframe_parts() -> Parts:
             "fusion": "mvframe.parts.interfaces:Fusion",
             "solver": "mvframe.parts.interfaces:Solver",
             "partitioner": "mvframe.parts.interfaces:Partitioner",
+        },
+        "reader": {
+            "images": "mvframe.io.formats.images:Images",
+            "matlab": "mvframe.io.formats.arrays:Matlab",
+            "mudata": "mvframe.io.formats.mudata:MuData",
+            "numpy": "mvframe.io.formats.arrays:Numpy",
+            "parquet": "mvframe.io.formats.tables:Parquet",
+            "text": "mvframe.io.formats.tables:Text",
+            "workbook": "mvframe.io.formats.tables:Workbook",
+            "zarr": "mvframe.io.formats.arrays:Zarr",
         },
         "scaler": {
             "auto": "mvframe.preprocessing.scalers.auto:Auto",

@@ -9,6 +9,7 @@ from mvframe.testing.graphs import check_graph
 from mvframe.testing.kernels import check_kernel
 from mvframe.testing.methods import check_method
 from mvframe.testing.partitioners import check_partitioner
+from mvframe.testing.readers import check_reader
 from mvframe.testing.scalers import check_scaler
 from mvframe.testing.solvers import check_solver
 from mvframe.testing.strategies import class_labels, multiview, tables
@@ -21,6 +22,7 @@ __all__ = [
     "check_method",
     "check_pace",
     "check_partitioner",
+    "check_reader",
     "check_scaler",
     "check_solver",
     "check_weighting",

@@ -25,7 +25,9 @@ def convert(source: Any, name: str) -> Converted:
     """Check the shape and the type of a view. Its values are checked block by block, as they are read."""
     if hasattr(source, "views") and hasattr(source, "notes"):
         raise TypeError("read_views returns the views, the labels and notes. Give its .views as X.")
-    if hasattr(source, "obs_names"):  # AnnData
+    if isinstance(source, Converted):
+        table = source
+    elif hasattr(source, "obs_names"):  # AnnData
         if source.X is None:
             raise ValueError(f"View {name!r} is an AnnData object with nothing in X.")
         table = Converted(source.X, source.obs_names, [str(c) for c in source.var_names], source.obs)

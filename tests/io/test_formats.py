@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from mvframe import read_views
-from mvframe.io import stores
+from mvframe.io.formats import arrays
 
 A = pd.DataFrame([[1.5, 2], [3, 4.25], [5, 6]], pd.Index(["007", "NA", "é"], name="id"), ["g", "h"])
 B = pd.DataFrame([[10.5], [20], [30]], A.index, ["k"])
@@ -31,7 +31,7 @@ def test_a_sparse_npz_is_one_sparse_view(tmp_path):
 
 
 def test_large_npy_files_are_mapped(tmp_path, monkeypatch):
-    monkeypatch.setattr(stores, "MAP_ABOVE_BYTES", 0)
+    monkeypatch.setattr(arrays, "MAP_ABOVE_BYTES", 0)
     for name, values in {"a": A.to_numpy("f4"), "b": B, "kinds": [2, 1, 2]}.items():
         np.save(tmp_path / name, values)
     data = read_views(tmp_path, labels=tmp_path / "kinds.npy")

@@ -129,7 +129,7 @@ def test_a_mask_that_disagrees_with_the_data_is_only_noted(read):
 
 
 def test_equal_shapes_without_labels_warn_and_take_an_option(read):
-    with pytest.warns(UserWarning, match="--orientation"):
+    with pytest.warns(UserWarning, match="orientation="):
         assert len(read({"X": [B, B]}).views) == 12
     assert len(read({"X": [B, B]}, orientation="columns").views) == 20
 
@@ -143,9 +143,9 @@ def test_a_matrix_that_does_not_fit_is_left_out_with_a_warning(read):
     ("variables", "options", "message"),
     [
         ({"a": A[1:], "b": A[2:], "y": Y}, {}, r"12 labels.*a \(11 x 3\), b \(10 x 3\)"),
-        ({"a": A[1:], "b": A[2:]}, {}, r"a \(11 x 3\), b \(10 x 3\).*--orientation"),
-        ({"X": [A, B], "y": Y, "y2": Y % 2}, {}, "y or y2.*--labels"),
-        ({"p": [A, B], "q": [A, B]}, {}, "which cell array.*--variables"),
+        ({"a": A[1:], "b": A[2:]}, {}, r"a \(11 x 3\), b \(10 x 3\).*orientation="),
+        ({"X": [A, B], "y": Y, "y2": Y % 2}, {}, "y or y2.*labels="),
+        ({"p": [A, B], "q": [A, B]}, {}, "which cell array.*variables="),
         ({"X": [A, B]}, {"variables": "Z"}, "has no 'Z'.*can name: X"),
         ({"X": [A, B], "y": Y}, {"labels": "z"}, "no file, variable or column"),
         ({"X": [A.T, B.T], "y": Y}, {"orientation": "rows"}, "rows differ"),
@@ -199,7 +199,7 @@ def test_training_and_test_sets_are_never_mixed(tmp_path, pattern):
         spelled(name, part): value for part in sets for name, value in zip("aby", sets[part], strict=True)
     }
     np.savez(path := tmp_path / "d.npz", **variables)
-    with pytest.raises(ValueError, match="different samples.*--variables"):
+    with pytest.raises(ValueError, match="different samples.*variables="):
         read_views(path)
     for options in (
         {"variables": [spelled(name, "test") for name in "ab"]},

@@ -9,7 +9,9 @@ from pandas.testing import assert_frame_equal
 
 from mvframe import read_views
 
-FACTS = "site,id,age,weight,treated,code\nb,z,50,,TRUE,007\n,x,30,1.5,FALSE,012\na,w,9,2,TRUE,1\na,y,40,NA,,007\n"
+FACTS = (
+    "site,id,age,weight,treated,code\nb,z,50,,TRUE,007\n,x,30,1.5,FALSE,012\na,w,9,2,TRUE,1\na,y,40,NA,,007\n"
+)
 EXPECTED = pd.DataFrame(
     {
         "site": pd.Series([np.nan, "a", "b"], dtype=object),

@@ -93,7 +93,9 @@ def test_broken_readers_stop_no_other_file():
 
 def test_a_failure_is_one_line_that_names_the_file():
     mvframe.register("reader", "marked", reader(read=lambda self, source: {}["two\nlines"]))
-    with pytest.raises(ValueError, match=r"^m.txt is damaged, or the marked reader cannot read it: .*lines'.$"):
+    with pytest.raises(
+        ValueError, match=r"^m.txt is damaged, or the marked reader cannot read it: .*lines'.$"
+    ):
         mvframe.read_views("m.txt")
 
 

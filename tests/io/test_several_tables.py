@@ -107,9 +107,9 @@ def test_the_ids_of_labels_settle_the_orientation():
         (RNA, "id,g,h\nu,1,2\nv,3,4\n", "not the same samples"),
         (",g,h\nSample1,1,2\nSample2,3,4\n", ",g,h\nSample3,1,2\nSample4,3,4\n", "not the same samples"),
         (",age,g,h\nx,1,2,3\ny,3,4,5\n", ",age,k,m\nX,1,2,3\nY,3,4,5\n", "share no id"),
-        (",f0,f1\nx,1,2\ny,3,4\n", ",f0,f1\nu,1,2\nv,3,4\n", "share no id.*--orientation"),
-        (",x,y\ng,1,2\nh,3,4\n", ",x,y\ng,1,2\nk,3,4\n", "only some row names.*--orientation"),
-        (".1,.2\n.3,.4\n.5,.6\n", ".1,.2\n.3,.4\n", r"a \(3 x 2\), b \(2 x 2\).*--orientation"),
+        (",f0,f1\nx,1,2\ny,3,4\n", ",f0,f1\nu,1,2\nv,3,4\n", "share no id.*orientation="),
+        (",x,y\ng,1,2\nh,3,4\n", ",x,y\ng,1,2\nk,3,4\n", "only some row names.*orientation="),
+        (".1,.2\n.3,.4\n.5,.6\n", ".1,.2\n.3,.4\n", r"a \(3 x 2\), b \(2 x 2\).*orientation="),
         ("g,h\n.1,.2\n.3,.4\n.5,.6\n", "g,h\n.1,.2\n.3,.4\n", "numbers of rows differ"),
         (".1,.2\n.3,.4\n.5,.6\n", ".1,.2,.3\n.4,.5,.6\n", "either side"),
     ],
@@ -212,7 +212,7 @@ def test_wrong_paths_are_named():
     Path("a.doc").touch()
     with pytest.raises(FileNotFoundError, match="b.csv"):
         read_views("a.csv", "b.csv")
-    with pytest.raises(ValueError, match="a.doc.*must end in .csv"):
+    with pytest.raises(ValueError, match=r"a.doc.*no reader.*text \(.csv"):
         read_views("a.doc")
     with pytest.raises(ValueError, match="Two views are named 'a'"):
         read_views("a.csv", "a.csv")

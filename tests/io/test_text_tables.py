@@ -88,7 +88,7 @@ LONG = "id,a,b\n" + "".join(f"s{i},{i}.5,1\n" for i in range(150))
     [
         ("", "t.csv is empty"),
         ("id,a,b\n", "no rows of data"),
-        ("id,a\nJosé,1\n".encode("cp1252"), "--encoding"),
+        ("id,a\nJosé,1\n".encode("cp1252"), "encoding="),
         (CLEAN.replace("0.25", "low"), r"View 't'.*row 2 \(id 'NA'\), column 'ñ': 'low' is not a number"),
         ("a,b\n#DIV/0!,1\n2.5,2\n3.5,3\n", "column 'a': '#DIV/0!' is not a number"),
         ('a,b\n"1,234.5",1\n"2,234.5",2\n', "'1,234.5' is not a number"),
@@ -101,14 +101,14 @@ LONG = "id,a,b\n" + "".join(f"s{i},{i}.5,1\n" for i in range(150))
         (CLEAN + ",1,2\n", "row 4 has values but no id"),
         (CLEAN + "Total,5.75,6.5\n", "'Total', sums up"),
         (CLEAN.replace("b\n", "b\n,mg,cm\n"), "lines 1 and 2 both hold text"),
-        ("id;a;b\nx;1,234;2\ny;5,678;3\n", "1,234 could be.*--decimal"),
-        ("id;a;b\nx;1.234;2\ny;5.678;3\n", "1.234 could be.*--decimal"),
+        ("id;a;b\nx;1,234;2\ny;5,678;3\n", "1,234 could be.*decimal="),
+        ("id;a;b\nx;1.234;2\ny;5.678;3\n", "1.234 could be.*decimal="),
         ("weight\n1,5\n2,25\n", "two cells, or one"),
-        ("mouse,a\n11,0.5\n17,0.1\n12,0.7\n", "'mouse'.*could be ids or a feature.*--id-column"),
+        ("mouse,a\n11,0.5\n17,0.1\n12,0.7\n", "'mouse'.*could be ids or a feature.*id_column="),
         ("1,50,71\n2,60,18\n3,55,92\n", "could be ids or a feature"),
         ("id,a\n1.1,0.5\n1.2,0.1\n", "could be ids or a feature"),
-        ("mouse,a\nx,0.5\nx,0.1\ny,0.7\ny,0.2\n", "'x' is not a number.*--id-column"),
-        ("400,410,420\n0.1,0.5,0.2\n0.3,0.1,0.2\n", "could be column names or data.*--no-header"),
+        ("mouse,a\nx,0.5\nx,0.1\ny,0.7\ny,0.2\n", "'x' is not a number.*id_column="),
+        ("400,410,420\n0.1,0.5,0.2\n0.3,0.1,0.2\n", "could be column names or data.*header="),
         ("0,1,2\n5,0,2\n5,1,0\n", "could be column names or data"),
         ("a,b\n0,5,1,25\n2,7,2,5\n", "line 1 has 2 names, but the lines below have 4"),
         ("id,a\nx,0,5\ny,2,7\n", "line 1 has 2 names, but the lines below have 3"),
@@ -159,8 +159,8 @@ def test_options_and_headings_settle_doubts(read, text, options, index, values):
         {"variables": "nope"},
     ],
 )
-def test_a_bad_option_is_named_with_its_flag(read, options):
-    with pytest.raises(ValueError, match="--" + next(iter(options)).replace("_", "-")):
+def test_a_bad_option_is_named(read, options):
+    with pytest.raises(ValueError, match=next(iter(options)) + "="):
         read(CLEAN, **options)
 
 
@@ -177,7 +177,7 @@ def test_remarks_are_left_out_with_a_warning(read):
 
 
 def test_a_first_column_like_the_other_counts_is_a_feature_with_a_warning(read):
-    with pytest.warns(UserWarning, match="'a' is taken as a feature.*--id-column"):
+    with pytest.warns(UserWarning, match="'a' is taken as a feature.*id_column="):
         assert read("a,b\n51,7\n20,93\n34,18\n").views.columns == [["a", "b"]]
 
 

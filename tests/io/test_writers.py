@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 from mvframe import Views
-from mvframe.io.writers import Results, write_text, writer_for
+from mvframe.io.writers import Output, write_text, writer_for
 
 IDS = ["007", "NA", "-5", "é, ü", 'a "b"']
 VALUES = np.arange(10).reshape(5, 2) / 7
@@ -21,7 +21,7 @@ def results(values=VALUES, ids=IDS, **more):
     views = Views({"rna": np.ones((len(values), 3))}, index=ids)
     columns = ["cluster"] if values.ndim == 1 else ["z0", "z1"]
     chunks = (values[start : start + 2] for start in range(0, len(values), 2))
-    return Results(**{"views": views, "columns": columns, "chunks": chunks} | more)
+    return Output(**{"views": views, "columns": columns, "chunks": chunks} | more)
 
 
 def written(path, results):

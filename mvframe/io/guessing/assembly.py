@@ -8,11 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mvframe.io.extras import require_extra
 from mvframe.io.guessing.text import to_labels
 from mvframe.io.records import Request, Table, listing
 from mvframe.parts.spelling import mention
 from mvframe.views import Views
+from mvframe.views.conversion import Converted
+from mvframe.views.obs import merged_obs
 
 _FEWEST_TO_COMPARE = 10  # in fewer samples, a feature may equal the labels by chance
 
@@ -69,17 +70,12 @@ def join_views(tables: list[Table], request: Request) -> Views:
     return views
 
 
-def _with_ids(table: Table) -> Any:
-    """Wrap the values in the kind of table that `Views` joins by id."""
-    values = table.values
-    if table.present is not None:
-        table = attrs.evolve(table, ids=pd.Index(table.ids)[table.present])
-        values = values[table.present]
-    if not sparse.issparse(values):
-        return pd.DataFrame(np.asarray(values), index=table.ids, columns=table.columns, copy=False)
-    features = pd.DataFrame(index=pd.Index(table.columns, dtype=object)) if table.columns else None
-    samples = pd.DataFrame(index=pd.Index(table.ids, dtype=object))
-    return require_extra("anndata", "mudata").AnnData(values, obs=samples, var=features)
+def _with_ids(table: Table) -> Converted:
+    rows = slice(None) if table.present is None else table.present
+    values = table.values if sparse.issparse(table.values) else np.asarray(table.values)
+    return Converted(
+        values if table.present is None else values[rows], pd.Index(table.ids)[rows], table.columns
+    )
 
 
 def _check_positions(tables: list[Table], request: Request) -> None:
@@ -102,23 +98,12 @@ def _check_positions(tables: list[Table], request: Request) -> None:
 
 def join_obs(tables: list[Table], views: Views, request: Request) -> pd.DataFrame:
     """Gather what the files say about each sample. Namesakes that disagree are told apart by their file."""
-    columns: dict[str, pd.Series] = {}
-    for source in tables:
-        if source.obs is not None:
-            for name, column in _aligned(source.obs, source, tables, views, request).items():
-                known = columns.setdefault(str(name), column)
-                if _clashes(known, column).any():
-                    columns[f"{source.name}:{name}"] = column
-                elif known is not column:
-                    columns[str(name)] = known.astype(object).combine_first(column).infer_objects()
-    if columns:
-        request.note(f"Facts about the samples (obs): {listing(columns)}.")
-    return pd.DataFrame(columns, views.index)
-
-
-def _clashes(ours: pd.Series, theirs: pd.Series) -> pd.Series:
-    both = ours.notna() & theirs.notna()
-    return ours[both].astype(object) != theirs[both].astype(object)
+    sources = {t.name: _aligned(t.obs, t, tables, views, request) for t in tables if t.obs is not None}
+    if not sources:
+        return views.obs
+    obs = merged_obs(sources, pd.DataFrame(), views.index) if len(sources) > 1 else sources.popitem()[1]
+    request.note(f"Facts about the samples (obs): {listing(obs)}.")
+    return obs
 
 
 def join_labels(tables: list[Table], views: Views, request: Request) -> NDArray[Any] | None:
@@ -129,7 +114,7 @@ def join_labels(tables: list[Table], views: Views, request: Request) -> NDArray[
     merged = pd.Series(None, index=views.index, dtype=object)
     for source in sources:
         labels = _aligned(pd.Series(source.labels, dtype=object), source, tables, views, request)
-        if (clash := _clashes(merged, labels)).any():
+        if (clash := merged.notna() & labels.notna() & (merged != labels)).any():
             raise ValueError(
                 f"{listing(table.name for table in sources)} give different labels to sample "
                 f"{clash.idxmax()!r}. Name the ones to use with {mention('labels')}."
@@ -175,6 +160,8 @@ def _aligned(rows: Any, source: Table, tables: list[Table], views: Views, reques
             f"No id of the {what} in {source} is among the samples' ids ({listing(views.index, 2)}). "
             f"Check {mention('id_column')} and {mention('orientation')}."
         )
+    if what == "facts" and len(lacking := views.index.difference(source.ids)) and request.obs == source.name:
+        request.warn(f"{source.name} has no row for {len(lacking)} samples ({listing(lacking, 3)}).")
     if len(unknown):
         request.note(f"{source.name}: {len(unknown)} ids are in no view ({listing(unknown, 3)}).")
     return rows.set_axis(source.ids).reindex(views.index)

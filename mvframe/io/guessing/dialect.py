@@ -134,17 +134,27 @@ def _divide(rows: list[Row], source: str, request: Request) -> tuple[list[Row], 
     )
     numeric = [j for j, cells in enumerate(columns) if not is_text(cells) and set(cells) - MISSING]
     used = sum(map(any, columns))
+    samples = [table.ids for table in request.views if table.ids is not None]
 
     def is_data(row: Row) -> bool:
         cells = [row.cells[j] for j in numeric if j < len(row.cells)]
         numbers = not is_text(cells) or any(value % 1 for value in _numbers(cells))
         return bool(cells) and numbers and (any(cells) or not is_title(row))
 
+    def is_r_header(row: Row) -> bool:
+        """Whether this is the one name that R writes above ids and a column of facts."""
+        return (
+            request.wanted == "obs"
+            and row is rows[0]
+            and len(rows) > 1
+            and any(rows[1].cells[0] in ids for ids in samples)
+        )
+
     def is_title(row: Row) -> bool:
-        return row.filled == 1 and used > 1 and not (used == 2 and row.cells[0] == "")
+        return row.filled == 1 and used > 1 and not (used == 2 and (row.cells[0] == "" or is_r_header(row)))
 
     def is_narrow(row: Row) -> bool:
-        return is_title(row) or 2 * min(row.filled, SAMPLED_COLUMNS) <= used
+        return not is_r_header(row) and (is_title(row) or 2 * min(row.filled, SAMPLED_COLUMNS) <= used)
 
     # Everything down to the first row that is as wide as the table is a title.
     start = next((i for i, row in enumerate(rows) if not is_narrow(row)), 0)
