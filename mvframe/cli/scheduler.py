@@ -13,7 +13,7 @@ from scipy import sparse
 from mvframe.cli.console import note
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import block_edges
-from mvframe.io.extras import require
+from mvframe.io.extras import require_extra
 from mvframe.views import Views
 
 _CONNECT_SECONDS = 10
@@ -40,7 +40,7 @@ def on_cluster(views: Views, address: str | None) -> Iterator[Views]:
     if not address:
         yield views
         return
-    distributed = require("distributed", "dask")
+    distributed = require_extra("distributed", "dask")
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
@@ -54,7 +54,7 @@ def on_cluster(views: Views, address: str | None) -> Iterator[Views]:
 
 def as_dask(views: Views) -> Views:
     """Return the dense views as Dask arrays, cut where a fit will cut them. Sparse views stay as they are."""
-    from_array = require("dask.array", "dask").from_array
+    from_array = require_extra("dask.array", "dask").from_array
     width = sum(array.shape[1] for array in views.arrays if not sparse.issparse(array))
     chunks = (tuple(np.diff(block_edges(len(views), width)).tolist()), -1)
     lazy = copy.copy(views)
