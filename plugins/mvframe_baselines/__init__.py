@@ -1,4 +1,4 @@
-"""The classical multi-view embeddings that KMSA's paper compares with."""
+"""The classical multi-view embeddings that KMSA's paper compares with, and similarity network fusion."""
 
 from collections.abc import Mapping
 
@@ -18,5 +18,6 @@ def mvframe_parts() -> Mapping[str, Mapping[str, str]]:
             "mse": "mvframe_baselines.spectral:MSE",
             "mvda": "mvframe_baselines.mvda:MvDA",
             "pcafc": "mvframe_baselines.joined:PCAFC",
+            "snf": "mvframe_baselines.snf:SNF",
         }
     }
