@@ -1,4 +1,4 @@
-"""What the benchmarks share: the data sets, the careful scikit-learn peers, timing and tables."""
+"""What the benchmarks share: the data sets, scores, timing and tables."""
 
 import argparse
 import time
@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
-from sklearn.cluster import SpectralClustering
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.metrics.cluster import contingency_matrix
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import StandardScaler, normalize
 from threadpoolctl import threadpool_limits
+
+import mvframe
+from mvframe.evaluation import clustering_scores
+from mvframe.evaluation.careful import CarefulSpectral, Preparation
+from mvframe.numerics import dense
 
 SIX = ["3sources", "BBCSport", "MSRC-v1", "ORL", "100leaves", "handwritten"]
 TWELVE = [*SIX, "NGs", "WebKB_203", "Scene15", "Hdigit", "Corel5k_test499", "ORL_gsi_lbp_edh"]
@@ -43,20 +43,21 @@ def synthetic(n: int, seed: int = 0) -> tuple[list[np.ndarray], np.ndarray]:
     return [own[y] + rng.standard_normal((n, 64), np.float32) for own in centres], y
 
 
-def careful_join(train: list[np.ndarray], views: list[np.ndarray]) -> np.ndarray:
-    """Z-scores, or tf-idf for text, fitted on ``train``; then unit rows in each view, side by side."""
-    blocks = []
-    for fitted_on, x in zip(train, views, strict=True):
-        if fitted_on.min() >= 0 and np.mean(fitted_on == 0) > 0.7:
-            blocks.append(TfidfTransformer().fit(np.log1p(fitted_on)).transform(np.log1p(x)).toarray())
-        else:
-            blocks.append(normalize(StandardScaler().fit(fitted_on).transform(x)))
-    return np.hstack(blocks)
-
-
 def careful_spectral(views: list[np.ndarray], n_clusters: int, seed: int = 0) -> np.ndarray:
-    spectral = SpectralClustering(n_clusters, affinity="nearest_neighbors", random_state=seed)
-    return spectral.fit_predict(careful_join(views, views))
+    return CarefulSpectral(n_clusters, seed).fit_predict(mvframe.Views(views))
+
+
+def nemo(views, n_clusters: int, seed: int = 0) -> np.ndarray:
+    """imml's NEMO, given the same preparation as careful scikit-learn."""
+    from imml.cluster import NEMO
+
+    views = mvframe.Views(views)
+    prepared = Preparation(random_state=seed).fit(views).each(views)
+    frames = [
+        pd.DataFrame(np.where(has[:, None], dense(x), np.nan))
+        for x, has in zip(prepared, views.present.T, strict=True)
+    ]
+    return NEMO(n_clusters=n_clusters, random_state=seed).fit_predict(frames)
 
 
 def splits(y: np.ndarray, repeats: int) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -69,8 +70,7 @@ def nearest_neighbour_accuracy(z: np.ndarray, y: np.ndarray, train: np.ndarray, 
 
 
 def clustering_accuracy(y: np.ndarray, labels: np.ndarray) -> float:
-    counts = contingency_matrix(y, labels)
-    return 100 * counts[linear_sum_assignment(counts, maximize=True)].sum() / len(y)
+    return 100 * clustering_scores(y, labels)["accuracy"]
 
 
 def best_seconds(*calls, repeats: int = 5) -> list[float]:

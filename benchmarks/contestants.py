@@ -9,7 +9,8 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.preprocessing import normalize
 
 import mvframe
-from common import careful_join, careful_spectral
+from common import careful_spectral
+from mvframe.evaluation.careful import CarefulPCA
 
 
 def kmsa(views, y, **options):
@@ -26,7 +27,8 @@ def nystroem_pca(views, y):
 
 
 def joined_pca(views, y):
-    return normalize(PCA(30, random_state=0).fit_transform(careful_join(views, views)))
+    views = mvframe.Views(views)
+    return CarefulPCA(30, random_state=0).fit(views).transform(views)
 
 
 def cca_zoo_kcca(views, y):

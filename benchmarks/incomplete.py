@@ -11,12 +11,12 @@ import pandas as pd
 import mvframe
 from common import (
     SIX,
-    careful_join,
     careful_spectral,
     clustering_accuracy,
     data_folder,
     load,
     nearest_neighbour_accuracy,
+    nemo,
     show,
     splits,
 )
@@ -27,18 +27,8 @@ def mean_imputed(views, train=slice(None)):
     return [np.where(np.isnan(x), np.nanmean(x[train], axis=0), x) for x in views]
 
 
-def nemo(views, y):
-    if not find_spec("imml"):
-        return np.nan
-    from imml.cluster import NEMO
-
-    frames = []
-    for x in views:  # with the careful scaling of the rows that are there
-        has = ~np.isnan(x).all(axis=1)
-        frames.append(
-            pd.DataFrame(careful_join([x[has]], [x[has]]), np.flatnonzero(has)).reindex(range(len(y)))
-        )
-    return clustering_accuracy(y, NEMO(n_clusters=len(set(y)), random_state=0).fit_predict(frames))
+def nemo_accuracy(views, y):
+    return clustering_accuracy(y, nemo(views, len(set(y)))) if find_spec("imml") else np.nan
 
 
 def kmsa(views, y, split, **options):
@@ -62,7 +52,7 @@ def holes(folder):
             holed = [np.where((lost == v)[:, None], np.nan, x) for v, x in enumerate(views)]
             embedded = [kmsa(X, y, split)[0] for X in (views, holed, mean_imputed(holed, split[0]))]
             clustered = [slesl(X, y) for X in (views, holed, mean_imputed(holed))]
-            rows += [[name, "kmsa", *embedded, np.nan], [name, "slesl", *clustered, nemo(holed, y)]]
+            rows += [[name, "kmsa", *embedded, np.nan], [name, "slesl", *clustered, nemo_accuracy(holed, y)]]
     table = pd.DataFrame(
         rows, columns=["data", "method", "complete", "missing", "mean imputation", "imml NEMO"]
     )
@@ -93,7 +83,7 @@ def published(folder):
             table.loc[name, f"spectral, {fill} imputation"] = clustering_accuracy(
                 y, careful_spectral(filled, len(set(y)))
             )
-        table.loc[name, "imml NEMO"] = nemo(views, y)
+        table.loc[name, "imml NEMO"] = nemo_accuracy(views, y)
     show("Accuracy, %: published incomplete files", table)
 
 

@@ -1,35 +1,17 @@
 """1-NN accuracy of KMSA's consensus on nine data sets, beside careful scikit-learn on the joined views."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import PCA
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.preprocessing import normalize
 
 import mvframe
-from common import SIX, careful_join, data_folder, load, nearest_neighbour_accuracy, show, splits
+from common import SIX, data_folder, load, nearest_neighbour_accuracy, show, splits
+from mvframe.evaluation.careful import CarefulLDA, CarefulPCA
 from mvframe.numerics import dense
 
 
-def kmsa(views, y, train, graph):
-    model = mvframe.build("kmsa", graph=graph, random_state=0)
-    return model.fit([x[train] for x in views], y[train]).transform(views)
-
-
-def careful_pca(views, y, train):
-    joined = careful_join([x[train] for x in views], views)
-    return normalize(PCA(30, random_state=0).fit(joined[train]).transform(joined))
-
-
-def careful_lda(views, y, train):
-    joined = careful_join([x[train] for x in views], views)
-    scores = (
-        PCA(min(200, len(train) - 1, joined.shape[1]), random_state=0).fit(joined[train]).transform(joined)
-    )
-    lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3, n_components=min(30, len(set(y)) - 1))
-    return normalize(lda.fit(scores[train], y[train]).transform(scores))
+def accuracy(model, views, y, train, test):
+    embedding = model.fit(views[train], y[train]).transform(views)
+    return nearest_neighbour_accuracy(embedding, y, train, test)
 
 
 def load_cora(folder):
@@ -39,12 +21,13 @@ def load_cora(folder):
 
 
 def accuracies(data_sets, repeats):
-    methods = {f"kmsa {graph}": partial(kmsa, graph=graph) for graph in ("pca", "lpp", "spp", "lda")}
-    methods |= {"careful PCA": careful_pca, "careful PCA + LDA": careful_lda}
+    graphs = ("pca", "lpp", "spp", "lda")
+    methods = {f"kmsa {graph}": mvframe.build("kmsa", graph=graph, random_state=0) for graph in graphs}
+    methods |= {"careful PCA": CarefulPCA(30, 0), "careful PCA + LDA": CarefulLDA(30, 0)}
     table = pd.DataFrame()
     for name, (views, y) in data_sets.items():
-        for method, embed in methods.items():
-            scores = [nearest_neighbour_accuracy(embed(views, y, a), y, a, b) for a, b in splits(y, repeats)]
+        for method, model in methods.items():
+            scores = [accuracy(model, mvframe.Views(views), y, *split) for split in splits(y, repeats)]
             table.loc[method, name] = np.mean(scores)
     show(f"Accuracy, %: 30% training, d = 30, {repeats} splits", table.assign(mean=table.mean(axis=1)))
 
