@@ -51,6 +51,13 @@ class Summary:
         deviation = np.sqrt(self.squares / self.n)
         return np.where(deviation > 1e-12 * np.abs(self.mean), deviation, 0.0)
 
+    @property
+    def indicators(self) -> Array:
+        """Mark the columns that hold zero and one other value, such as 1."""
+        share = self.nonzero / self.n
+        two_valued = np.isclose(self.spread * np.sqrt(share), np.abs(self.mean) * np.sqrt(1 - share), 1e-6, 0)
+        return two_valued & (self.spread > 0)
+
 
 def _summarise(block: Matrix) -> Summary:
     n, width = block.shape

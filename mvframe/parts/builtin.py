@@ -29,7 +29,12 @@ def mvframe_parts() -> Parts:
         },
         "scaler": {
             "auto": "mvframe.preprocessing.scalers.auto:Auto",
+            "clr": "mvframe.preprocessing.scalers.logarithms:CentredLogRatio",
+            "log": "mvframe.preprocessing.scalers.logarithms:Log",
+            "lognorm": "mvframe.preprocessing.scalers.logarithms:LogNorm",
+            "mixed": "mvframe.preprocessing.scalers.plain:Mixed",
             "none": "mvframe.preprocessing.scalers.plain:AsGiven",
+            "rank": "mvframe.preprocessing.scalers.rank:Rank",
             "standard": "mvframe.preprocessing.scalers.plain:Standard",
             "tfidf": "mvframe.preprocessing.scalers.tfidf:TfIdf",
         },

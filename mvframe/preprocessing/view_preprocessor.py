@@ -13,9 +13,10 @@ from sklearn.impute import SimpleImputer
 from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, map_cells, pad_rows
 from mvframe.compute.rows import Rows
 from mvframe.parts.data import View
-from mvframe.parts.interfaces import Scaler, Scaling, ScalingRule, State
+from mvframe.parts.interfaces import Scaler, Scaling, State
 from mvframe.parts.registry import label
 from mvframe.parts.spelling import mention
+from mvframe.preprocessing.scalers.auto import chosen
 from mvframe.views.conversion import cell_name
 
 _IMPUTER_ROWS = 50_000
@@ -69,6 +70,7 @@ class ViewPreprocessor:
     density: float
     scaler: Scaler
     scaler_state: State
+    reason: str = "as saved"  # why it has this scaler
 
     @classmethod
     def fit(
@@ -85,9 +87,13 @@ class ViewPreprocessor:
             )
         if not view.summary.spread.any():
             return None
-        scaler = scaling.choose(view) if isinstance(scaling, ScalingRule) else scaling
+        choice = chosen(scaling, view)
         return cls(
-            cleaner=cleaner, density=view.summary.density, scaler=scaler, scaler_state=scaler.learn(view)
+            cleaner=cleaner,
+            density=view.summary.density,
+            scaler=choice.scaler,
+            scaler_state=choice.scaler.learn(view),
+            reason=choice.reason,
         )
 
     def __call__(self, block: Matrix, present: Array, ids: Array, keep_gaps: bool = False) -> Matrix:

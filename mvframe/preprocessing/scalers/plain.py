@@ -29,6 +29,20 @@ class Standard:
 
 
 @attrs.frozen(kw_only=True)
+class Mixed(Standard):
+    """Z-scores for numbers, while columns of 0 and 1 keep their size.
+
+    A category then weighs about as much as one number, however many values it has and however rare they are.
+    """
+
+    def learn(self, view: View, /) -> State:
+        summary = view.summary
+        marks = summary.mean * view.n / np.maximum(summary.nonzero, 1)
+        factor = reciprocal(np.where(summary.indicators, np.abs(marks), summary.spread))
+        return {**super().learn(view), "factor": factor.astype(view.dtype)}
+
+
+@attrs.frozen(kw_only=True)
 class AsGiven:
     """The values are used as they are."""
 
