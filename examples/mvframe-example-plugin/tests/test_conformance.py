@@ -1,8 +1,16 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 
 import mvframe
-from mvframe.testing import check_graph, check_kernel, check_method, multiview
+from mvframe.testing import (
+    check_graph,
+    check_kernel,
+    check_method,
+    check_partitioner,
+    check_scaler,
+    multiview,
+)
 
 
 def test_graph():
@@ -13,8 +21,17 @@ def test_kernel():
     check_kernel("cauchy")
 
 
-def test_method():
-    check_method("balanced_pca")
+def test_scaler():
+    check_scaler("log_ratio")
+
+
+def test_partitioner():
+    check_partitioner("communities")
+
+
+@pytest.mark.parametrize("method", ["balanced_pca", "centroids", "ward"])
+def test_method(method):
+    check_method(method)
 
 
 @settings(deadline=None, derandomize=True, max_examples=25)

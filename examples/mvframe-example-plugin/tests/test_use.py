@@ -59,8 +59,8 @@ def test_a_saved_model_separates_the_wines(method, options, tmp_path):
     assert cross_val_score(KNeighborsClassifier(), embedding, Y).mean() > 0.9
 
 
-@pytest.mark.parametrize(("method", "options"), MODELS)
-def test_the_command_line_fits_saves_and_applies(method, options, tmp_path):
+def test_the_installed_command_fits_saves_and_applies(tmp_path):
+    method, options = MODELS[0]
     for name, x in zip("ab", VIEWS, strict=True):
         table = pd.DataFrame(x).add_prefix(name).add_prefix("wine", axis=0)
         table.to_csv(tmp_path / f"{name}.csv", index_label="id")

@@ -1,4 +1,4 @@
-"""A graph, a kernel and a method for mvframe."""
+"""Parts and methods of several kinds for mvframe."""
 
 import mvframe
 
@@ -9,5 +9,13 @@ def mvframe_parts() -> dict[str, dict[str, str]]:
     return {
         "graph": {"mutual": "mvframe_example.graph:Mutual"},
         "kernel": {"cauchy": "mvframe_example.kernel:Cauchy"},
-        "method": {"balanced_pca": "mvframe_example.method:BalancedPCA"},
+        "scaler": {"log_ratio": "mvframe_example.scaler:LogRatio"},
+        "reader": {"records": "mvframe_example.reader:Records"},
+        "partitioner": {"communities": "mvframe_example.partitioner:Communities"},
+        "method": {
+            "balanced_pca": "mvframe_example.method:BalancedPCA",
+            "centroids": "mvframe_example.classifier:Centroids",
+            "trend": "mvframe_example.with_obs:Trend",
+            "ward": "mvframe_example.training_only:Ward",
+        },
     }
