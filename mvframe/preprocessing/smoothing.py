@@ -1,0 +1,140 @@
+"""Mixing each sample's rows with those of the samples that it is linked to.
+
+With P the row-normalised network and F a view, Z <- (1 - strength) F + strength P Z, several times. This is the
+filter of personalised PageRank. A network's say grows with how alike its linked samples are.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, scale_rows, spans
+from mvframe.compute.memory import require_memory
+from mvframe.compute.rows import Rows
+from mvframe.compute.threads import parallel_map
+from mvframe.preprocessing.subspace import Subspace
+
+_AXES = 50  # beyond these, what a row shares with its neighbours is lost in noise
+_JUDGED_AXES = 10
+_STEPS = 8
+_MOST_STRENGTH = 0.8
+_FULL_LIKENESS = 0.3  # the correlation across links from which a network has its full say
+_CHANCE = 4  # standard errors
+_PANEL_COLUMNS = 16
+_BYTES_PER_LINK = 48
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Smoothing:
+    """It keeps no network: new samples are mixed along the links that come with them."""
+
+    weights: dict[str, float]  # each network's say, from 0 to 1
+    subspaces: list[Subspace]
+    gains: list[Array]  # for each view and axis, the share of a score that smoothing leaves on average
+
+    @classmethod
+    def fit(cls, views: Sequence[Rows], present: Array, links: Mapping[str, Matrix]) -> Smoothing:
+        needed = 12 * _AXES * present.size + _BYTES_PER_LINK * sum(own.nnz for own in links.values())
+        require_memory(needed, f"Following the links of {len(present):,} samples", "Fit on a subset.")
+        subspaces = [Subspace.fit(rows, has, _AXES) for rows, has in zip(views, present.T, strict=True)]
+        scores = list(map(_scores, subspaces, views, present.T))
+        blank = cls(
+            weights={name: _weight(name, _undirected(own), scores) for name, own in links.items()},
+            subspaces=subspaces,
+            gains=[np.ones(own.shape[1]) for own in scores],
+        )
+        if not blank.strength:
+            return attrs.evolve(blank, subspaces=[], gains=[])
+        step, gains = blank._step(links, len(present)), []
+        for own, has in zip(scores, present.T, strict=True):
+            smooth, linked = _smoothed(own, has, step, blank.strength)
+            kept, total = (np.einsum("ij,ij,i->j", own, other, linked) for other in (smooth, own))
+            gains.append(np.divide(kept, total, out=np.ones_like(total), where=total > 0))
+        return attrs.evolve(blank, gains=gains)
+
+    @property
+    def strength(self) -> float:
+        return _MOST_STRENGTH * max(self.weights.values())
+
+    def apply(self, views: Sequence[Rows], present: Array, links: Mapping[str, Matrix]) -> list[Rows]:
+        if unknown := [name for name in links if name not in self.weights]:
+            raise ValueError(
+                f"The model was fitted with the links {list(self.weights)} and does not know {unknown[0]!r}."
+            )
+        step, smoothed = self._step(links, len(present)), []
+        for rows, has, subspace, gain in zip(views, present.T, self.subspaces, self.gains, strict=True):
+            smooth, linked = _smoothed(_scores(subspace, rows, has), has, step, self.strength)
+            # Left as it is, a sample without links would lie far outside the cloud of the smoothed ones.
+            smooth[~linked] *= gain
+            smoothed.append(rows.map(partial(_moved, subspace, 1 - self.strength), smooth, has))
+        return smoothed
+
+    def _step(self, links: Mapping[str, Matrix], n: int) -> Matrix:
+        """The matrix that replaces each row by a mean of itself and its neighbours."""
+        useful = {name: self.weights[name] for name in links if self.weights[name]}
+        steps = [_averaging(_undirected(links[name])) * (weight / sum(useful.values())) for name, weight in useful.items()]
+        return sum(steps[1:], steps[0]) if steps else sparse.eye_array(n, dtype=np.float32, format="csr")
+
+
+def _scores(subspace: Subspace, rows: Rows, present: Array) -> Array:
+    return rows.map(subspace.scores, present).take()
+
+
+def _undirected(network: Matrix) -> Matrix:
+    """Links in both directions, and none from a sample to itself, with a largest weight of one."""
+    network = network.maximum(network.T)
+    network = network - sparse.diags_array(network.diagonal())
+    return network / network.data.max(initial=np.finfo(np.float32).tiny)
+
+
+def _averaging(network: Matrix) -> Matrix:
+    """A sample counts as much as one of its neighbours does on average."""
+    totals, counts = network.sum(axis=1), np.diff(network.indptr)
+    own = np.where(counts > 0, totals / np.maximum(counts, 1), 1).astype(network.dtype)
+    return scale_rows(sparse.csr_array(network + sparse.diags_array(own)), 1 / (totals + own))
+
+
+def _weight(name: str, network: Matrix, scores: Sequence[Array]) -> float:
+    """From the highest correlation across links on any leading axis (Moran's I), less what chance would give."""
+    likeness, degrees, squared = 0.0, network.sum(axis=1), network.power(2)
+    for own in scores:
+        leading = own[:, :_JUDGED_AXES].astype(np.float64)
+        across = np.sum(leading * (network @ leading), axis=0)
+        error = np.sqrt(2 * np.sum(leading**2 * (squared @ leading**2), axis=0))
+        likeness = np.max((across - _CHANCE * error) * reciprocal(degrees @ leading**2), initial=likeness)
+    if likeness == 0:
+        warnings.warn(
+            f"The links {name!r} are left out: linked samples are no more alike than any two. If they should be, "
+            "check that the links list the samples in the order of the views.",
+            stacklevel=2,
+        )
+    return min(float(likeness) / _FULL_LIKENESS, 1.0)
+
+
+def _smoothed(scores: Array, present: Array, step: Matrix, strength: float) -> tuple[Array, Array]:
+    """The smoothed scores, to which absent rows add nothing, and which samples had a neighbour to draw on."""
+
+    def filtered(panel: Array) -> Array:
+        own, mixed = (1 - strength) * panel, np.ascontiguousarray(panel)
+        for _ in range(_STEPS):
+            mixed = own + strength * (step @ mixed)
+        return mixed
+
+    has = present.astype(step.dtype)
+    shares = reciprocal(filtered(has)) * has
+    panels = parallel_map(lambda cut: filtered(scores[:, cut]), spans(scores.shape[1], _PANEL_COLUMNS))
+    smooth = np.hstack(panels)
+    smooth *= shares[:, None]
+    return smooth, step @ has > step.diagonal() * has
+
+
+def _moved(subspace: Subspace, own_share: float, block: Matrix, smooth: Array, present: Array) -> Array:
+    """Rows with the smoothed scores. Outside the subspace the neighbours cancel out, and a row's own share stays."""
+    outside = dense(block) - subspace.rows_at(subspace.scores(block, present))
+    return scale_rows(subspace.rows_at(smooth) + own_share * outside, present)
