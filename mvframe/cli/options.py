@@ -79,7 +79,9 @@ set_option = click.option(
 seed_option = click.option("--seed", type=int, metavar="N", default=0, show_default=True, help="The seed.")
 jobs_option = click.option("--n-jobs", type=int, metavar="N", help="Cores to use; -1 is all.")
 impute_option = click.option(
-    "--impute", type=click.Choice(["mean", "median"]), help="Fill single empty cells from their column."
+    "--impute",
+    type=click.Choice(["mean", "median", "model"]),
+    help="Fill single empty cells from their column, or from a model of all the views.",
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 output_option = file_option(

@@ -19,16 +19,19 @@ from mvframe.compute.threads import cores, parallel_map
 from mvframe.estimator.configurable import Configurable
 from mvframe.estimator.fitted import Fitted
 from mvframe.estimator.presence import require_every_view, require_some_view, warn_of_isolated_views
-from mvframe.kernels.precomputed import unscaled_where_precomputed, with_own_columns
+from mvframe.kernels.precomputed import precomputed_views, unscaled_where_precomputed, with_own_columns
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State, Traits
 from mvframe.parts.registry import name_of
 from mvframe.parts.slots import parts_of, slot, slots_of
+from mvframe.parts.spelling import mention
 from mvframe.parts.validators import check_options, job_count, one_of, option
+from mvframe.preprocessing.batches import batch_columns
 from mvframe.preprocessing.preprocessor import Preprocessor
 from mvframe.views.container import Views, flat_ids
 from mvframe.views.fingerprint import fingerprint
 from mvframe.views.labels import aligned_labels
+from mvframe.views.links import warn_if_network
 from mvframe.views.schema import as_views
 from mvframe.views.wide import is_wide
 
@@ -41,15 +44,19 @@ class Method(Configurable):
 
     A subclass declares its options as annotated attributes, and fills in `learn` and, to take new samples,
     `encode`. It may set ``allows_missing`` (samples may lack views), ``accepts_sparse`` (blocks may be CSR),
-    ``accepts_gaps`` (empty cells reach it as NaN) and ``requires_y``.
+    ``accepts_gaps`` (empty cells reach it as NaN), ``needs_columns`` (batches and links never replace a wide
+    view by its principal components) and ``requires_y``.
 
     Parameters
     ----------
     scaling : str or Scaler, or one per view
         "auto", "standard", "tfidf" or "none". "auto" takes tf-idf for non-negative views with over 70%
         zeros, and z-scores for the rest.
-    impute : {None, "mean", "median"}
-        Fills single NaN cells with the training column's value. None refuses them.
+    impute : {None, "mean", "median", "model"}
+        Fills single NaN cells with the training column's value, or from a low-rank model of all the views.
+        None refuses them.
+    batch : str or list of str, optional
+        Columns of ``views.obs``, such as the site, whose effect is removed from every view.
     views : list or dict, optional
         Divides one wide table into views: their widths, or their column names.
     random_state : int, optional
@@ -63,10 +70,12 @@ class Method(Configurable):
     allows_missing: ClassVar[bool] = False
     accepts_sparse: ClassVar[bool] = False
     accepts_gaps: ClassVar[bool] = False
+    needs_columns: ClassVar[bool] = False
     requires_y: ClassVar[bool] = False
 
     scaling: Any = slot("scaler", "core.auto", per_view=True)
-    impute: str | None = option(None, one_of(None, "mean", "median"))
+    impute: str | None = option(None, one_of(None, "mean", "median", "model"))
+    batch: Any = attrs.field(default=None, metadata={"names_batches": True})
     views: Any = None
     random_state: Any = None
     n_jobs: int | None = option(None, job_count())
@@ -97,6 +106,11 @@ class Method(Configurable):
         """Whether the method has results for samples that it was not fitted on."""
         return self.has_codes
 
+    @property
+    def removes_batches(self) -> bool:
+        """Whether ``batch`` is this class's option. A method that declares its own ``batch`` keeps its meaning."""
+        return "names_batches" in attrs.fields(type(self)).batch.metadata
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a list or dict of views, a `~mvframe.Views`, a MuData, or one table that ``views`` divides."""
         check_options(self)
@@ -111,14 +125,7 @@ class Method(Configurable):
         parts = with_own_columns(parts, views)
         rng = _generator(self.random_state)
         with cores(self.n_jobs):
-            preprocessor = Preprocessor.fit(
-                views,
-                unscaled_where_precomputed(parts, views.names),
-                impute=self.impute,
-                keep_sparse=self.accepts_sparse,
-                keep_gaps=self.accepts_gaps and self.impute is None,
-                seed=int(rng.spawn(1)[0].integers(2**32)),
-            )
+            preprocessor = self._fit_preprocessor(views, labels, parts, int(rng.spawn(1)[0].integers(2**32)))
             data = self._training_data(views, labels, preprocessor, rng)
             for name, declared in slots_of(type(self)).items():
                 if declared.per_view:
@@ -133,6 +140,7 @@ class Method(Configurable):
                 output_shape=output_shape,
                 n_samples=data.n,
                 fingerprint=fingerprint(views),
+                across_fingerprint=preprocessor.across.fingerprint(views),
             )
         return self._adopt(fitted)
 
@@ -158,6 +166,28 @@ class Method(Configurable):
         """`learn`, with what a kind of method adds to it or requires of it."""
         return self.learn(data)
 
+    def _fit_preprocessor(
+        self, views: Views, y: Array | None, parts: Mapping[str, Any], seed: int
+    ) -> Preprocessor:
+        batch = batch_columns(self.batch if self.removes_batches else None, views.obs, y)
+        mixes_samples, models_gaps = bool(batch or views.links), self.impute == "model"
+        for v, name in enumerate(views.names):
+            if v not in precomputed_views(parts):
+                warn_if_network(name, views.arrays[v])
+            elif mixes_samples or models_gaps:
+                raise ValueError(
+                    f"View {name!r} is a precomputed kernel, and would no longer be one after {mention('batch')}, "
+                    f"links or {mention('impute', 'model')} had changed its rows. Give its features instead."
+                )
+        return Preprocessor.fit(
+            views,
+            unscaled_where_precomputed(parts, views.names),
+            impute=self.impute,
+            keep_sparse=self.accepts_sparse and not (self.needs_columns and mixes_samples),
+            keep_gaps=self.accepts_gaps and self.impute is None,
+            seed=seed,
+        ).with_across_steps(views, batch, models_gaps)
+
     def _training_data(
         self, views: Views, y: Array | None, preprocessor: Preprocessor, rng: np.random.Generator
     ) -> Data:
@@ -169,7 +199,7 @@ class Method(Configurable):
         return Data(
             views=[rows.cache() if is_small else rows for rows in prepared.views],
             names=names,
-            widths=[views.arrays[view].shape[1] for view in used],
+            widths=preprocessor.across.widths([views.arrays[view].shape[1] for view in used]),
             present=present,
             dtype=preprocessor.dtype,
             y=y,
@@ -239,6 +269,8 @@ class Method(Configurable):
             results[name] = pad_rows(np.transpose(results[name]), used).T  # a constant view has weight 0
         results["view_names_"] = list(schema.names)
         results["scaling_"] = [name_of(own.scaler) if own else "none" for own in by_view]
+        if fitted.preprocessor.across.link_weights:
+            results["link_weights_"] = dict(fitted.preprocessor.across.link_weights)
         results["n_features_in_"] = len(schema.wide_columns or ()) or sum(schema.widths)
         if schema.wide_columns is not None:
             results["feature_names_in_"] = np.array(schema.wide_columns, object)

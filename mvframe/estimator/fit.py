@@ -19,6 +19,7 @@ from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.clusterer import Clusterer
 from mvframe.estimator.fitted import Fitted
 from mvframe.estimator.format1 import matches_sample, migrated
+from mvframe.preprocessing.across import AcrossSteps
 from mvframe.views.container import Views
 from mvframe.views.fingerprint import fingerprint
 
@@ -110,9 +111,11 @@ class Fit:
         return self.model._match(X)
 
     def is_training(self, views: Views) -> bool:
-        """Whether the findings describe these rows: the same values, in the same order."""
+        """Whether the findings describe these rows: the same values, batches and links, in the same order."""
         fitted = self.fitted
         if len(views) != fitted.n_samples or self.usable_views(views) != list(fitted.preprocessor.used):
+            return False
+        if fitted.preprocessor.across.fingerprint(views) != fitted.across_fingerprint:
             return False
         if fitted.sampled_fingerprint is not None:
             return matches_sample(self.prepared(views).values(), fitted.sampled_fingerprint)
@@ -124,8 +127,15 @@ class Fit:
         return [view for view in self.fitted.preprocessor.used if views.present[:, view].any()]
 
     def prepared(self, views: Views) -> dict[int, Rows]:
-        """Each usable view as the model sees it, filled and scaled, with zeros in absent rows."""
-        preprocessor = attrs.evolve(self.fitted.preprocessor, keep_gaps=False)
+        """Each usable view as the model sees it, with zeros in absent rows. Its columns may be components."""
+        return self._through(self.fitted.preprocessor.across, views)
+
+    def scaled(self, views: Views) -> dict[int, Rows]:
+        """Each usable view in its own columns: filled and scaled, but before batches and links."""
+        return self._through(AcrossSteps(gap_model=self.fitted.preprocessor.across.gap_model), views)
+
+    def _through(self, across: AcrossSteps, views: Views) -> dict[int, Rows]:
+        preprocessor = attrs.evolve(self.fitted.preprocessor, keep_gaps=False, across=across)
         rows = dict(zip(preprocessor.used, preprocessor.apply(views).views, strict=True))
         return {view: rows[view] for view in self.usable_views(views)}
 
@@ -140,6 +150,8 @@ class Fit:
 
     def embedding(self, views: Views, rows: Array | None = None) -> Array:
         """The embedding of ``views[rows]``, or of all rows."""
+        if self.embeds_new_samples and rows is not None and self.fitted.preprocessor.across.follows_links:
+            return self.embedding(views)[rows]  # a selection would lose its links to the other rows
         if self.embeds_new_samples:
             return np.asarray(self.model.transform(views if rows is None else views[rows]))
         if self.findings.embedding is None or not self.is_training(views):

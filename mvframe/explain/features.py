@@ -71,7 +71,7 @@ def cluster_features(model: Model, X: Any, *, top: int = 10) -> pd.DataFrame:
 def closest_features(fit: Fit, views: Views, targets: Matrix, names: pd.Index, top: int) -> pd.DataFrame:
     """The ``top`` features of each view for each column of ``targets``, which ``names`` labels."""
     tables = []
-    for view, rows in fit.prepared(views).items():
+    for view, rows in fit.scaled(views).items():
         has = views.present[:, view]
         correlations = _correlations(rows.where(has), rows.map(_second, targets).where(has))
         best = np.argsort(-np.abs(correlations), axis=0, kind="stable")[:top]

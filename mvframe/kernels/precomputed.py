@@ -72,14 +72,18 @@ def with_own_columns(parts: Mapping[str, Any], views: Views) -> dict[str, Any]:
 def unscaled_where_precomputed(parts: Mapping[str, Any], names: Sequence[str]) -> list[Scaling]:
     """Each view's scaler. Scaling a kernel's columns would make it no kernel."""
     scalings = list(parts["scaling"])
-    for per_view in (part for part in parts.values() if isinstance(part, list)):
-        for v in np.flatnonzero([_is_precomputed(part) for part in per_view]).tolist():
-            if not isinstance(scalings[v], ScalingRule | AsGiven):
-                raise ValueError(
-                    f"View {names[v]!r} is a precomputed kernel, so {name_of(scalings[v])!r} cannot scale it."
-                )
-            scalings[v] = AsGiven()
+    for v in precomputed_views(parts):
+        if not isinstance(scalings[v], ScalingRule | AsGiven):
+            raise ValueError(
+                f"View {names[v]!r} is a precomputed kernel, so {name_of(scalings[v])!r} cannot scale it."
+            )
+        scalings[v] = AsGiven()
     return scalings
+
+
+def precomputed_views(parts: Mapping[str, Any]) -> list[int]:
+    per_view = [part for part in parts.values() if isinstance(part, list)]
+    return [v for part in per_view for v, own in enumerate(part) if _is_precomputed(own)]
 
 
 def _is_precomputed(part: object) -> bool:

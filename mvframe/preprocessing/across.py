@@ -71,7 +71,9 @@ class AcrossSteps:
 
     def widths(self, given: Sequence[int]) -> list[int]:
         """The widths of the used views after these steps."""
-        return [self.condensed[v].axes.shape[1] if v in self.condensed else own for v, own in enumerate(given)]
+        return [
+            self.condensed[v].axes.shape[1] if v in self.condensed else own for v, own in enumerate(given)
+        ]
 
     def apply(self, views: Views, scaled: Sequence[Rows], gaps: Sequence[Rows], presence: Rows) -> list[Rows]:
         rows = list(scaled)

@@ -32,7 +32,9 @@ class Batches:
     @classmethod
     def fit(cls, views: Sequence[Rows], present: Array, obs: pd.DataFrame, columns: list[str]) -> Batches:
         codes, names = _coded(obs, columns, [])
-        effects = [BatchEffects.fit(rows, has, codes, len(names)) for rows, has in zip(views, present.T, strict=True)]
+        effects = [
+            BatchEffects.fit(rows, has, codes, len(names)) for rows, has in zip(views, present.T, strict=True)
+        ]
         return cls(columns=columns, names=names, effects=effects)
 
     def are_given(self, obs: pd.DataFrame) -> bool:
@@ -51,7 +53,9 @@ class Batches:
             too_small |= (sizes > 0) & ~effects.known
             corrected.append(rows.map(effects.removed, has, codes))
         if too_small.any():
-            listed = ", ".join(f"{names[batch][0]} {names[batch][1]!r}" for batch in np.flatnonzero(too_small)[:5])
+            listed = ", ".join(
+                f"{names[batch][0]} {names[batch][1]!r}" for batch in np.flatnonzero(too_small)[:5]
+            )
             warnings.warn(
                 f"{np.sum(too_small)} batch(es) that the fit did not see are left uncorrected: {listed}. Give at "
                 f"least {_LEAST_NEW_SAMPLES} samples of a new batch together.",
@@ -78,8 +82,12 @@ def batch_columns(batch: Any, obs: pd.DataFrame, y: Array | None) -> list[str]:
 
 def _values(obs: pd.DataFrame, column: str) -> pd.Series:
     if column not in obs:
-        found = f"which has {list(obs)[:20]}" if len(obs.columns) else f"but none was given with {mention('obs')}"
-        raise ValueError(f"{mention('batch', column)} needs the column {column!r} in the samples' obs, {found}.")
+        found = (
+            f"which has {list(obs)[:20]}" if len(obs.columns) else f"but none was given with {mention('obs')}"
+        )
+        raise ValueError(
+            f"{mention('batch', column)} needs the column {column!r} in the samples' obs, {found}."
+        )
     values = obs[column]
     if (lacking := values.isna()).any():
         raise ValueError(
@@ -99,7 +107,9 @@ def _check_is_grouping(values: pd.Series, column: str) -> None:
             "looks like a measurement or an id. A batch is a group, such as a site or a plate."
         )
     if len(batches) > _MOST_BATCHES:
-        raise ValueError(f"{mention('batch', column)} has {len(batches):,} batches; the limit is {_MOST_BATCHES:,}.")
+        raise ValueError(
+            f"{mention('batch', column)} has {len(batches):,} batches; the limit is {_MOST_BATCHES:,}."
+        )
 
 
 def _check_apart_from_y(values: pd.Series, y: pd.Series, column: str) -> None:

@@ -19,7 +19,7 @@ from mvframe.preprocessing.subspace import Subspace, at_most
 
 _MOST_FACTORS = 30
 _ROWS_PER_VIEW = 2000
-_ROUNDS = 8
+_ROUNDS = 12
 _COLUMNS_AT_ONCE = 2048
 _LEAST_NOISE = 1e-4  # as a share of a view's variance
 

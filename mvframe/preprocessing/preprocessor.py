@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from functools import partial
 
 import attrs
 import numpy as np
@@ -15,10 +14,13 @@ from mvframe.compute.rows import BLOCK_ROWS, Rows, block_edges
 from mvframe.compute.threads import parallel_map
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Scaling, Traits
+from mvframe.preprocessing.across import AcrossSteps
+from mvframe.preprocessing.gap_model import gaps_in, with_gaps
 from mvframe.preprocessing.view_preprocessor import Cleaner, ViewPreprocessor
 from mvframe.views.container import Views, filled_rows, flat_ids
 
 _SINGLE_PRECISION_FROM = 5000  # samples; with more, sampling error dwarfs rounding
+_CONDENSED_FROM = 2000  # columns
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -27,6 +29,7 @@ class Prepared:
 
     views: list[Rows]
     present: Rows
+    gaps: list[Rows]  # the cells that were empty
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -35,6 +38,7 @@ class Preprocessor:
 
     by_view: list[ViewPreprocessor | None]
     keep_gaps: bool = False  # whether empty cells are NaN again after scaling
+    across: AcrossSteps = attrs.Factory(AcrossSteps)
 
     @classmethod
     def fit(
@@ -71,7 +75,7 @@ class Preprocessor:
                 obs=views.obs.iloc[rows],
             )
             return ViewPreprocessor.fit(
-                cleaner, scalings[v], view, ids[rows], "mean" if keep_gaps else impute
+                cleaner, scalings[v], view, ids[rows], "mean" if keep_gaps or impute == "model" else impute
             )
 
         each = (
@@ -87,6 +91,22 @@ class Preprocessor:
                 )
         return cls(by_view=by_view, keep_gaps=keep_gaps)
 
+    def with_across_steps(self, views: Views, batch: list[str], models_gaps: bool) -> Preprocessor:
+        """Also learn the steps that follow scaling, if these views or options call for any."""
+        if not (batch or views.links or models_gaps):
+            return self
+        scaled = self._scaled(views)
+        to_condense = [
+            position
+            for position, (v, own) in enumerate(self.used.items())
+            if own.cleaner.keep_sparse
+            and own.density < MOSTLY_ZERO
+            and views.arrays[v].shape[1] > _CONDENSED_FROM
+        ]
+        gaps = scaled.gaps if models_gaps else None
+        across = AcrossSteps.fit(views, scaled.views, gaps, scaled.present.take(), batch, to_condense)
+        return attrs.evolve(self, across=across)
+
     @property
     def used(self) -> dict[int, ViewPreprocessor]:
         """The views that the method sees, by their position among all."""
@@ -97,13 +117,21 @@ class Preprocessor:
         return np.dtype(next(iter(self.used.values())).cleaner.dtype).type
 
     def apply(self, views: Views) -> Prepared:
-        """Prepare views that match the fitted ones. Nothing is read until the rows are."""
+        """Prepare views that match the fitted ones. Without steps across them, nothing is read until the rows are."""
+        scaled = self._scaled(views)
+        rows = self.across.apply(views, scaled.views, scaled.gaps, scaled.present)
+        if self.keep_gaps:
+            rows = [own.map(with_gaps, gaps) for own, gaps in zip(rows, scaled.gaps, strict=True)]
+        return attrs.evolve(scaled, views=rows)
+
+    def _scaled(self, views: Views) -> Prepared:
         raw = raw_rows(views, [own is None or own.cleaner.keep_sparse for own in self.by_view])
-        ids, scaled, present = flat_ids(views), [], []
+        ids, scaled, present, gaps = flat_ids(views), [], [], []
         for v, own in self.used.items():
             present.append(raw[v].map(_present_rows, views.unmasked[:, v]))
-            scaled.append(raw[v].map(partial(own, keep_gaps=self.keep_gaps), present[-1], ids))
-        return Prepared(views=scaled, present=present[0].map(_as_columns, *present[1:]))
+            scaled.append(raw[v].map(own, present[-1], ids))
+            gaps.append(raw[v].map(gaps_in, present[-1]))
+        return Prepared(views=scaled, present=present[0].map(_as_columns, *present[1:]), gaps=gaps)
 
 
 def raw_rows(views: Views, stay_sparse: Sequence[bool]) -> list[Rows]:

@@ -78,7 +78,10 @@ class Smoothing:
     def _step(self, links: Mapping[str, Matrix], n: int) -> Matrix:
         """The matrix that replaces each row by a mean of itself and its neighbours."""
         useful = {name: self.weights[name] for name in links if self.weights[name]}
-        steps = [_averaging(_undirected(links[name])) * (weight / sum(useful.values())) for name, weight in useful.items()]
+        steps = [
+            _averaging(_undirected(links[name])) * (weight / sum(useful.values()))
+            for name, weight in useful.items()
+        ]
         return sum(steps[1:], steps[0]) if steps else sparse.eye_array(n, dtype=np.float32, format="csr")
 
 

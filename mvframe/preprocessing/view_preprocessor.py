@@ -96,15 +96,13 @@ class ViewPreprocessor:
             reason=choice.reason,
         )
 
-    def __call__(self, block: Matrix, present: Array, ids: Array, keep_gaps: bool = False) -> Matrix:
+    def __call__(self, block: Matrix, present: Array, ids: Array) -> Matrix:
         """Return all rows, scaled, with zeros in the absent ones."""
         if not present.all():
             block, ids = block[present], ids[present]
         rows = self._stored(self.cleaner(block, ids))
         if present.any():
             rows = self._scaled(rows)
-        if keep_gaps:
-            rows = np.where(np.isnan(dense(block)), np.nan, dense(rows))
         return pad_rows(rows, present)
 
     def _stored(self, block: Matrix) -> Matrix:

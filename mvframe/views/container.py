@@ -15,6 +15,7 @@ from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import Rows
 from mvframe.views.conversion import convert, is_default_index
 from mvframe.views.joining import join
+from mvframe.views.links import aligned_coordinates, aligned_links
 from mvframe.views.obs import aligned_obs, merged_obs
 
 
@@ -38,6 +39,11 @@ class Views:
     obs : data frame or dict of columns, optional
         Facts about the samples, such as site, age or survival. They are joined by id, or by position if either
         side has no ids, and are added to those of a MuData or of AnnData objects.
+    links : dict, optional
+        Networks by name, such as citations: each a matrix of samples by samples, or a data frame of linked pairs
+        of ids with an optional third column of weights. Every method mixes a sample with those linked to it.
+    coordinates : array or data frame, optional
+        Each sample's position, such as x and y in a tissue. It is linked to its 15 nearest, as "spatial".
 
     Attributes
     ----------
@@ -51,6 +57,10 @@ class Views:
         For each view its feature names, or None.
     obs : pandas.DataFrame
         The facts about the samples, in the order of `index`. It may have no columns.
+    links : dict
+        Each network by name, as a sparse matrix of samples by samples.
+    coordinates : array or None
+        The samples' positions, with NaN where one is unknown.
     """
 
     def __init__(
@@ -61,6 +71,8 @@ class Views:
         columns: Mapping[str, Sequence[object] | None] | None = None,
         present: Any = None,
         obs: Any = None,
+        links: Any = None,
+        coordinates: Any = None,
     ) -> None:
         tables = {name: convert(source, name) for name, source in named(data).items()}
         joined = join(tables)
@@ -79,6 +91,10 @@ class Views:
             self._set_index(pd.Index(index))
         if obs is not None:
             self.obs = self.obs.assign(**aligned_obs(obs, self.index, self.has_ids))
+        self.coordinates: Array | None = None
+        if coordinates is not None:
+            self.coordinates = aligned_coordinates(coordinates, self.index, self.has_ids)
+        self.links: dict[str, Matrix] = aligned_links(links, self.coordinates, self.index, self.has_ids)
         for name, features in (columns or {}).items():
             self._set_columns(name, features)
         if present is not None:
@@ -121,6 +137,8 @@ class Views:
         subset.arrays = [array[rows, :] for array in self.arrays]
         subset.index = self.index[rows]
         subset.obs = self.obs.iloc[rows]
+        subset.coordinates = None if self.coordinates is None else self.coordinates[rows]
+        subset.links = {name: network[rows][:, rows] for name, network in self.links.items()}
         subset._declared = None if self._declared is None else self._declared[rows]
         return subset
 

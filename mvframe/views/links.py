@@ -21,7 +21,7 @@ _LEAST_SQUARE = 20  # samples; a smaller table may be symmetric by design
 _PROBED_ROWS = 64
 
 
-def aligned_links(links: Any, coordinates: Any, index: pd.Index, has_ids: bool) -> dict[str, Matrix]:
+def aligned_links(links: Any, positions: Array | None, index: pd.Index, has_ids: bool) -> dict[str, Matrix]:
     """Each network as a sparse matrix whose rows and columns are the samples of ``index``."""
     is_named = isinstance(links, Mapping) and not sparse.issparse(links)  # the dok format is a dict
     given = links if is_named else {} if links is None else {"links": links}
@@ -29,11 +29,23 @@ def aligned_links(links: Any, coordinates: Any, index: pd.Index, has_ids: bool) 
         str(name): _checked(_network(source, f"The links {name!r}", index, has_ids), name, index)
         for name, source in given.items()
     }
-    if coordinates is not None:
+    if positions is not None:
         if SPATIAL in networks:
             raise ValueError(f"coordinates give the links {SPATIAL!r}, so no other links can have that name.")
-        networks[SPATIAL] = _nearest_in_space(_positions(coordinates, index, has_ids))
+        networks[SPATIAL] = _nearest_in_space(positions)
     return networks
+
+
+def aligned_coordinates(coordinates: Any, index: pd.Index, has_ids: bool) -> Array:
+    """One row for each sample, with NaN where its position is unknown."""
+    frame = aligned_obs(pd.DataFrame(coordinates), index, has_ids, "coordinates")
+    if text := [name for name, kind in frame.dtypes.items() if not pd.api.types.is_numeric_dtype(kind)]:
+        raise ValueError(f"coordinates must be numbers, but the column {text[0]!r} is not.")
+    if not 0 < frame.shape[1] <= _MOST_DIMENSIONS:
+        raise ValueError(
+            f"coordinates has {frame.shape[1]} columns, but a position takes 1 to {_MOST_DIMENSIONS}, such as x and y."
+        )
+    return frame.to_numpy(np.float64, na_value=np.nan)
 
 
 def warn_if_network(name: str, values: Matrix) -> None:
@@ -74,14 +86,18 @@ def _matrix(source: Any, what: str) -> Matrix:
         values = source if sparse.issparse(source) else np.asarray(source, np.float32)
         return sparse.csr_array(values, dtype=np.float32, copy=True)
     except (TypeError, ValueError) as error:
-        raise TypeError(f"{what} must be a square matrix of numbers, or a frame of pairs ({error}).") from None
+        raise TypeError(
+            f"{what} must be a square matrix of numbers, or a frame of pairs ({error})."
+        ) from None
 
 
 def _from_pairs(pairs: pd.DataFrame, what: str, index: pd.Index) -> Matrix:
     weights = np.ones(len(pairs), np.float32)
     if pairs.shape[1] == 3:
         if not pd.api.types.is_numeric_dtype(pairs.iloc[:, 2]):
-            raise ValueError(f"{what} need weights in their third column, but {pairs.columns[2]!r} holds text.")
+            raise ValueError(
+                f"{what} need weights in their third column, but {pairs.columns[2]!r} holds text."
+            )
         weights = pairs.iloc[:, 2].to_numpy(np.float32)
     return _among_samples(pd.Index(pairs.iloc[:, 0]), pd.Index(pairs.iloc[:, 1]), weights, what, index)
 
@@ -122,18 +138,6 @@ def _checked(matrix: Matrix, name: str, index: pd.Index) -> Matrix:
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix
-
-
-def _positions(coordinates: Any, index: pd.Index, has_ids: bool) -> Array:
-    """One row for each sample, with NaN where its position is unknown."""
-    frame = aligned_obs(pd.DataFrame(coordinates), index, has_ids, "coordinates")
-    if text := [name for name, kind in frame.dtypes.items() if not pd.api.types.is_numeric_dtype(kind)]:
-        raise ValueError(f"coordinates must be numbers, but the column {text[0]!r} is not.")
-    if not 0 < frame.shape[1] <= _MOST_DIMENSIONS:
-        raise ValueError(
-            f"coordinates has {frame.shape[1]} columns, but a position takes 1 to {_MOST_DIMENSIONS}, such as x and y."
-        )
-    return frame.to_numpy(np.float64, na_value=np.nan)
 
 
 def _nearest_in_space(positions: Array) -> Matrix:

@@ -10,25 +10,25 @@ from mvframe.views.conversion import is_default_index
 from mvframe.views.joining import OverlapWarning, respelled
 
 
-def aligned_obs(obs: Any, index: pd.Index, has_ids: bool) -> pd.DataFrame:
+def aligned_obs(obs: Any, index: pd.Index, has_ids: bool, what: str = "obs") -> pd.DataFrame:
     """One row of ``obs`` for each sample: by id where both sides have ids, and otherwise by position."""
     if not isinstance(obs, pd.DataFrame | pd.Series | Mapping):
-        raise TypeError(f"obs takes a data frame or a dict of columns, not {type(obs).__name__}.")
+        raise TypeError(f"{what} takes a data frame or a dict of columns, not {type(obs).__name__}.")
     frame = pd.DataFrame(obs).rename(columns=str)
     if frame.columns.has_duplicates:
         raise ValueError(
-            f"obs has the column {frame.columns[frame.columns.duplicated()][0]!r} more than once."
+            f"{what} has the column {frame.columns[frame.columns.duplicated()][0]!r} more than once."
         )
     if frame.index.equals(index):
         return frame
     if has_ids and not is_default_index(frame.index):
-        return _by_id(frame, index)
+        return _by_id(frame, index, what)
     if has_ids and (holding := [name for name in frame if _lists_ids(frame[name], index)]):
-        return _by_id(frame.set_index(holding[0]), index)
+        return _by_id(frame.set_index(holding[0]), index, what)
     if len(frame) != len(index):
         raise ValueError(
-            f"obs has {len(frame)} rows for {len(index)} samples. To match them by id, index both the views and "
-            "obs by id."
+            f"{what} has {len(frame)} rows for {len(index)} samples. To match them by id, index both the views and "
+            f"{what} by id."
         )
     return frame.set_axis(index)
 
@@ -73,19 +73,19 @@ def _lists_ids(column: pd.Series, index: pd.Index) -> bool:
     return column.is_unique and index.isin(column).mean() > 0.5
 
 
-def _by_id(frame: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
+def _by_id(frame: pd.DataFrame, index: pd.Index, what: str) -> pd.DataFrame:
     frame = frame[frame.index.isin(index)] if index.isin(frame.index).any() else frame
     if frame.index.has_duplicates:
         raise ValueError(
-            f"obs has the id {frame.index[frame.index.duplicated()].tolist()[0]!r} more than once."
+            f"{what} has the id {frame.index[frame.index.duplicated()].tolist()[0]!r} more than once."
         )
     lacking = index[~index.isin(frame.index)]
     if len(lacking) == len(index):
         ours, theirs = next(iter(respelled(index, frame.index)), (index[0], next(iter(frame.index), None)))
-        raise ValueError(f"obs shares no id with the views: it has {theirs!r} where they have {ours!r}.")
+        raise ValueError(f"{what} shares no id with the views: it has {theirs!r} where they have {ours!r}.")
     if len(lacking):
         warnings.warn(
-            f"obs has no row for {len(lacking)} of the {len(index)} samples, such as {lacking.tolist()[0]!r}.",
+            f"{what} has no row for {len(lacking)} of the {len(index)} samples, such as {lacking.tolist()[0]!r}.",
             OverlapWarning,
             stacklevel=4,
         )
