@@ -13,6 +13,7 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import Rows
+from mvframe.views.categories import Categories
 from mvframe.views.conversion import convert, is_default_index
 from mvframe.views.joining import join
 from mvframe.views.links import aligned_coordinates, aligned_links
@@ -54,7 +55,11 @@ class Views:
     index : pandas.Index
         The samples' ids, or their positions.
     columns : list
-        For each view its feature names, or None.
+        For each view its feature names, or None. A column of categories is one feature for each of its values,
+        such as ``sex=female``.
+    categories : list of dict
+        For each view, the values of each column of categories. A column of ids or free text has none: it is in
+        `obs`, and not in the view.
     obs : pandas.DataFrame
         The facts about the samples, in the order of `index`. It may have no columns.
     links : dict
@@ -80,6 +85,7 @@ class Views:
         self.names: list[str] = list(tables)
         self.index: pd.Index = joined.index
         self.columns: list[list[str] | None] = [table.columns for table in tables.values()]
+        self.categories: list[Categories] = [table.categories for table in tables.values()]
         self._has_ids = index is not None or not is_default_index(joined.index)
         self._declared = joined.present
         self.obs: pd.DataFrame = merged_obs(

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Matrix
 from mvframe.compute.rows import is_dask
+from mvframe.views.categories import Categories, encoded, find_categories, has_text
 
 
 @attrs.frozen(eq=False)
@@ -19,6 +20,7 @@ class Converted:
     ids: pd.Index | None = None
     columns: list[str] | None = None
     obs: pd.DataFrame | None = None
+    categories: Categories = attrs.Factory(dict)
 
 
 def convert(source: Any, name: str) -> Converted:
@@ -32,12 +34,16 @@ def convert(source: Any, name: str) -> Converted:
             raise ValueError(f"View {name!r} is an AnnData object with nothing in X.")
         table = Converted(source.X, source.obs_names, [str(c) for c in source.var_names], source.obs)
     elif isinstance(source, pd.DataFrame | pd.Series):
-        frame = pd.DataFrame(source)
-        columns = None if is_default_index(frame.columns) else [str(column) for column in frame.columns]
-        table = Converted(_frame_values(frame), frame.index, columns)
+        table = _from_frame(pd.DataFrame(source), name)
+    elif hasattr(source, "dims") and hasattr(source, "to_series"):  # xarray
+        table = _from_xarray(source)
+    elif hasattr(source, "to_dask_array"):
+        table = _from_dask_frame(source, name)
+    elif (header := getattr(source, "column_names", getattr(source, "columns", None))) is not None:
+        frame = pd.DataFrame({str(column): np.asarray(source[column]) for column in header})  # Arrow, Polars
+        table = attrs.evolve(_from_frame(frame, name), ids=None)
     else:
-        header = getattr(source, "column_names", getattr(source, "columns", None))  # Arrow, Polars
-        table = Converted(source, None, None if header is None else [str(column) for column in header])
+        table = Converted(source)
     return attrs.evolve(table, values=_numbers(table, name))
 
 
@@ -51,23 +57,58 @@ def cell_name(view: str, row: object, column: int, columns: list[str] | None) ->
     return f"View {view!r}, row {row!r}, column {columns[column] if columns else int(column)!r}"
 
 
+def _header(columns: pd.Index | None) -> list[str] | None:
+    return None if columns is None or is_default_index(columns) else [str(column) for column in columns]
+
+
+def _from_frame(frame: pd.DataFrame, name: str) -> Converted:
+    columns = _header(frame.columns)
+    if not has_text(frame):
+        return Converted(_frame_values(frame), frame.index, columns)
+    categories = find_categories(frame, f"View {name!r}")
+    numbers = encoded(frame, categories, f"View {name!r}")
+    # What is left out stays in obs, where a model that knows it as a category can still find it.
+    left_out = frame.rename(columns=str)[[column for column, values in categories.items() if not values]]
+    columns = list(numbers.columns) if categories else columns
+    return Converted(
+        numbers.to_numpy(), frame.index, columns, left_out if left_out.size else None, categories
+    )
+
+
+def _from_xarray(array: Any) -> Converted:
+    if array.ndim != 2:
+        return Converted(array.data)
+    ids, columns = map(array.indexes.get, array.dims)
+    return Converted(array.data, ids, _header(columns))
+
+
+def _from_dask_frame(frame: Any, name: str) -> Converted:
+    if has_text(frame):
+        return _from_frame(frame.compute(), name)  # its categories take all the rows to find
+    ids = frame.index.compute()
+    only_counts_rows = ids.name is None and ids.dtype.kind == "i" and ids.has_duplicates  # anew in each file
+    return Converted(
+        frame.to_dask_array(lengths=True),
+        None if only_counts_rows else ids,
+        _header(frame.columns),
+    )
+
+
 def _frame_values(frame: pd.DataFrame) -> Matrix:
     kinds = frame.dtypes.unique()
     if len(kinds) and all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in kinds):
         return frame.sparse.to_coo()
     if all(isinstance(kind, np.dtype) and kind.kind in "iufc" for kind in kinds):
         return frame.to_numpy()
-    if all(pd.api.types.is_numeric_dtype(kind) for kind in kinds):
-        return frame.to_numpy(np.float64, na_value=np.nan)
-    return frame.to_numpy(object)
+    return frame.to_numpy(np.float64, na_value=np.nan)
 
 
 def _numbers(table: Converted, name: str) -> Matrix:
     values = table.values
     if np.ma.isMaskedArray(values):
-        values = np.ma.filled(values.astype(np.float64), np.nan)
-    elif is_dask(values) and np.isnan(values.shape).any():
-        values = values.compute_chunk_sizes()
+        values = _unmasked(values)
+    elif is_dask(values):
+        values = _plain_dask(values)
     elif not (sparse.issparse(values) or hasattr(values, "chunks")):  # chunked arrays stay where they are
         values = np.asarray(values)
     _check_shape(values.shape, name)
@@ -83,6 +124,18 @@ def _numbers(table: Converted, name: str) -> Matrix:
     elif values.dtype.kind not in "biuf":
         values = _parse_cells(np.asarray(values, object), table, name)
     return values
+
+
+def _unmasked(values: Any) -> Matrix:
+    return np.ma.filled(values.astype(np.float64), np.nan)
+
+
+def _plain_dask(values: Any) -> Matrix:
+    from dask.array.utils import meta_from_array
+
+    if np.ma.isMaskedArray(meta_from_array(values)):
+        values = values.map_blocks(_unmasked, meta=np.empty((0,) * values.ndim))
+    return values.compute_chunk_sizes() if np.isnan(values.shape).any() else values
 
 
 def _check_shape(shape: tuple[int, ...], name: str) -> None:

@@ -1,15 +1,22 @@
 """The views and columns that a model was fitted on, and matching new data to them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from mvframe.compute.arrays import Array
+from mvframe.views.categories import Categories, has_text
+from mvframe.views.columns import FittedColumns, without_unused_values
 from mvframe.views.container import Views, default_names, named
-from mvframe.views.conversion import Converted
-from mvframe.views.wide import convert_wide, divide, first_few, is_wide, select_columns, splits_by_name
+from mvframe.views.conversion import Converted, convert, is_default_index
+from mvframe.views.wide import columns_by_view, divide, divide_frame, is_wide, require_columns, splits_by_name
+
+#: For each view, the values that stand in for features that new data lacks.
+StandIns: TypeAlias = Sequence[Array] | None
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -20,36 +27,57 @@ class Schema:
     widths: list[int]
     columns: list[list[str] | None]
     wide_columns: list[str] | None  # the header, if the views came as one wide frame
+    categories: list[Categories] = attrs.Factory(lambda self: [{} for _ in self.names], takes_self=True)
 
     @classmethod
     def of(cls, views: Views, wide_columns: list[str] | None = None) -> "Schema":
-        widths = [array.shape[1] for array in views.arrays]
-        return cls(names=views.names, widths=widths, columns=views.columns, wide_columns=wide_columns)
+        return cls(
+            names=views.names,
+            widths=[array.shape[1] for array in views.arrays],
+            columns=views.columns,
+            wide_columns=wide_columns,
+            categories=views.categories,
+        )
 
-    def match(self, X: Any, split: Any, model: str) -> Views:
+    def match(self, X: Any, split: Any, model: str, stand_ins: StandIns = None) -> Views:
         """Return new data with the fitted views and columns, in their order. ``model`` is for messages."""
         if is_wide(X):
-            return self._match_wide(convert_wide(X, split), split, model)
+            return self._match_wide(X, split, model, stand_ins)
         if isinstance(X, Views):
             if len(X) == 0:
                 raise ValueError(f"{model} was given 0 samples, while a minimum of 1 is required.")
-            return self.arrange(X, self._positions(X.names, is_dict=False), model)
-        sources = named(X)
-        positions = dict(zip(sources, self._positions(list(sources), isinstance(X, Mapping)), strict=True))
-        given = {name: source for name, source in sources.items() if source is not None}
-        views = Views(X if len(given) == len(sources) else given)
-        return self.arrange(views, [positions[name] for name in views.names], model)
+            return self.arrange(X, self._positions(X.names, is_dict=False), model, stand_ins)
+        tables = named(X)
+        positions = dict(zip(tables, self._positions(list(tables), isinstance(X, Mapping)), strict=True))
+        given = {name: table for name, table in tables.items() if table is not None}
+        views = Views(X if len(given) == len(tables) else given)
+        return self.arrange(views, [positions[name] for name in views.names], model, stand_ins)
 
-    def arrange(self, views: Views, positions: Sequence[int], model: str) -> Views:
+    def arrange(
+        self, views: Views, positions: Sequence[int], model: str, stand_ins: StandIns = None
+    ) -> Views:
         """Put each view at its position among the fitted ones. A view left out is absent for every sample."""
         arranged = views[:]
         arranged.names, arranged.columns = list(self.names), list(self.columns)
+        arranged.categories = list(self.categories)
         arranged.arrays = [sparse.csr_array((len(views), width), dtype=np.float32) for width in self.widths]
-        for values, columns, v in zip(views.arrays, views.columns, positions, strict=True):
-            table, what = Converted(values, None, columns), f"View {self.names[v]!r}"
-            arranged.arrays[v] = _in_order(table, self.widths[v], self.columns[v], what, model)
+        for own, v in enumerate(positions):
+            fitted = FittedColumns(
+                what=f"View {self.names[v]!r}",
+                model=model,
+                width=self.widths[v],
+                names=self.columns[v],
+                categories=self.categories[v],
+                stand_ins=None if stand_ins is None else stand_ins[v],
+            )
+            arranged.arrays[v] = fitted.match(
+                Converted(
+                    views.arrays[own], views.index, views.columns[own], views.obs, views.categories[own]
+                )
+            )
         arranged._declared = np.zeros((len(views), len(self.names)), bool)
-        arranged._declared[:, positions] = views.unmasked
+        # Stand-ins would hide that a row was all NaN.
+        arranged._declared[:, positions] = views.unmasked if stand_ins is None else views.present
         return arranged
 
     def _positions(self, given: list[str], is_dict: bool) -> list[int]:
@@ -67,55 +95,49 @@ class Schema:
             )
         return list(range(len(given)))
 
-    def _match_wide(self, table: Converted, split: Any, model: str) -> Views:
+    def _match_wide(self, X: Any, split: Any, model: str, stand_ins: StandIns) -> Views:
         if split is None and len(self.names) > 1:
             raise ValueError(f"The model was fitted on the views {self.names}, but was given a single table.")
-        if splits_by_name(split):
-            header = [column for columns in self.columns for column in columns or ()]
-            if table.columns is None:
-                _in_order(table, len(self.wide_columns or ()), None, "X", model)
-            values = select_columns(table.values, table.columns or self.wide_columns, header)
-        else:
-            header = self.wide_columns or (self.columns[0] if len(self.names) == 1 else None) or []
-            values = _in_order(table, sum(self.widths), header or None, "X", model)
-        table = attrs.evolve(table, values=values, columns=header or None)
-        return divide(table, dict(zip(self.names, self.widths, strict=True)))
+        header = self.wide_columns or (self.columns[0] if split is None else None)
+        whole = FittedColumns(
+            what="X", model=model, width=len(header or ()) or sum(self.widths), names=header
+        )
+        if any(self.categories) and isinstance(X, np.ndarray) and X.shape[1:] == (whole.width,):
+            X = pd.DataFrame(X, columns=self.wide_columns)
+        by_view = stand_ins is not None or any(self.categories) or splits_by_name(split)
+        if header and isinstance(X, pd.DataFrame) and (has_text(X) or (by_view and _has_names(X, header))):
+            given = [str(column) for column in X.columns]
+            if split is not None and stand_ins is None and not splits_by_name(split):
+                whole.check_names(given)
+            columns = {"X": given} if split is None else columns_by_view(split, header, whole.width)
+            return self.arrange(divide_frame(X, columns), range(len(self.names)), model, stand_ins)
+        table = convert(X, "X")
+        if split is None and stand_ins is not None:
+            whole = attrs.evolve(whole, stand_ins=stand_ins[0])
+        if not (splits_by_name(split) and table.columns):
+            table = attrs.evolve(table, values=whole.match(table), columns=header)
+        return divide(table, dict(zip(self.names, self.widths, strict=True)) if split is None else split)
 
 
 def as_views(X: Any, split: Any = None) -> tuple[Views, Schema]:
     """Take a Views, a list, dict or MuData of views, or one wide table that ``split`` divides."""
     header = None
-    if is_wide(X):
-        table = convert_wide(X, split)
+    if isinstance(X, pd.DataFrame) and has_text(X):
+        header = [str(column) for column in X.columns]
+        columns = columns_by_view(split, header, len(header))
+        require_columns(header, [name for names in columns.values() for name in names])
+        views = divide_frame(X, columns)
+    elif is_wide(X):
+        table = convert(X, "X")
         views, header = divide(table, split), table.columns
     elif split is not None:
         raise ValueError("views= divides one wide table, but X is already a collection of views.")
     elif not isinstance(X, Views) and (absent := [k for k, view in named(X).items() if view is None]):
         raise ValueError(f"View {absent[0]!r} is None. A view can be left out of new data, but not of a fit.")
     else:
-        views = X if isinstance(X, Views) else Views(X)
+        views = without_unused_values(X if isinstance(X, Views) else Views(X))
     return views, Schema.of(views, header)
 
 
-def _in_order(table: Converted, width: int, fitted: list[str] | None, what: str, model: str) -> Any:
-    given = table.columns
-    if given is not None and fitted is not None and given != fitted:
-        lacking, extra = sorted(set(fitted) - set(given)), sorted(set(given) - set(fitted))
-        if lacking or extra:
-            raise ValueError(
-                f"{what} does not have the columns that {model} was fitted on. "
-                f"Missing: {first_few(lacking)}. Not seen in fit: {first_few(extra)}."
-            )
-        if len(set(fitted)) < len(fitted) or len(given) != width:
-            raise ValueError(f"{what} repeats a column name, so its columns must come in the fitted order.")
-        return select_columns(table.values, given, fitted)
-    if given is not None and fitted is None:
-        numbers = list(map(str, range(width)))
-        if given != numbers and set(given) == set(numbers):
-            raise ValueError(
-                f"{what} has its numbered columns in the order {first_few(given)}, but {model} was fitted without "
-                "column names. Sort the columns, or give an array to match them by position."
-            )
-    if (found := table.values.shape[1]) != width:
-        raise ValueError(f"{what} has {found} features, but {model} is expecting {width} features as input.")
-    return table.values
+def _has_names(frame: pd.DataFrame, header: list[str]) -> bool:
+    return not is_default_index(frame.columns) or header == list(map(str, frame.columns))

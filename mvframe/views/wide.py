@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from mvframe.views.container import Views, is_mudata, named
-from mvframe.views.conversion import Converted, convert, is_default_index
+from mvframe.views.conversion import Converted, is_default_index
 
 
 def is_wide(X: Any) -> bool:
@@ -34,49 +34,65 @@ def splits_by_name(split: Any) -> bool:
     return split is not None and not all(isinstance(part, Integral) for part in _parts(split).values())
 
 
-def convert_wide(X: Any, split: Any) -> Converted:
-    """Columns that ``split`` does not list, such as a diagnosis or a date, need not be numbers."""
-    if isinstance(X, pd.DataFrame) and splits_by_name(split):
-        listed = {str(column) for part in _parts(split).values() for column in np.ravel(part)}
-        X = X.copy(deep=False)
-        for position, (name, kind) in enumerate(X.dtypes.items()):
-            if str(name) not in listed and not pd.api.types.is_numeric_dtype(kind):
-                X.isetitem(position, np.zeros(len(X), np.uint8))
-    return convert(X, "X")
+def columns_by_view(split: Any, header: list[str] | None, width: int) -> dict[str, list[str]]:
+    """The names of each view's columns. Without a header, their positions serve."""
+    if not splits_by_name(split):
+        names = header or list(map(str, range(width)))
+        return {name: names[cut] for name, cut in _cuts(split, width).items()}
+    parts = _parts(split)
+    if not all(isinstance(part, list | tuple | pd.Index | np.ndarray) for part in parts.values()):
+        raise TypeError(f"views= takes a width or a list of column names for every view; got {split!r}.")
+    return {name: [str(column) for column in part] for name, part in parts.items()}
+
+
+def divide_frame(frame: pd.DataFrame, columns: Mapping[str, list[str]]) -> Views:
+    """Divide a frame before it becomes numbers. Columns that no view lists may hold anything."""
+    table = frame.rename(columns=str).reset_index(drop=True)
+    views = Views({name: table[[own for own in wanted if own in table]] for name, wanted in columns.items()})
+    return _with_ids(views, frame.index, views.obs)
 
 
 def divide(table: Converted, split: Any) -> Views:
     """Divide a wide table by widths or by column names."""
     width = table.values.shape[1]
-    parts = _parts([width] if split is None else split)
     if splits_by_name(split):
-        if not all(isinstance(part, list | tuple | pd.Index | np.ndarray) for part in parts.values()):
-            raise TypeError(f"views= takes a width or a list of column names for every view; got {split!r}.")
-        columns: dict[str, Any] = {name: [str(column) for column in part] for name, part in parts.items()}
+        columns: dict[str, Any] = columns_by_view(split, table.columns, width)
         arrays = {
             name: select_columns(table.values, table.columns, wanted) for name, wanted in columns.items()
         }
-    elif sum(parts.values()) != width or min(parts.values()) < 1:
-        raise ValueError(f"views={split!r} must be positive widths that add up to the {width} columns of X.")
     else:
-        ends = np.cumsum(list(parts.values())).tolist()
-        cuts = {name: slice(end - parts[name], end) for name, end in zip(parts, ends, strict=True)}
+        cuts = _cuts(split, width)
         arrays = {name: table.values[:, cut] if len(cuts) > 1 else table.values for name, cut in cuts.items()}
         columns = {name: table.columns and table.columns[cut] for name, cut in cuts.items()}
     views = Views(arrays, columns=columns)
-    if table.ids is not None:
-        views.index = table.ids  # nothing is joined, so ids may repeat, as in a bootstrap sample
-        views._has_ids = not is_default_index(table.ids)
-        views.obs = pd.DataFrame(table.obs, index=table.ids)
+    return views if table.ids is None else _with_ids(views, table.ids, table.obs)
+
+
+def _cuts(split: Any, width: int) -> dict[str, slice]:
+    parts = _parts([width] if split is None else split)
+    if sum(parts.values()) != width or min(parts.values()) < 1:
+        raise ValueError(f"views={split!r} must be positive widths that add up to the {width} columns of X.")
+    ends = np.cumsum(list(parts.values())).tolist()
+    return {name: slice(end - parts[name], end) for name, end in zip(parts, ends, strict=True)}
+
+
+def _with_ids(views: Views, ids: pd.Index, obs: pd.DataFrame | None) -> Views:
+    views.index = ids  # nothing is joined, so ids may repeat, as in a bootstrap sample
+    views._has_ids = not is_default_index(ids)
+    views.obs = pd.DataFrame(index=ids) if obs is None else obs.set_axis(ids)
     return views
+
+
+def require_columns(header: list[str], wanted: list[str]) -> None:
+    if lacking := list(pd.Index(wanted).difference(header, sort=False)):
+        raise ValueError(f"X lacks the columns {first_few(lacking)}.")
 
 
 def select_columns(values: Any, header: list[str] | None, wanted: list[str]) -> Any:
     if header is None:
         raise ValueError("views= lists column names, but X has none. Give widths, or X as a data frame.")
     position = {name: column for column, name in enumerate(header)}
-    if lacking := [name for name in wanted if name not in position]:
-        raise ValueError(f"X lacks the columns {first_few(lacking)}.")
+    require_columns(header, wanted)
     if len(position) < len(header):
         raise ValueError("X repeats a column name, so its columns cannot be matched by name.")
     return values[:, [position[name] for name in wanted]]
