@@ -16,7 +16,7 @@ from mvframe.views.obs import aligned_obs
 
 SPATIAL = "spatial"
 _SPATIAL_NEIGHBORS = 15
-_MOST_DIMENSIONS = 4
+_MOST_DIMENSIONS = 3
 _LEAST_SQUARE = 20  # samples; a smaller table may be symmetric by design
 _PROBED_ROWS = 64
 
