@@ -86,6 +86,8 @@ def _build_model(base: type, method: str, settings: dict[str, Any], seed: int, *
     if twice := sorted(given.keys() & settings.keys()):
         raise ValueError(f"{twice[0]} is given twice: as --{twice[0].replace('_', '-')} and with --set.")
     model = build(method, **{"random_state": seed, "verbose": on_terminal()} | given | settings)
+    if "batch" in given and not model.removes_batches:
+        raise ValueError(f"{method!r} has an option of its own called batch, so it cannot take --batch.")
     if "n_clusters" not in given | settings and allows(type(model), "n_clusters", "auto"):
         model.set_params(n_clusters="auto")
     check_options(model)  # before the files are read, which may take long
@@ -93,7 +95,15 @@ def _build_model(base: type, method: str, settings: dict[str, Any], seed: int, *
 
 
 def _show_fit(fit: Fit) -> None:
-    found = fit.findings
+    found, across = fit.findings, fit.fitted.preprocessor.across
+    if across.batches:
+        note(
+            f"Removed the effects of {len(across.batches.names)} batches, by {', '.join(across.batches.columns)}."
+        )
+    if across.link_weights:
+        note(
+            f"Link weights: {', '.join(f'{name} {weight:.2f}' for name, weight in across.link_weights.items())}."
+        )
     if found.view_weights is not None:
         weights = zip(fit.view_names, found.view_weights, strict=True)
         note(f"View weights: {', '.join(f'{name} {weight:.2f}' for name, weight in weights)}.")

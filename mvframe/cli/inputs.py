@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mvframe.cli.console import note, one_line, shown_warnings
-from mvframe.cli.options import Command, stacked
+from mvframe.cli.options import Command, comma_separated, stacked
 
 if TYPE_CHECKING:
     from mvframe.io.reading import Dataset
@@ -22,11 +22,22 @@ _READING = {
     "obs": click.option(
         "--obs", metavar="FILE", help="A table of facts about the samples, such as site or age, joined by id."
     ),
+    "links": click.option(
+        "--links",
+        metavar="NAME",
+        multiple=True,
+        help="A network of the samples: a file, variable or obsp entry; repeatable.",
+    ),
+    "coordinates": click.option(
+        "--coordinates",
+        metavar="NAME",
+        help="The samples' positions: a file, variable, obsm entry, or columns X,Y of obs.",
+    ),
     "variables": click.option(
         "--variables",
         metavar="A,B",
         multiple=True,
-        callback=lambda ctx, _, lists: [name.strip() for names in lists for name in names.split(",")] or None,
+        callback=comma_separated,
         help="The variables, sheets, modalities or files of a folder to take as views.",
     ),
     "reader": click.option(
@@ -58,8 +69,10 @@ class Inputs:
 
     @property
     def paths(self) -> list[Path]:
-        """Every file and folder that may be read, those of labels and obs included."""
-        given = [self.options["labels"] or "", self.options["obs"] or ""]
+        """Every file and folder that may be read, those about the samples included."""
+        given = [self.options[name] or "" for name in ("labels", "obs", "coordinates")] + [
+            *self.options["links"]
+        ]
         others = [
             Path(file).expanduser() for text in given for file in (text, text.rpartition(":")[0]) if file
         ]

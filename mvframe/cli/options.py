@@ -46,6 +46,10 @@ def parse_value(text: str) -> Any:
     return {view.strip(" '\""): parse_value(value) for view, _, value in pairs}
 
 
+def comma_separated(ctx: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> list[str] | None:
+    return [name.strip() for names in lists for name in names.split(",")] or None
+
+
 def _from_literal(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(view): item for view, item in value.items()}  # 1.csv gives a view named "1"
@@ -83,6 +87,13 @@ impute_option = click.option(
     type=click.Choice(["mean", "median", "model"]),
     help="Fill single empty cells from their column, or from a model of all the views.",
 )
+batch_option = click.option(
+    "--batch",
+    metavar="COLUMN",
+    multiple=True,
+    callback=comma_separated,
+    help="A column of obs, such as the site, whose effect is removed; repeatable.",
+)
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 output_option = file_option(
     "-o",
@@ -93,6 +104,7 @@ fitting_options = stacked(
     click.option("--n-components", type=int, metavar="N", help="Columns of the embedding."),
     set_option,
     impute_option,
+    batch_option,
     seed_option,
     output_option,
     file_option("--save-model", help="Keep the model, for `mvframe apply`."),

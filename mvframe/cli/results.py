@@ -31,7 +31,7 @@ def results_of(fit: Fit, views: Views, inputs: Inputs, dataset: Dataset) -> Outp
     return Output(
         views=dataset.views,
         columns=columns,
-        chunks=_chunks(compute, views),
+        chunks=_chunks(compute, views, whole=fit.mixes_samples),
         mudata_file=next((path for _, path in inputs.sources if path.suffix.lower() == ".h5mu"), None),
     )
 
@@ -71,8 +71,8 @@ def print_csv(results: Output) -> None:
     sys.stdout.buffer.flush()  # now, while a closed pipe or a full disk can still be handled
 
 
-def _chunks(compute: Callable[[Views], Array], views: Views) -> Iterator[Array]:
-    size = int(np.clip(_CHUNK_CELLS // views.shape[1], 1, _CHUNK_ROWS))
+def _chunks(compute: Callable[[Views], Array], views: Views, whole: bool) -> Iterator[Array]:
+    size = len(views) if whole else int(np.clip(_CHUNK_CELLS // views.shape[1], 1, _CHUNK_ROWS))
     with tqdm(total=len(views), unit=" rows", leave=False, delay=1, disable=not on_terminal()) as bar:
         for rows in spans(len(views), size):
             yield np.asarray(compute(views[rows]))

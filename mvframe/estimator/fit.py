@@ -100,6 +100,12 @@ class Fit:
     def embeds_new_samples(self) -> bool:
         return embeds_new_samples(self.model)
 
+    @property
+    def mixes_samples(self) -> bool:
+        """Whether a sample's result may depend on the others given with it, through links or a new batch."""
+        across = self.fitted.preprocessor.across
+        return across.follows_links or across.batches is not None
+
     def match(self, X: Any) -> Views:
         """``X`` with the model's views and columns in the model's order. A view left out is absent everywhere."""
         if self.earlier_steps is not None:
@@ -150,8 +156,8 @@ class Fit:
 
     def embedding(self, views: Views, rows: Array | None = None) -> Array:
         """The embedding of ``views[rows]``, or of all rows."""
-        if self.embeds_new_samples and rows is not None and self.fitted.preprocessor.across.follows_links:
-            return self.embedding(views)[rows]  # a selection would lose its links to the other rows
+        if self.embeds_new_samples and rows is not None and self.mixes_samples:
+            return self.embedding(views)[rows]
         if self.embeds_new_samples:
             return np.asarray(self.model.transform(views if rows is None else views[rows]))
         if self.findings.embedding is None or not self.is_training(views):

@@ -43,10 +43,13 @@ def add_networks(
 
 
 def _is_text(file: Path) -> bool:
-    return isinstance((reader_for(Source(file)) or ("", None))[1], Text)
+    """A list of pairs may have any suffix, such as .edges or .cites."""
+    return isinstance((reader_for(Source(file)) or ("", Text()))[1], Text)
 
 
-def _table(option: str, file: Path | None, name: str | None, files: Sequence[Path], request: Request) -> Table:
+def _table(
+    option: str, file: Path | None, name: str | None, files: Sequence[Path], request: Request
+) -> Table:
     """The one matrix in ``file``, or the one called ``name`` there or in the first of ``files`` to have it."""
     request = attrs.evolve(request, variables=(name,) if name else (), labels=None, notes=[])
     problem = "there is no such file."
@@ -104,8 +107,12 @@ def _coordinates(
     elif file or not (len(columns) > 1 or name in facts):
         table = _table("coordinates", file, name, files, request)
         is_turned = len(table) < table.values.shape[1] == len(views)
-        return pd.DataFrame(dense(table.values).T) if is_turned else pd.DataFrame(dense(table.values), table.ids)
+        return (
+            pd.DataFrame(dense(table.values).T) if is_turned else pd.DataFrame(dense(table.values), table.ids)
+        )
     if lacking := [column for column in columns if column not in facts]:
-        raise ValueError(f"{mention('coordinates')} names {lacking[0]!r}, but the columns are: {listing(facts, 40)}.")
+        raise ValueError(
+            f"{mention('coordinates')} names {lacking[0]!r}, but the columns are: {listing(facts, 40)}."
+        )
     request.note(f"The coordinates are {listing(columns)}.")
     return facts[columns]

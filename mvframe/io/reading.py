@@ -16,6 +16,7 @@ from mvframe.io.guessing.assembly import drop_blank_rows, join_labels, join_obs,
 from mvframe.io.guessing.orientation import orient
 from mvframe.io.guessing.suspicions import check_row_numbers, warn_of_zero_rows
 from mvframe.io.guessing.text import to_labels
+from mvframe.io.networks import add_networks
 from mvframe.io.opening import read_file, reader_for
 from mvframe.io.records import Request, Table, listing
 from mvframe.io.source import Reader, Source
@@ -51,6 +52,8 @@ def read_views(
     *paths: PathLike | Sequence[PathLike] | Mapping[str, PathLike],
     labels: PathLike | None = None,
     obs: PathLike | None = None,
+    links: PathLike | Sequence[PathLike] | None = None,
+    coordinates: PathLike | None = None,
     variables: str | Sequence[str] | None = None,
     reader: str | None = None,
     orientation: str | None = None,
@@ -73,6 +76,11 @@ def read_views(
         A variable, a column of a table or of `obs`, a sheet, a file, or ``"FILE:COLUMN"``.
     obs : path, optional
         A table of facts about the samples, such as site or age, or ``"FILE:SHEET"``. It is joined by id.
+    links : str or path, or a list of them, optional
+        A network: a file of linked pairs of ids or of a square matrix, a variable or ``obsp`` entry beside the
+        views, or ``"FILE:NAME"``.
+    coordinates : str or path, optional
+        The samples' positions: a file, a variable or ``obsm`` entry, columns of `obs` as ``"x,y"``, or ``"FILE:x,y"``.
     variables : str or list of str, optional
         The variables, sheets, modalities, files of a folder or image descriptors to take as views.
     reader : str, optional
@@ -111,10 +119,12 @@ def read_views(
         header=header,
         encoding=encoding,
     )
-    sources, request = _view_files(
-        _sources(paths), [file for file in (label_file, obs_file) if file], request
-    )
+    networks = [_place(own) for own in ([links] if isinstance(links, str | os.PathLike) else links or ())]
+    places = [*networks, _place(coordinates)]
+    others = [file for file in (label_file, obs_file, *(file for file, _ in places)) if file]
+    sources, request = _view_files(_sources(paths), others, request)
     tables = [table for name, path in sources for table in _named(read_file(Source(path, request)), name)]
+    tables = [table for table in tables if table.name not in {name for _, name in places}]
     if not any(table.is_view for table in tables):
         is_text = any(isinstance(_reader(path), Text) for _, path in sources)
         advice = f"If there is one, set {mention('sep')} or {mention('decimal')}. " if is_text else ""
@@ -144,6 +154,7 @@ def read_views(
     views = join_views([table for table in tables if table.is_view], request)
     warn_of_zero_rows(tables, request)
     views.obs = join_obs(tables, views, request)
+    add_networks(views, networks, places[-1], [path for _, path in sources], about)
     found = join_labels(tables, views, request)
     return Dataset(views=views, labels=found, notes=(*_summary(views), *dict.fromkeys(request.notes)))
 
@@ -201,6 +212,10 @@ def _file_and_name(given: PathLike | None) -> tuple[Path | None, str | None]:
         if (path := Path(file).expanduser()).suffix and path.exists() and _reader(path):
             return path, name
     return None, text
+
+
+def _place(given: PathLike | None) -> tuple[Path | None, str | None]:
+    return (path, None) if given and (path := Path(given).expanduser()).is_file() else _file_and_name(given)
 
 
 def _named(tables: list[Table], name: str | None) -> list[Table]:

@@ -8,7 +8,15 @@ import click
 
 from mvframe.cli.console import note, on_terminal
 from mvframe.cli.inputs import Inputs, reading_options, show_notes
-from mvframe.cli.options import file_option, impute_option, jobs_option, parse_value, seed_option, set_option
+from mvframe.cli.options import (
+    batch_option,
+    file_option,
+    impute_option,
+    jobs_option,
+    parse_value,
+    seed_option,
+    set_option,
+)
 from mvframe.cli.outputs import staged
 
 #: For each task, the flags that it takes and their names in Python.
@@ -48,6 +56,7 @@ _PIECES = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,:])+")
 @click.option("--repeats", metavar="N", type=click.IntRange(1), default=10, show_default=True, help="Splits.")
 @set_option
 @impute_option
+@batch_option
 @seed_option
 @file_option("-o", "--output", help="Write every run's scores to a .csv file.")
 @file_option("--plot", help="Draw the comparison in a .png, .svg or .pdf file.")
@@ -60,6 +69,7 @@ def compare(
     repeats: int,
     settings: dict[str, Any],
     impute: str | None,
+    batch: list[str] | None,
     seed: int,
     output: Path | None,
     plot: Path | None,
@@ -87,7 +97,9 @@ def compare(
     _require_suffix(output, ".csv")
     _require_suffix(plot, ".png", ".svg", ".pdf")
     shared = {
-        name: value for name, value in {"impute": impute, "n_jobs": n_jobs}.items() if value is not None
+        name: value
+        for name, value in {"impute": impute, "batch": batch, "n_jobs": n_jobs}.items()
+        if value is not None
     }
     models = _models(methods, task, shared | settings)
     with staged(output, plot, inputs=inputs.paths) as (table, picture):
