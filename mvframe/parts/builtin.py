@@ -54,6 +54,7 @@ def mvframe_parts() -> Parts:
             "sigmoid": "mvframe.kernels.inner_product:Sigmoid",
         },
         "graph": {
+            "joint": "mvframe.graphs.joint:Joint",
             "lda": "mvframe.graphs.lda:LDA",
             "lfda": "mvframe.graphs.lfda:LFDA",
             "lpp": "mvframe.graphs.lpp:LPP",
@@ -64,6 +65,7 @@ def mvframe_parts() -> Parts:
         },
         "weighting": {
             "alignment": "mvframe.weighting.alignment:Alignment",
+            "earned": "mvframe.weighting.earned:Earned",
             "power": "mvframe.weighting.power:Power",
             "uniform": "mvframe.weighting.uniform:Uniform",
         },

@@ -112,11 +112,13 @@ class Evidence:
     """What a weighting knows of each view.
 
     ``costs`` (m,) are positive, and low for a view that fits well. ``support`` (m,) says by how many standard
-    deviations a view's best agreement with another exceeds chance.
+    deviations a view's best agreement with another exceeds chance. ``voices`` (m,) run from 0 for noise to 1
+    for clear signal, shared or not: see `~mvframe.numerics.earned_voices`.
     """
 
     costs: Array
     support: Array
+    voices: Array = attrs.Factory(lambda self: np.ones(len(self.costs)), takes_self=True)
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -1,13 +1,12 @@
 """The KMSA estimator."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
-from mvframe.numerics import agreement, column_signs, parallel_map, unit_rows
+from mvframe.numerics import column_signs, parallel_map, unit_rows
 from mvframe.plugin import (
     Array,
     Coupling,
@@ -30,21 +29,17 @@ from mvframe.plugin import (
     whole,
 )
 from mvframe_kmsa.consensus import Consensus
+from mvframe_kmsa.evidence import LEADING_FEATURES, Sample, voices, warn_of_noise
 from mvframe_kmsa.moments import (
-    Moments,
     couplings,
     feature_rows,
     gather,
     keeps_variance,
-    masked,
     with_kernels_as_features,
 )
 from mvframe_kmsa.problem import SubspaceProblem
 
 _DEFAULT_COMPONENTS = 30
-_LEADING_FEATURES = 128  # enough to measure agreement, and for a graph that only keeps variance
-_SAMPLE_ROWS = 1024  # for the test of agreement and for the signs
-_CHANCE = 3  # standard deviations
 
 
 class KMSA(Reducer):
@@ -58,12 +53,13 @@ class KMSA(Reducer):
     n_components : int, optional
         Columns of the embedding. None takes 30, or as many as the samples and the graph allow.
     graph : str or GraphBuilder, or one per view
-        What to keep: "pca", "lpp", "spp" or "npe"; with labels, "lda", "mfa" or "lfda".
+        What to keep: "pca", "joint", "lpp", "spp" or "npe"; with labels, "lda", "mfa" or "lfda".
     kernel : str, Kernel or function, or one per view
         "rbf", "linear", "polynomial", "laplacian", "cosine", "chi2" or "sigmoid"; "precomputed" for a view
         that holds similarities; or a function k(a, b), such as scikit-learn's ``rbf_kernel``.
     weighting : str or Weighting
-        "power" learns the view weights, "uniform" fixes them, and "alignment" also drops views of noise.
+        "earned" turns down each view as far as it is noise, and learns the weights. "power", the paper's, only
+        learns them, "uniform" fixes them, and "alignment" drops each view that shares nothing with another.
     fusion : str or Coupling
         What the views must agree on: "embeddings", "coefficients" or "none".
     solver : str or Solver
@@ -97,7 +93,7 @@ class KMSA(Reducer):
     n_components: int | None = option(None, whole(1, also=(None,)))
     graph: Any = slot("graph", "core.pca", per_view=True)
     kernel: Any = slot("kernel", "core.rbf", per_view=True)
-    weighting: Any = slot("weighting", "core.power")
+    weighting: Any = slot("weighting", "core.earned")
     fusion: Any = slot("fusion", "kmsa.embeddings", fits=lambda part: issubclass(part, Coupling))
     solver: Any = slot(
         "solver", "kmsa.block", fits=lambda part: getattr(part, "solves", None) is SubspaceProblem
@@ -130,7 +126,7 @@ class KMSA(Reducer):
         d = self._most_components(data.n, graphs)
 
         def fit_features(v: int) -> KernelFeatures:
-            max_rank = max(_LEADING_FEATURES, 4 * d) if keeps_variance(graphs[v]) else None
+            max_rank = max(LEADING_FEATURES, 4 * d) if keeps_variance(graphs[v]) else None
             return KernelFeatures.fit(data.parts["kernel"][v], data.view(v), self.n_landmarks, max_rank)
 
         moments = gather(data, parallel_map(fit_features, range(len(graphs))), graphs)
@@ -138,7 +134,7 @@ class KMSA(Reducer):
         reaches = parallel_map(
             lambda v: moments.pencils[v].reach(moments.products[v][v], d), range(len(graphs))
         )
-        sample, in_sample = _sample_features(data, moments)
+        sample = Sample.draw(data, moments.features)
         problem = SubspaceProblem(
             spectra=[p.spectrum / d if p.constrained else p.spectrum for p in moments.pencils],
             offsets=self.kappa
@@ -146,7 +142,8 @@ class KMSA(Reducer):
             couplings=couplings(moments, data.parts["fusion"], d, reaches),
             n_components=d,
             eta=self.eta,
-            support=_support(sample, in_sample),
+            support=sample.support(),
+            voices=voices(data, sample),
             fusion=data.parts["fusion"],
             weighting=data.parts["weighting"],
         )
@@ -154,11 +151,11 @@ class KMSA(Reducer):
             data.parts["solver"], problem, max_iter=self.max_iter, tol=self.tol, verbose=self.verbose
         )
         shares = solution.state["shares"]
-        _warn_of_unrelated_views(data.names, problem.support, shares)
+        warn_of_noise(data.names, problem.voices, shares)
 
         maps = []  # from each view's features to its embedding
         for pencil, basis, reach, rows in zip(
-            moments.pencils, solution.state["bases"], reaches, sample, strict=True
+            moments.pencils, solution.state["bases"], reaches, sample.features, strict=True
         ):
             matrix = np.pad(pencil.basis @ basis / np.sqrt(reach), ((0, 0), (0, d - basis.shape[1])))
             maps.append(matrix * column_signs(rows @ matrix))
@@ -167,7 +164,8 @@ class KMSA(Reducer):
             [[a.T @ moments.products[v][w] @ b for w, b in enumerate(maps)] for v, a in enumerate(maps)]
         )
         consensus = Consensus.fit(feature_rows(data, encoders), products, data.present, shares)
-        signs = column_signs(consensus([rows @ to for rows, to in zip(sample, maps, strict=True)], in_sample))
+        codes = [rows @ to for rows, to in zip(sample.features, maps, strict=True)]
+        signs = column_signs(consensus(codes, sample.present))
         return {
             "encoders": [encoder.state for encoder in encoders],
             "consensus": attrs.asdict(consensus) | {"axes": consensus.axes * signs},
@@ -193,28 +191,3 @@ class KMSA(Reducer):
         if self.n_components is not None and self.n_components > limit:
             raise ValueError(f"n_components={self.n_components} is too many: {reason} at most {limit}.")
         return self.n_components or min(_DEFAULT_COMPONENTS, limit)
-
-
-def _sample_features(data: Data, moments: Moments) -> tuple[list[Array], Array]:
-    """The features and the presence of a bounded sample, which favours samples that have several views."""
-    chosen = np.argsort(data.rng.random(data.n) + (data.present.sum(axis=1) < 2))[:_SAMPLE_ROWS]
-    present = data.present[chosen]
-    return data.map_views(
-        lambda v: masked(moments.features[v], data.views[v].take(chosen), present[:, v])
-    ), present
-
-
-def _support(sample: Sequence[Array], present: Array) -> Array:
-    _, deviations = agreement([features[:, :_LEADING_FEATURES] for features in sample], present)
-    np.fill_diagonal(deviations, 0)
-    return deviations.max(axis=1)
-
-
-def _warn_of_unrelated_views(names: Sequence[str], support: Array, shares: Array) -> None:
-    if support.max() > 2 * _CHANCE:  # otherwise the test has nothing to go on
-        for view in np.flatnonzero((support <= _CHANCE) & (shares > 0)).tolist():
-            warnings.warn(
-                f"View {names[view]!r} shares nothing measurable with the other views, yet has weight "
-                f"{shares[view]:.2f}. If it is noise, {mention('weighting', 'alignment')} drops it.",
-                stacklevel=4,
-            )

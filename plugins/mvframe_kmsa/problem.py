@@ -27,6 +27,7 @@ class SubspaceProblem:
     support: Array
     fusion: Coupling
     weighting: Weighting
+    voices: Array = attrs.Factory(lambda self: np.ones(len(self.support)), takes_self=True)
 
     def start(self) -> tuple[list[Array], Weights]:
         """Return the uncoupled solutions, and the weights for equal costs."""
@@ -35,7 +36,7 @@ class SubspaceProblem:
 
     def weigh(self, costs: Array) -> Weights:
         """Return the best weights for these costs."""
-        return self.weighting.weigh(Evidence(costs=costs, support=self.support))
+        return self.weighting.weigh(Evidence(costs=costs, support=self.support, voices=self.voices))
 
     def own_costs(self, bases: Sequence[Array]) -> Array:
         """Return each view's cost without the disagreement."""

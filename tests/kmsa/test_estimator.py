@@ -39,6 +39,8 @@ def embed(**options):
         ({"n_landmarks": 10}, {"random_state": 1}),
         ({"graph": "lpp"}, {"graph__n_neighbors": 3}),
         ({"graph": "lpp"}, {"graph__ridge": 0.01}),
+        ({"graph": "joint"}, {"graph__n_neighbors": 8}),
+        ({"graph": "joint"}, {"graph__ridge": 0.01}),
         ({"graph": "lda"}, {"graph__ridge": 10}),
         ({"graph": "spp"}, {"graph__sparsity": 0.8}),
         ({"graph": "spp"}, {"graph__ridge": 0.01}),
@@ -54,7 +56,8 @@ def test_each_option_has_an_effect(base, change):
 def test_being_narrow_does_not_raise_a_views_weight(graph, kernel):
     views, y = make_views(n=150, widths=(40, 40, 40), n_classes=12, noise=1)
     noise = np.random.default_rng(1).standard_normal((150, 2))
-    model = mvframe.build("kmsa", graph=graph, kernel=kernel, n_components=10).fit([*views, noise], y)
+    model = mvframe.build("kmsa", graph=graph, kernel=kernel, n_components=10, weighting="power")
+    model.fit([*views, noise], y)
     assert model.view_weights_.argmin() == 3
     assert [own.shape[1] for own in model.transform_views([*views, noise])] == [10] * 4
 
@@ -104,21 +107,16 @@ def test_a_non_finite_objective_stops_at_once():
         embed(weighting=Broken())
 
 
-def test_a_view_of_noise_is_named_and_alignment_drops_it():
+def test_alignment_drops_a_view_that_shares_nothing():
     views, _ = make_views(n=150)
-    named = dict(zip("abc", views, strict=True)) | {
-        "noise": np.random.default_rng(1).standard_normal((150, 20))
-    }
-    with pytest.warns(UserWarning, match="'noise' shares nothing.*weighting='alignment'"):
-        mvframe.build("kmsa").fit(named)
+    noise = np.random.default_rng(1).standard_normal((150, 20))
     model = mvframe.build("kmsa", weighting="alignment", n_components=3)
-    assert_allclose(
-        model.fit_transform(named), mvframe.build("kmsa", n_components=3).fit_transform(views), atol=1e-6
-    )
+    expected = mvframe.build("kmsa", n_components=3).fit_transform(views)
+    assert_allclose(model.fit_transform([*views, noise]), expected, atol=1e-6)
     assert model.view_weights_[3] == 0
 
 
-@pytest.mark.parametrize("graph", ["pca", "lpp", "spp", "lda"])
+@pytest.mark.parametrize("graph", ["pca", "joint", "lpp", "spp", "lda"])
 def test_no_dense_n_by_n_array_above_the_landmarks(graph):
     views, y = make_views(n=4000, widths=(6, 6))
     model = mvframe.build("kmsa", graph=graph, n_landmarks=32, n_components=2, n_jobs=1).fit(

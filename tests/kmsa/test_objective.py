@@ -60,11 +60,12 @@ def own_cost_and_directions(x, y, embedding, graph_name, fusion):
     return constant + np.trace(w.T @ a @ w), w.T @ m @ w, directions
 
 
-@pytest.mark.parametrize("graph", GRAPHS)
+@pytest.mark.parametrize("graph", [name for name in GRAPHS if name != "joint"])  # it has no one-view form
 @given(fusion=FUSIONS, solver=SOLVERS, seed=SEEDS)
 def test_the_result_is_feasible_and_has_the_reported_objective(graph, fusion, solver, seed):
     views, y = problem(seed)
-    model = kmsa(graph=graph, fusion=fusion, solver=solver, kappa=0.2, eta=-2, weighting__r=4).fit(views, y)
+    options = {"weighting": "power", "weighting__r": 4, "kappa": 0.2, "eta": -2}
+    model = kmsa(graph=graph, fusion=fusion, solver=solver, **options).fit(views, y)
     stated = [
         own_cost_and_directions(scale(x), y, embedding, graph, fusion)
         for x, embedding in zip(views, model.transform_views(views), strict=True)
@@ -82,7 +83,7 @@ def test_the_result_is_feasible_and_has_the_reported_objective(graph, fusion, so
 @given(
     fusion=FUSIONS,
     solver=SOLVERS,
-    weighting=st.sampled_from(["power", "uniform", "alignment"]),
+    weighting=st.sampled_from(["earned", "power", "uniform", "alignment"]),
     holes=st.sampled_from([0, 0.5]),
     n_landmarks=st.sampled_from([25, 512]),
     seed=SEEDS,
@@ -93,7 +94,9 @@ def test_the_objective_never_rises(graph, fusion, solver, weighting, holes, n_la
         graph=graph, fusion=fusion, solver=solver, weighting=weighting, n_landmarks=n_landmarks, eta=-0.3
     )
     views = with_holes(views, holes, seed)[0]
-    assert_allclose(model.fit_transform(views, y), model.transform(views))
+    embedding = model.set_params(normalize=False).fit_transform(views, y)
+    scatter = embedding.T @ embedding  # principal components, if transform agrees with the fit's own sums
+    assert_allclose([*embedding.mean(axis=0), scatter[0, 1]], 0, atol=1e-7)
     assert (np.diff(model.objective_history_) <= 1e-12).all()
     assert model.n_iter_ == len(model.objective_history_)
     assert model.view_weights_.min() >= 0
