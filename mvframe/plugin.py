@@ -7,6 +7,7 @@ from mvframe.estimator import Classifier, Clusterer, Reducer
 from mvframe.estimator.solving import Solution, require_solver, solve
 from mvframe.graphs.building import build_graphs
 from mvframe.io.extras import require_extra
+from mvframe.io.output import Output
 from mvframe.io.records import Contents, Table
 from mvframe.io.source import Reader, Source
 from mvframe.kernels.features import KernelFeatures
@@ -35,6 +36,7 @@ from mvframe.parts.pace import Lesson, Pace
 from mvframe.parts.slots import slot
 from mvframe.parts.spelling import mention
 from mvframe.parts.validators import one_of, option, real, whole
+from mvframe.views.obs import merged_obs
 
 __all__ = [
     "Array",
@@ -51,6 +53,7 @@ __all__ = [
     "KernelFeatures",
     "Lesson",
     "Matrix",
+    "Output",
     "Pace",
     "Pair",
     "PartitionProblem",
@@ -72,6 +75,7 @@ __all__ = [
     "Weights",
     "build_graphs",
     "mention",
+    "merged_obs",
     "one_of",
     "option",
     "partition",

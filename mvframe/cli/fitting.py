@@ -12,14 +12,13 @@ from sklearn.utils import get_tags
 from mvframe.cli.console import aligned, command_line, note, on_terminal, shown_warnings
 from mvframe.cli.inputs import Inputs, show_notes
 from mvframe.cli.outputs import staged
-from mvframe.cli.results import gathered, print_csv, results_of, show_scores, write_file
+from mvframe.cli.results import check_output, gathered, print_csv, results_of, show_scores, write_file
 from mvframe.cli.scheduler import on_cluster
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit, Method
 from mvframe.estimator.building import build
 from mvframe.io.model_file import save
 from mvframe.io.reading import Dataset
-from mvframe.io.writers import writer_for
 from mvframe.parts.registry import registry
 from mvframe.parts.validators import allows, check_options
 from mvframe.views import Views
@@ -32,6 +31,7 @@ def fit_and_write(
     inputs: Inputs,
     *,
     output: Path | None,
+    key: str | None,
     save_model: Path | None,
     report: Path | None,
     scheduler: str | None,
@@ -39,8 +39,7 @@ def fit_and_write(
     **choices: Any,
 ) -> None:
     model = _build_model(base, **choices)
-    if output:
-        writer_for(output)
+    check_output(output, key)
     supervised = get_tags(model).target_tags.required
     with ExitStack() as connection:
         with staged(output, save_model, report, inputs=inputs.paths) as (table, model_file, page):
@@ -51,7 +50,7 @@ def fit_and_write(
             fit = Fit.of(model.fit(views, dataset.labels))
             _show_fit(fit)
 
-            results, embedding = results_of(fit, views, inputs, dataset), None
+            results, embedding = results_of(fit, views, dataset, key), None
             if fit.clusters and fit.findings.labels is not None:
                 embedding = fit.findings.embedding
                 results = attrs.evolve(results, chunks=[fit.findings.labels], embedding=embedding)

@@ -1,6 +1,7 @@
 """The options that several commands take, and the values of ``--set``."""
 
 import ast
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -72,6 +73,12 @@ def _output_path(ctx: click.Context, option: click.Parameter, text: str | None) 
     return None if text is None or text == "-" else Path(text).expanduser()
 
 
+def _result_key(ctx: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    if text is not None and not re.fullmatch(r"\w+", text):
+        raise click.BadParameter("Use only letters, digits and underscores.")
+    return text
+
+
 set_option = click.option(
     "--set",
     "settings",
@@ -95,10 +102,18 @@ batch_option = click.option(
     help="A column of obs, such as the site, whose effect is removed; repeatable.",
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-output_option = file_option(
-    "-o",
-    "--output",
-    help="A .csv, .tsv (either also .gz), .npy, .parquet or .h5mu file.  [default: CSV on standard output]",
+output_option = stacked(
+    file_option(
+        "-o",
+        "--output",
+        help="A .csv, .tsv (either also .gz), .npy, .parquet, .h5ad or .h5mu file.  [default: CSV on standard output]",
+    ),
+    click.option(
+        "--key",
+        metavar="NAME",
+        callback=_result_key,
+        help="The result's name in an .h5ad or .h5mu file.  [default: mvframe]",
+    ),
 )
 fitting_options = stacked(
     click.option("--n-components", type=int, metavar="N", help="Columns of the embedding."),

@@ -39,12 +39,12 @@ def _scratch(stack: ExitStack, target: Path) -> Path:
 
 
 def _protect(source: Path, target: Path) -> None:
-    from mvframe.io.writers import SUFFIXES
+    from mvframe.io.writers import suffixes
 
     taken = _same_file(source, target)
     if source.is_dir() and target.suffix.lower() not in _NEVER_READ:
         folder, place = source.resolve(), target.resolve()
-        is_table = target.name.lower().endswith(SUFFIXES)
+        is_table = target.name.lower().endswith(suffixes())
         # Tables are read from the folder itself; images and zarr chunks also from those inside it.
         taken |= any(_same_file(child, target) for child in source.iterdir())
         taken |= not is_table and place.exists() and folder in place.parents

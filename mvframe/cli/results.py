@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from mvframe import __version__
 from mvframe.cli.console import note, on_terminal
-from mvframe.cli.inputs import Inputs
 from mvframe.compute.arrays import Array, spans
 from mvframe.estimator import Fit
+from mvframe.io.output import Output
 from mvframe.io.reading import Dataset
-from mvframe.io.writers import Output, write_text, writer_for
+from mvframe.io.writers import takes_a_key, write_text, writer_for
+from mvframe.parts.registry import name_of
 from mvframe.views import Views
 
 _CHUNK_ROWS = 2**16
@@ -22,7 +24,15 @@ _CHUNK_CELLS = 2**26  # a chunk of a zarr array is read whole
 _SCORE_NAMES = {"nmi": "NMI", "ari": "ARI"}
 
 
-def results_of(fit: Fit, views: Views, inputs: Inputs, dataset: Dataset) -> Output:
+def check_output(path: Path | None, key: str | None) -> None:
+    """Refuse, before the work starts, results that could not be written."""
+    if path:
+        writer_for(path)
+    if key and not (path and takes_a_key(path)):
+        raise ValueError("--key names a result inside a file that keeps several. Give such a file with -o.")
+
+
+def results_of(fit: Fit, views: Views, dataset: Dataset, key: str | None = None) -> Output:
     """The model's output for ``views``, which is computed as it is written."""
     if fit.clusters or fit.classifies:
         columns, compute = ["cluster" if fit.clusters else "class"], lambda rows: fit.model.predict(rows)
@@ -32,14 +42,17 @@ def results_of(fit: Fit, views: Views, inputs: Inputs, dataset: Dataset) -> Outp
         views=dataset.views,
         columns=columns,
         chunks=_chunks(compute, views, whole=fit.mixes_samples),
-        mudata_file=next((path for _, path in inputs.sources if path.suffix.lower() == ".h5mu"), None),
+        files=dataset.files,
+        settings=_settings(fit),
+        key=key or "mvframe",
     )
 
 
 def gathered(results: Output) -> tuple[Output, Array]:
-    """Compute all rows now, for scores or plots."""
-    whole = np.concatenate(list(results.chunks))
-    return attrs.evolve(results, chunks=[whole]), whole
+    """Compute all rows now, for scores or plots: the clusters or classes, or else all the columns."""
+    whole = pd.concat(results.frames())
+    values = whole.iloc[:, 0] if results.has_groups else whole
+    return attrs.evolve(results, chunks=[whole]), values.to_numpy()
 
 
 def show_scores(values: Array, labels: Array, *, seen_in_fit: bool = False) -> None:
@@ -69,6 +82,18 @@ def write_file(results: Output, path: Path) -> None:
 def print_csv(results: Output) -> None:
     write_text(results, sys.stdout.buffer)
     sys.stdout.buffer.flush()  # now, while a closed pipe or a full disk can still be handled
+
+
+def _settings(fit: Fit) -> dict[str, str | float]:
+    options = {
+        name: value if isinstance(value, int | float) else str(value)
+        for name, value in fit.model.get_params().items()
+    }
+    return options | {
+        "method": name_of(fit.model),
+        "version": __version__,
+        "views": ", ".join(fit.view_names),
+    }
 
 
 def _chunks(compute: Callable[[Views], Array], views: Views, whole: bool) -> Iterator[Array]:

@@ -41,11 +41,14 @@ class Dataset:
         One label per row of the views. A sample without one has NaN, or None if the labels are text.
     notes : tuple of str
         Sentences on what was read, each guess made, and the overlap of the ids.
+    files : dict
+        The path that each view came from, by the view's name.
     """
 
     views: Views
     labels: NDArray[Any] | None
     notes: tuple[str, ...]
+    files: Mapping[str, Path] = attrs.Factory(dict)
 
 
 def read_views(
@@ -123,8 +126,11 @@ def read_views(
     places = [*networks, _place(coordinates)]
     others = [file for file in (label_file, obs_file, *(file for file, _ in places)) if file]
     sources, request = _view_files(_sources(paths), others, request)
-    tables = [table for name, path in sources for table in _named(read_file(Source(path, request)), name)]
-    tables = [table for table in tables if table.name not in {name for _, name in places}]
+    read = [
+        (table, path) for name, path in sources for table in _named(read_file(Source(path, request)), name)
+    ]
+    files = {table.name: path for table, path in read if table.is_view}
+    tables = [table for table, _ in read if table.name not in {name for _, name in places}]
     if not any(table.is_view for table in tables):
         is_text = any(isinstance(_reader(path), Text) for _, path in sources)
         advice = f"If there is one, set {mention('sep')} or {mention('decimal')}. " if is_text else ""
@@ -156,7 +162,9 @@ def read_views(
     views.obs = join_obs(tables, views, request)
     add_networks(views, networks, places[-1], [path for _, path in sources], about)
     found = join_labels(tables, views, request)
-    return Dataset(views=views, labels=found, notes=(*_summary(views), *dict.fromkeys(request.notes)))
+    return Dataset(
+        views=views, labels=found, notes=(*_summary(views), *dict.fromkeys(request.notes)), files=files
+    )
 
 
 def _sources(paths: Iterable[Any]) -> Sources:

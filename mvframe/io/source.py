@@ -45,6 +45,11 @@ class Source:
         """The column of labels that the user asked for, if any."""
         return self.request.labels
 
+    @property
+    def is_for_views(self) -> bool:
+        """False if the user gave this file for its labels or its facts about the samples."""
+        return self.request.wanted == "views"
+
     @cached_property
     def head(self) -> list[str]:
         """The first 100 lines, for a signature. A folder or an unreadable file has none."""
@@ -107,6 +112,7 @@ class Reader(Protocol):
 
     The suffix ``"/"`` stands for any folder, and ``""`` for anything. A reader that also defines
     ``recognises(source)`` gets only the files for which that is true, and comes before readers that do not.
+    One that defines ``writer()``, which returns a function of an `Output` and a path, also writes results.
     """
 
     suffixes: ClassVar[tuple[str, ...]]

@@ -1,21 +1,20 @@
-"""Write an embedding or clusters, a chunk of rows at a time, in the format that a file's name asks for."""
+"""Write results, a chunk of rows at a time, in the format that a file's name asks for."""
 
 import gzip
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, ClassVar, Protocol, runtime_checkable
 
-import attrs
 import numpy as np
 import pandas as pd
 
-from mvframe.compute.arrays import Array, spans
+from mvframe.compute.arrays import spans
 from mvframe.io.extras import require_extra
-from mvframe.io.guessing.text import to_text
-from mvframe.views import Views
+from mvframe.io.output import Output
+from mvframe.parts.registry import registry
 
 _TEXT_ROWS = 4096
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -24,34 +23,40 @@ _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
-@attrs.frozen(kw_only=True, eq=False)
-class Output:
-    """A row for each sample of ``views``, in consecutive chunks: 2-D for an embedding, 1-D for clusters."""
-
-    views: Views
-    columns: list[str]
-    chunks: Iterable[Array]
-    embedding: Array | None = None  # the one behind the clusters
-    mudata_file: Path | None = None  # an input, whose content a .h5mu output keeps
-
-    def with_ids(self) -> Iterator[tuple[pd.Index, Array]]:
-        start = 0
-        for chunk in self.chunks:
-            yield self.views.index[start : start + len(chunk)], chunk.reshape(len(chunk), -1)
-            start += len(chunk)
-
-
 Writer = Callable[[Output, Path], None]
+
+
+@runtime_checkable
+class CanWrite(Protocol):
+    """A reader that can also put results into its format."""
+
+    suffixes: ClassVar[tuple[str, ...]]
+
+    def writer(self) -> Writer: ...
+
+
+def suffixes() -> tuple[str, ...]:
+    """How the name of a file of results may end."""
+    return (*_WRITERS, *_containers())
 
 
 def writer_for(path: Path) -> Writer:
     """Return the writer for a file's name, or say at once why there is none."""
-    suffix = next((suffix for suffix in SUFFIXES if path.name.lower().endswith(suffix)), None)
+    suffix = next((suffix for suffix in suffixes() if path.name.lower().endswith(suffix)), None)
     if suffix is None:
-        raise ValueError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
-    if suffix in _EXTRAS:
-        require_extra(*_EXTRAS[suffix])
-    return _WRITERS[suffix]
+        raise ValueError(f"Cannot write {path}: its name must end in {', '.join(suffixes())}.")
+    if suffix == ".parquet":
+        require_extra("pyarrow", "parquet")
+    return _WRITERS.get(suffix) or _containers()[suffix].writer()
+
+
+def takes_a_key(path: Path) -> bool:
+    return path.name.lower().endswith(tuple(_containers()))
+
+
+def _containers() -> dict[str, CanWrite]:
+    readers = [kind() for _, kind in registry().loadable("reader") if isinstance(kind, CanWrite)]
+    return {suffix: reader for reader in readers for suffix in reader.suffixes}
 
 
 def as_cell(value: object) -> str:
@@ -72,13 +77,20 @@ def write_text(results: Output, stream: BinaryIO, sep: str = ",") -> None:
             stacklevel=2,
         )
     header = sep.join(map(as_cell, ["id", *results.columns])) + "\n"
-    for ids, values in results.with_ids():
-        number = "%.9g" if values.dtype == np.float32 else "%r"
-        line = sep.join(["%s", *[number] * values.shape[1]]) + "\n"
-        for rows in spans(len(values), _TEXT_ROWS):
-            pairs = zip(ids[rows], values[rows].tolist(), strict=True)
-            stream.write((header + "".join(line % (as_cell(name), *row) for name, row in pairs)).encode())
+    for frame in results.frames():
+        for rows in spans(len(frame), _TEXT_ROWS):
+            formats, columns = zip(*(_cells(column) for _, column in frame.iloc[rows].items()), strict=True)
+            line = sep.join(["%s", *formats]) + "\n"
+            lines = (line % row for row in zip(map(as_cell, frame.index[rows]), *columns, strict=True))
+            stream.write((header + "".join(lines)).encode())
             header = ""  # it waits for the first rows, so that an early error leaves no output
+
+
+def _cells(column: pd.Series) -> tuple[str, list[Any]]:
+    """Return a column's format and the values to put into it."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return "%.9g" if column.dtype == np.float32 else "%r", column.tolist()
+    return "%s", ["" if pd.isna(value) else as_cell(value) for value in column]
 
 
 def _is_formula(text: str) -> bool:
@@ -95,10 +107,15 @@ def _write_delimited(results: Output, path: Path, *, sep: str) -> None:
 def _write_npy(results: Output, path: Path) -> None:
     if results.views.has_ids:
         warnings.warn(f"{path.name} holds no ids. Every other format keeps them.", stacklevel=2)
+    if results.has_groups:  # whole, since the longest name of a class sets the type
+        groups = pd.concat(frame.iloc[:, 0] for frame in results.frames()).to_numpy()
+        with path.open("wb") as stream:
+            np.save(stream, groups.astype(str) if groups.dtype == object else groups)
+        return
     with path.open("wb") as stream:
-        for chunk in results.chunks:
+        for chunk in (frame.to_numpy() for frame in results.frames()):
             if stream.tell() == 0:
-                shape = (len(results.views), *chunk.shape[1:])
+                shape = (len(results.views), chunk.shape[1])
                 header = {"descr": chunk.dtype.str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(stream, header)
             stream.write(chunk.tobytes())
@@ -107,8 +124,8 @@ def _write_npy(results: Output, path: Path) -> None:
 def _write_parquet(results: Output, path: Path) -> None:
     arrow, parquet = require_extra("pyarrow", "parquet"), require_extra("pyarrow.parquet", "parquet")
     tables = (
-        arrow.table([ids.tolist(), *values.T], names=["id", *results.columns])
-        for ids, values in results.with_ids()
+        arrow.table([frame.index.tolist(), *(x.to_numpy() for _, x in frame.items())], names=["id", *frame])
+        for frame in results.frames()
     )
     first = next(tables)
     with parquet.ParquetWriter(path, first.schema) as writer:
@@ -117,51 +134,9 @@ def _write_parquet(results: Output, path: Path) -> None:
             writer.write_table(table)
 
 
-def _write_mudata(results: Output, path: Path) -> None:
-    """Store the results where scanpy looks. Samples of the input that were not used get NaN."""
-    values, ids = np.concatenate(list(results.chunks)), to_text(results.views.index)
-    embedding = results.embedding if values.ndim == 1 else values
-    settings = require_extra("anndata", "mudata").settings
-    with (
-        warnings.catch_warnings(action="ignore"),  # they are about MuData's own future
-        pd.option_context("future.infer_string", False),  # AnnData cannot write pandas 3's default text
-        settings.override(allow_write_nullable_strings=True),  # an input may hold these
-    ):
-        data = _as_mudata(results.views, results.mudata_file)
-        order = to_text(data.obs_names)
-        if embedding is not None:
-            data.obsm["X_mvframe"] = pd.DataFrame(embedding, ids).reindex(order).to_numpy()
-        if values.ndim == 1:
-            clusters = pd.Categorical(values).rename_categories(str)
-            data.obs["mvframe_cluster"] = pd.Series(clusters, ids).reindex(order).array
-        data.write(path)
-
-
-def _as_mudata(views: Views, source: Path | None) -> Any:
-    mudata, anndata = require_extra("mudata", "mudata"), require_extra("anndata", "mudata")
-    data = mudata.read_h5mu(source) if source else None
-
-    def modality(view: int) -> Any:
-        rows = np.flatnonzero(views.present[:, view])
-        samples = pd.DataFrame(index=to_text(views.index[rows]).astype(object))
-        features = pd.DataFrame(index=pd.Index(views.columns[view] or range(views.arrays[view].shape[1])))
-        return anndata.AnnData(views.arrays[view][rows, :], obs=samples, var=features)
-
-    names = [name.replace("/", "_") for name in views.names]  # HDF5 takes a slash for a folder
-    added = {name: modality(view) for view, name in enumerate(names) if data is None or name not in data.mod}
-    if data is None:
-        return mudata.MuData(added)
-    data.mod.update(added)
-    data.update()
-    return data
-
-
 _WRITERS: dict[str, Writer] = {
     **dict.fromkeys([".csv", ".csv.gz"], partial(_write_delimited, sep=",")),
     **dict.fromkeys([".tsv", ".tsv.gz"], partial(_write_delimited, sep="\t")),
     ".npy": _write_npy,
     ".parquet": _write_parquet,
-    ".h5mu": _write_mudata,
 }
-_EXTRAS = {".parquet": ("pyarrow", "parquet"), ".h5mu": ("mudata", "mudata")}
-SUFFIXES = tuple(_WRITERS)

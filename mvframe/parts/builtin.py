@@ -20,7 +20,6 @@ def mvframe_parts() -> Parts:
         "reader": {
             "images": "mvframe.io.formats.images:Images",
             "matlab": "mvframe.io.formats.arrays:Matlab",
-            "mudata": "mvframe.io.formats.mudata:MuData",
             "numpy": "mvframe.io.formats.arrays:Numpy",
             "parquet": "mvframe.io.formats.tables:Parquet",
             "text": "mvframe.io.formats.tables:Text",

@@ -81,7 +81,7 @@ def test_numbers_headed_as_ids_are_never_features():
     views = read_views(write(a="g,mouse_id\n.1,17\n.2,12\n", b="k,mouse_id\n.4,12\n.3,17\n")).views
     assert_array_equal(np.hstack(views[np.argsort(views.index)].arrays), [[0.2, 0.4], [0.1, 0.3]])
     with pytest.warns(UserWarning, match="left out column 'Entrez_Gene_Id'"):
-        views = read_views(write(c="Hugo_Symbol,Entrez_Gene_Id,x,y\nTP53,7157,1,2\nMYC,4609,3,4\n")).views
+        views = read_views(write(c="gene,Entrez_Gene_Id,x,y\nTP53,7157,1,2\nMYC,4609,3,4\n")).views
     assert list(views.index) == ["x", "y"]
 
 

@@ -11,7 +11,8 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 from mvframe import Views
-from mvframe.io.writers import Output, write_text, writer_for
+from mvframe.io.output import Output
+from mvframe.io.writers import write_text, writer_for
 
 IDS = ["007", "NA", "-5", "é, ü", 'a "b"']
 VALUES = np.arange(10).reshape(5, 2) / 7
@@ -128,7 +129,7 @@ class TestMuData:
             source.obs["age"], source.obsm["X_umap"], source.uns["study"] = range(6), np.eye(6), "pilot"
             source.write(tmp_path / "in.h5mu")
         views = Views({"rna": np.ones((5, 3)), "lipids": VALUES}, index=IDS)
-        embedding = results(views=views, mudata_file=tmp_path / "in.h5mu")
+        embedding = results(views=views, files={"rna": tmp_path / "in.h5mu"})
         data = mudata.read_h5mu(written(tmp_path / "z.h5mu", embedding))
         np.testing.assert_array_equal(data.obsm["X_mvframe"], [[np.nan, np.nan], *VALUES[::-1]])
         np.testing.assert_array_equal(data.obsm["X_umap"], np.eye(6))

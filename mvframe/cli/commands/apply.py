@@ -16,7 +16,12 @@ from mvframe.cli.outputs import staged
 @scheduler_option
 @reading_options
 def apply(
-    model_file: Path, inputs: Inputs, output: Path | None, n_jobs: int | None, scheduler: str | None
+    model_file: Path,
+    inputs: Inputs,
+    output: Path | None,
+    key: str | None,
+    n_jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Embed or cluster new samples with a saved MODEL.
 
@@ -28,20 +33,18 @@ def apply(
       mvframe apply m.mvf mirna=batch2.csv
     """
     from mvframe.cli.new_samples import read_for_model
-    from mvframe.cli.results import gathered, print_csv, results_of, show_scores, write_file
+    from mvframe.cli.results import check_output, gathered, print_csv, results_of, show_scores, write_file
     from mvframe.cli.scheduler import on_cluster
     from mvframe.estimator import Fit
     from mvframe.io.model_file import load
-    from mvframe.io.writers import writer_for
 
-    if output:
-        writer_for(output)
+    check_output(output, key)
     with staged(output, inputs=[model_file, *inputs.paths]) as (table,):
         fit = Fit.of(load(model_file).set_params(n_jobs=n_jobs))
         fit.require_new_samples()
         dataset, matched = read_for_model(inputs, fit)
         with on_cluster(matched, scheduler) as views:
-            results = results_of(fit, views, inputs, dataset)
+            results = results_of(fit, views, dataset, key)
             if dataset.labels is not None:
                 results, values = gathered(results)
                 show_scores(values, dataset.labels)

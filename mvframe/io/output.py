@@ -1,0 +1,42 @@
+"""What a command hands to the writer of its results."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+import attrs
+import pandas as pd
+
+from mvframe.compute.arrays import Array
+from mvframe.views import Views
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Output:
+    """A command's results: a row for each sample of ``views``, under the names ``columns``.
+
+    The first column is ``cluster`` or ``class``, or else the rows are an embedding or, if ``predicted_view`` names
+    one, a view. ``embedding`` is the one behind the clusters, ``files`` says where each view came from, and
+    ``settings`` what made the results. A format that keeps several results stores these under ``key``.
+    """
+
+    views: Views
+    columns: list[str]
+    chunks: Iterable[Array | pd.DataFrame]  # consecutive rows, computed as they are asked for
+    embedding: Array | None = None
+    predicted_view: str | None = None
+    files: Mapping[str, Path] = attrs.Factory(dict)
+    settings: Mapping[str, str | float] = attrs.Factory(dict)
+    key: str = "mvframe"
+
+    def frames(self) -> Iterator[pd.DataFrame]:
+        """Compute the results a chunk at a time, indexed by id. This can be done once."""
+        start = 0
+        for chunk in self.chunks:
+            ids = self.views.index[start : start + len(chunk)]
+            yield pd.DataFrame(chunk).set_axis(ids).set_axis(self.columns, axis="columns")
+            start += len(chunk)
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether the first column is each sample's cluster or class."""
+        return self.predicted_view is None and self.columns[0] in ("cluster", "class")

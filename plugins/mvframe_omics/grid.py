@@ -1,0 +1,153 @@
+"""What the text formats share: a row for each feature, with annotation and then a number for each sample."""
+
+import csv
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from mvframe.plugin import Array, Source, Table
+
+Row = list[str]
+
+_MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null"])
+_ROWS_TO_JUDGE = 100
+
+
+@attrs.frozen(eq=False)
+class Grid:
+    """The numbers of a file, samples by features, and its other columns as text."""
+
+    values: Array
+    samples: list[str]
+    annotation: pd.DataFrame  # a row for each feature
+
+    @property
+    def features(self) -> pd.Series:
+        return self.annotation.iloc[:, 0]
+
+    def where(self, kept: pd.Series) -> "Grid":
+        """Keep some of the features."""
+        if kept.all():
+            return self
+        return Grid(self.values[:, kept.to_numpy()], self.samples, self.annotation[kept])
+
+    def table(self, name: str, features: Iterable[str] | None = None) -> Table:
+        columns = self.features if features is None else features
+        return Table(name=name, values=self.values, ids=self.samples, columns=columns)
+
+
+def separator(source: Source) -> str:
+    """These formats are written with tabs, and come back from a spreadsheet with commas."""
+    return "\t" if any("\t" in line for line in source.head[:10]) else ","
+
+
+def first_rows(source: Source, count: int) -> list[Row]:
+    """The first rows for a signature, without comments. A file that is too short gets rows of one empty cell."""
+    rows = _split((line for line in source.head if not line.startswith("#")), separator(source))
+    return list(islice(chain(rows, [[""]] * count), count))
+
+
+def rows_of(source: Source, errors: str = "strict") -> Iterator[Row]:
+    """Each line that is not blank, as its cells."""
+    with source.open(errors) as stream:
+        yield from _split(stream, separator(source))
+
+
+def _split(lines: Iterable[str], sep: str) -> Iterator[Row]:
+    for line in lines:
+        if line.strip(f"{sep} \n"):
+            # Between tabs, a quote is never closed on another line, and a cell may pass the csv module's limit.
+            cells = line.removesuffix("\n").split(sep) if sep == "\t" else next(csv.reader([line]))
+            yield [cell.strip('"') for cell in cells] if '"' in line else cells
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number or a gap."""
+    try:
+        _number(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def read_grid(source: Source, header: Row, rows: Iterable[Row], annotation: Collection[str] = ()) -> Grid:
+    """Take every column as a sample, except the first, those named in ``annotation``, and those of words."""
+    rows = iter(rows)
+    top = list(islice(rows, _ROWS_TO_JUDGE))
+    samples = [
+        j
+        for j, name in enumerate(header)
+        if j
+        and name.strip()
+        and name not in annotation
+        and not _are_words(row[j] for row in top if j < len(row))
+    ]
+    return read_columns(source, header, chain(top, rows), samples)
+
+
+def read_columns(source: Source, header: Row, rows: Iterable[Row], samples: Sequence[int]) -> Grid:
+    """Read the columns at the positions ``samples`` as numbers."""
+    file, width = source.path.name, len(_trimmed(header))
+    others = sorted(set(range(width)) - set(samples))
+    numbers, words = [], []
+    for row in rows:
+        if len(row) < width or any(row[width:]):
+            raise ValueError(
+                f"{file}: the table has {width} columns, but the row of {row[0]!r} has {len(row)}. "
+                "Mend that row, or fetch the file again if it was cut short."
+            )
+        numbers.append(_numbers(row, samples, header, file))
+        words.append([row[j].strip() for j in others])
+    if not (numbers and samples):
+        raise ValueError(f"{file} holds no numbers.")
+    annotation = pd.DataFrame(words, columns=[header[j] for j in others], dtype=object)
+    return Grid(np.array(numbers).T, [header[j] for j in samples], annotation)
+
+
+def left_out(source: Source, grid: Grid) -> list[str]:
+    """A note on the columns that were not taken as samples."""
+    names = ", ".join(map(repr, grid.annotation.columns[1:]))
+    return [f"{source.path.name}: took {names} as annotation of the features."] if names else []
+
+
+def read_facts(
+    source: Source, header: Row, rows: Iterable[Row], ids: str, categories: Collection[str] = ()
+) -> pd.DataFrame:
+    """Read a row for each sample. The columns in ``categories`` name groups, even if by numbers."""
+    header, rows = _trimmed(header), list(rows)
+    if long := [row for row in rows if any(row[len(header) :])]:
+        raise ValueError(
+            f"{source.path.name}: the row of {long[0][0]!r} has more cells than there are columns."
+        )
+    cells = pd.DataFrame([row[: len(header)] for row in [header, *rows]], dtype=object)[1:]
+    facts = source.guess_obs(cells.set_axis(header, axis="columns").reset_index(drop=True), id_column=ids)
+    return facts.astype({name: "category" for name in categories if name in facts})
+
+
+def _trimmed(header: Row) -> Row:
+    return header[: max(j + 1 for j, name in enumerate(header) if name.strip())]
+
+
+def _are_words(cells: Iterable[str]) -> bool:
+    filled = (cell for cell in cells if cell.strip().lower() not in _MISSING)
+    first = next(filled, "")
+    return any(map(str.isalpha, first)) and not any(map(is_number, chain([first], filled)))
+
+
+def _number(cell: str) -> float:
+    return np.nan if cell.strip().lower() in _MISSING else float(cell)
+
+
+def _numbers(row: Row, samples: Sequence[int], header: Row, file: str) -> Array:
+    cells = [row[j] for j in samples]
+    try:
+        return np.array(cells, np.float64)
+    except ValueError:
+        if wrong := [j for j in samples if not is_number(row[j])]:
+            raise ValueError(
+                f"{file}, row {row[0]!r}, column {header[wrong[0]]!r}: {row[wrong[0]]!r} is not a number."
+            ) from None
+        return np.array(list(map(_number, cells)))

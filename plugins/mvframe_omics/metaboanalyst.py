@@ -1,0 +1,48 @@
+"""MetaboAnalyst's tables with samples in columns. With samples in rows they are ordinary tables."""
+
+import re
+from itertools import chain
+from typing import ClassVar
+
+import attrs
+
+from mvframe.plugin import Contents, Source
+from mvframe_omics.grid import Row, first_rows, is_number, read_columns, read_facts, rows_of
+
+_FACT = re.compile(
+    r"(class[ _.]?)?labels?|class|groups?|phenotype|condition|treatment|disease|diagnosis|genotype|time|batch",
+    re.IGNORECASE,
+)
+
+
+@attrs.frozen
+class MetaboAnalyst:
+    """A table with the samples' names in its first row and their classes in the second, as for MetaboAnalyst."""
+
+    suffixes: ClassVar = (".csv", ".tsv", ".txt")
+
+    def recognises(self, source: Source) -> bool:
+        header, classes = first_rows(source, 2)
+        return len(header) == len(classes) > 2 and bool(_FACT.fullmatch(classes[0].strip()))
+
+    def read(self, source: Source) -> Contents:
+        rows = (row for row in rows_of(source) if not row[0].startswith("#"))
+        header, facts = next(rows), [next(rows)]
+        while _is_fact(row := next(rows)):
+            facts.append(row)
+        samples = [j for j, name in enumerate(header) if j and name.strip()]
+        grid = read_columns(source, header, chain([row], rows), samples)
+        names = [row[0].strip() for row in facts]
+        obs = read_facts(
+            source, ["id", *names], ([header[j], *(row[j] for row in facts)] for j in samples), "id"
+        )
+        note = f"{source.path.name}: took the columns as the samples, since the row {names[0]!r} gives their classes."
+        return Contents(tables=[grid.table(source.name)], obs=obs, labels=names[0], notes=[note])
+
+
+def _is_fact(row: Row) -> bool:
+    """Further rows may describe the samples, as in a time series."""
+    is_words = not any(is_number(cell) for cell in row[1:] if cell) and any(
+        map(str.isalpha, "".join(row[1:]))
+    )
+    return is_words or bool(_FACT.fullmatch(row[0].strip()))

@@ -1,0 +1,1 @@
+"""AnnData and MuData, the containers of scanpy and muon."""
