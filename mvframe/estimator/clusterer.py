@@ -1,10 +1,11 @@
 """The base of methods that cluster."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import attrs
 import numpy as np
-from sklearn.base import ClusterMixin
+from sklearn.base import ClusterMixin, clone
 from sklearn.utils.metaestimators import available_if
 
 from mvframe.compute.arrays import Array
@@ -25,6 +26,10 @@ class Clusterer(ClusterMixin, Method):
         """Whether the method defines both `encode` and `combine`: a mean of codes is no label."""
         return self.has_codes and type(self).combine is not Method.combine
 
+    def memberships(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
+        """Return each sample's share in each cluster. A method that defines this has `predict_proba`."""
+        raise NotImplementedError(f"{type(self).__name__} gives no shares in its clusters.")
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the samples in ``X``; ``y`` is passed on to the method, and most ignore it."""
         X = joined_once(X)
@@ -38,6 +43,14 @@ class Clusterer(ClusterMixin, Method):
     def predict(self, X: Any) -> Any:
         """Return the cluster of each sample in ``X``; lazily, for Dask arrays."""
         return self._combined(self._match(X), np.int64)
+
+    @available_if(lambda model: type(model).memberships is not Clusterer.memberships)
+    def predict_proba(self, X: Any) -> Any:
+        """Return each sample's share in each cluster, which sum to one; lazily, for Dask arrays."""
+        views = self._match(X)
+        state, memberships = self._fitted.state, clone(self).memberships
+        count = int(state["labels_"].max()) + 1
+        return self._apply(views, lambda *both: memberships(state, *both), [count], np.float64)
 
     def _learn(self, data: Data) -> State:
         state = self.learn(data)

@@ -5,6 +5,7 @@ from mvframe.compute.threads import parallel_map
 from mvframe.numerics.alignment import agreement
 from mvframe.numerics.axes import column_signs, principal_axes, top_eigenpairs
 from mvframe.numerics.compiling import jit
+from mvframe.numerics.groups import group_links, indicators, smoothed
 from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
 from mvframe.numerics.reliability import earned_voices
@@ -18,6 +19,8 @@ __all__ = [
     "dense",
     "earned_voices",
     "graph_spectrum",
+    "group_links",
+    "indicators",
     "jit",
     "nearest",
     "neighbor_matrix",
@@ -26,6 +29,7 @@ __all__ = [
     "quadratic_form",
     "reciprocal",
     "scale_rows",
+    "smoothed",
     "spans",
     "sparse_top_eigenpairs",
     "squared_norms",

@@ -38,7 +38,9 @@ def mvframe_parts() -> Parts:
             "tfidf": "mvframe.preprocessing.scalers.tfidf:TfIdf",
         },
         "partitioner": {
+            "consensus": "mvframe.partitioners.consensus:Consensus",
             "kmeans": "mvframe.partitioners.kmeans:KMeans",
+            "leiden": "mvframe.partitioners.leiden:Leiden",
             "spectral": "mvframe.partitioners.spectral:Spectral",
         },
         "kernel": {

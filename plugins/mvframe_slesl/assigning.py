@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from mvframe.numerics import neighbor_matrix, scale_rows, unit_rows
+from mvframe.numerics import dense, indicators, neighbor_matrix, scale_rows, unit_rows
 from mvframe.plugin import Array, Matrix
 from mvframe_slesl.affinity import link_weights, most_similar
 from mvframe_slesl.latent import Latent, LatentSpace, project
@@ -31,6 +31,17 @@ class Encoder:
         to_codes = latent.factor.T @ scale_rows(codes, np.sqrt(weights)) / latent.strengths[:, None]
         axes = space.span @ latent.axes
         return cls(axes=axes, offset=space.centre @ axes, to_codes=to_codes, least_length=space.least_length)
+
+    @classmethod
+    def of_latent(cls, space: LatentSpace, present: Array) -> Encoder:
+        """For a view that takes no part in the graphs, the codes are its latent rows."""
+        axes = space.span @ space.embed(present.astype(float)).axes
+        return cls(
+            axes=axes,
+            offset=space.centre @ axes,
+            to_codes=np.eye(axes.shape[1]),
+            least_length=space.least_length,
+        )
 
     def of_fitted(self, latent: Latent) -> Array:
         """The codes of the rows that it was fitted on, without reading the view again."""
@@ -56,16 +67,25 @@ class Anchors:
     to_clusters: Array
     embedding: Array
     labels: Array
+    memberships: Array | None = None  # anchors by clusters; a file of format 1 has none
 
     @classmethod
-    def fit(cls, axes: Array, codes: Sequence[Array], labels: Array, chosen: Array) -> Anchors:
+    def fit(
+        cls, axes: Array, codes: Sequence[Array], labels: Array, memberships: Array, chosen: Array
+    ) -> Anchors:
         """``codes`` are those that the encoders give the fitted samples, just as they will give new ones."""
         embedding = unit_rows(np.hstack(codes, dtype=axes.dtype) @ axes)
         members = np.eye(labels.max() + 1, dtype=axes.dtype)[labels]
         gram = embedding.T @ embedding
         ridge = _RIDGE * gram.diagonal().mean() * np.eye(len(gram), dtype=gram.dtype)
         to_clusters = np.linalg.solve(gram + ridge, embedding.T @ (members - members.mean(axis=0)))
-        return cls(axes=axes, to_clusters=to_clusters, embedding=embedding[chosen], labels=labels[chosen])
+        return cls(
+            axes=axes,
+            to_clusters=to_clusters,
+            embedding=embedding[chosen],
+            labels=labels[chosen],
+            memberships=memberships[chosen],
+        )
 
     def embed(self, codes: Sequence[Array]) -> Array:
         return unit_rows(np.hstack(codes, dtype=self.axes.dtype) @ self.axes)
@@ -80,5 +100,13 @@ class Anchors:
         index, similarities = most_similar(anchors, voters + 1, queries=queries)
         return index[:, :-1], link_weights(similarities)
 
+    def nearest_in_cluster(self, index: Array, labels: Array) -> Array:
+        """For each sample, its nearest linked anchor with its label, or else that cluster's first anchor."""
+        alike = self.labels[index] == labels[:, None]
+        nearest = index[np.arange(len(index)), alike.argmax(axis=1)]
+        return np.where(alike.any(axis=1), nearest, np.unique(self.labels, return_index=True)[1][labels])
+
     def vote(self, index: Array, weights: Array) -> Array:
-        return neighbor_matrix(self.labels[index], weights, self.labels.max() + 1).toarray().argmax(axis=1)
+        """Each sample's share in each cluster, from its `links`."""
+        memberships = indicators(self.labels) if self.memberships is None else self.memberships
+        return dense(neighbor_matrix(index, weights, len(self.labels)) @ memberships)

@@ -7,19 +7,17 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from mvframe.numerics import column_signs, unit_rows
 from mvframe.plugin import (
     Array,
     Clusterer,
     Data,
     Matrix,
-    PartitionProblem,
     Proximal,
     Rows,
     State,
     Traits,
+    one_of,
     option,
-    partition,
     real,
     require_memory,
     require_solver,
@@ -27,32 +25,29 @@ from mvframe.plugin import (
     solve,
     whole,
 )
-from mvframe_slesl.affinity import consensus_affinity, leading_axes, weighted_join
 from mvframe_slesl.assigning import Anchors, Encoder
-from mvframe_slesl.extending import Extension, SampleResults
+from mvframe_slesl.clustering import Clustering
+from mvframe_slesl.counting import most_suggested, suggest_n_clusters
 from mvframe_slesl.latent import LatentSpace
-from mvframe_slesl.learning import Learner, Pass
-from mvframe_slesl.paces import NoPace
+from mvframe_slesl.learning import Learner
 from mvframe_slesl.problem import SelfExpressionProblem
-from mvframe_slesl.spectral import suggest_n_clusters
+from mvframe_slesl.voices import voices_of, with_views
 
 _LEAST_LATENT = 60
-_EMBEDDING_WIDTH = 120  # or three per cluster, if that is more
-_ANCHORS = 4096
-_ABSENT_WEIGHT = 0.5  # in the embedding, of a code that only the fusion has filled in
+_NESTED = 5  # the suggested count and its runners-up
 
 
 class SLESL(Clusterer):
     """Self-paced latent embedding space learning: one clustering from several views.
 
     Each view's samples express each other in a latent space, a low-rank tensor ties the resulting graphs
-    together, and their consensus is clustered spectrally. Rows that disagree with the other views lose weight.
-    This is a reconstruction from the paper's abstract and its Lemma 1.
+    together, and a partitioner cuts their consensus. Views of noise, and rows that disagree with the other views,
+    lose weight. This is a reconstruction from the paper's abstract and its Lemma 1.
 
     Parameters
     ----------
     n_clusters : int or "auto"
-        "auto" takes the largest eigenvalue gap of a pilot fit, which is only a suggestion.
+        "auto" takes the most natural count, which is only a suggestion: even noise gets one.
     n_latent : int, optional
         Latent dimensions per view. None takes 60, or ``n_clusters`` if that is more.
     n_neighbors : int, optional
@@ -64,7 +59,10 @@ class SLESL(Clusterer):
     solver : str or Solver
         "admm".
     partitioner : str or Partitioner
-        The last step, from the embedding and its affinity to clusters: "spectral" or "kmeans".
+        The last step, from the embedding and its affinity to clusters: "consensus", "spectral", "kmeans" or
+        "leiden".
+    weighting : {"earned", "uniform"}
+        "earned" turns a view down as far as it is noise. "uniform" gives all views the same voice.
     n_ages : int
         How often the sample weights are updated, at the ages 1, 2, ...
     rho : float
@@ -82,10 +80,14 @@ class SLESL(Clusterer):
     ----------
     labels_ : array
         Clusters 0, 1, ... in order of falling size.
+    confidence_ : array
+        From 0 to 1: each sample's share in its own cluster. It does not say whether the clusters are real.
     embedding_ : array
         Unit rows whose cosines are the consensus similarity.
     affinity_ : sparse array
         The consensus graph.
+    view_weights_ : array
+        Each view's share of the say.
     sample_weights_ : array
         Samples by views. The trust in each row, from 0.1 to 1; 0 where it is absent.
     residual_history_ : array
@@ -93,7 +95,10 @@ class SLESL(Clusterer):
     n_clusters_ : int
         The number of clusters that was used.
     suggested_n_clusters_, suggestion_gaps_ : arrays
-        After "auto": the candidates, best first, and their eigenvalue gaps, each times its eigenvalue squared.
+        After "auto": the candidates, best first, and their weighted eigenvalue gaps.
+    nested_labels_ : array
+        After "auto": a column of labels for each of the first five candidates. Each cluster of a finer column
+        lies within one cluster of a coarser column.
     """
 
     allows_missing: ClassVar[bool] = True
@@ -107,7 +112,8 @@ class SLESL(Clusterer):
     solver: Any = slot(
         "solver", "slesl.admm", fits=lambda part: getattr(part, "solves", None) is SelfExpressionProblem
     )
-    partitioner: Any = slot("partitioner", "core.spectral")
+    partitioner: Any = slot("partitioner", "core.consensus")
+    weighting: str = option("earned", one_of("earned", "uniform"))
     n_ages: int = option(3, whole(1))
     rho: float = option(0.3, real(above=0))
     gamma: float = option(0.2, real(above=0, below=1, also=(0,)))
@@ -118,7 +124,7 @@ class SLESL(Clusterer):
     def check_size(self, n: int, widths: Sequence[int], parts: Mapping[str, Any], /) -> None:
         require_solver(parts["solver"], SelfExpressionProblem, parts["fusion"])
         learned, m = min(n, self.max_samples), len(widths)
-        c = _pilot_clusters(learned) if isinstance(self.n_clusters, str) else self.n_clusters
+        c = most_suggested(learned) if isinstance(self.n_clusters, str) else self.n_clusters
         for name, value, limit in (
             ("n_clusters", c, learned),
             ("n_neighbors", self.n_neighbors or 0, learned - 2),
@@ -127,7 +133,7 @@ class SLESL(Clusterer):
                 raise ValueError(
                     f"{name}={value} is too many: learning on {learned} samples allows at most {limit}."
                 )
-        rank = min(learned, sum(min(width, self.n_latent or max(_LEAST_LATENT, c)) for width in widths))
+        rank = min(learned, sum(min(width, self._latent_width(c)) for width in widths))
         if (most_dense := Traits.of(parts["fusion"]).max_dense_samples) is not None:
             rank = n
             if n > most_dense:
@@ -149,57 +155,45 @@ class SLESL(Clusterer):
         views, present = data.views, data.present[sample]
         if len(sample) < data.n:
             views = [rows.where(np.isin(np.arange(data.n), sample)).cache() for rows in views]
-        suggestion: dict[str, Array] = {}
-        if isinstance(self.n_clusters, str):
-            c = _pilot_clusters(len(sample))
-            pilot = self._learner(data, views, present, c).learn(NoPace(), (), 0)
-            affinity = consensus_affinity(_embed(pilot, present, c)[1], 10, data.rng)
-            counts, gaps = suggest_n_clusters(affinity, data.rng)
-            suggestion, c = {"suggested_n_clusters_": counts, "suggestion_gaps_": gaps}, int(counts[0])
-        else:
-            c = int(self.n_clusters)
-        learner, pace = self._learner(data, views, present, c), data.parts["pace"]
-        ages = () if isinstance(pace, NoPace) else range(1, self.n_ages + 1)
-        last = learner.learn(pace, ages, int(data.rng.integers(2**32)))
-        axes, embedding = _embed(last, present, c)
-        affinity = consensus_affinity(embedding, learner.n_neighbors, data.rng)
-        labels = partition(
-            data.parts["partitioner"],
-            PartitionProblem(embedding=embedding, affinity=affinity, n_clusters=c, rng=data.rng),
-        )
-        results = SampleResults(
-            labels=labels, embedding=embedding, affinity=affinity, sample_weights=last.weights
-        )
+        count = 2 if isinstance(self.n_clusters, str) else int(self.n_clusters)
+        spaces = self._spaces(data, views, present, count)
+        voices = voices_of(views, present, data.names) if self.weighting == "earned" else np.ones(len(views))
+        counts, suggestion = [], {}
+        if self.n_clusters == "auto":
+            ranked, gaps = suggest_n_clusters(spaces, present * voices, data.rng)
+            suggestion = {"suggested_n_clusters_": ranked, "suggestion_gaps_": gaps}
+            count, counts = int(ranked[0]), ranked[:_NESTED].tolist()
+            if self._latent_width(count) > spaces[0].n_latent:
+                spaces = self._spaces(data, views, present, count)
 
-        encoders = list(map(Encoder.fit, learner.spaces, last.latents, last.codes, last.weights.T))
-        chosen = data.rng.permutation(len(sample))[: max(_ANCHORS, 40 * c)]
-        anchors = Anchors.fit(axes, list(map(Encoder.of_fitted, encoders, last.latents)), labels, chosen)
-        if len(sample) < data.n:
-            results = Extension(
-                encoders=encoders,
-                anchors=anchors,
-                anchor_codes=[codes[chosen] for codes in last.codes],
-                anchor_weights=last.weights[chosen],
-                n_neighbors=learner.n_neighbors,
-                pace=pace,
-                age=max(ages, default=None),
-            ).extend(data, results, sample, sample[chosen])
+        heard = np.flatnonzero(voices)
+        learner = self._learner(data, [spaces[v] for v in heard], present[:, heard], voices[heard], count)
+        clustering = Clustering(learner=learner, n_clusters=count, nested_counts=counts, n_ages=self.n_ages)
+        state = clustering.state(with_views(data, heard), sample)
+
+        encoders, weights = iter(state["encoders"]), data.present.astype(float)
+        weights[:, heard] = state["sample_weights_"]
         return {
-            "encoders": [attrs.asdict(encoder) for encoder in encoders],
-            "anchors": attrs.asdict(anchors),
-            "n_clusters_": int(labels.max()) + 1,
-            "residual_history_": last.solution.residuals,
-            "n_iter_": len(last.solution.residuals),
-            **{f"{name}_": value for name, value in attrs.asdict(results).items()},
+            **state,
             **suggestion,
+            "heard": heard,
+            "encoders": [
+                attrs.asdict(next(encoders) if voice else Encoder.of_latent(space, has))
+                for voice, space, has in zip(voices, spaces, present.T, strict=True)
+            ],
+            "sample_weights_": weights,
+            "view_weights_": voices / voices.sum(),
         }
 
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
         return Encoder(**state["encoders"][view])(block)
 
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
-        anchors = Anchors(**state["anchors"])
-        return anchors.vote(*anchors.links(anchors.embed(codes)))
+        return self.memberships(state, codes, present).argmax(axis=1)
+
+    def memberships(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
+        anchors, heard = Anchors(**state["anchors"]), state.get("heard", range(len(codes)))
+        return anchors.vote(*anchors.links(anchors.embed([codes[v] for v in heard])))
 
     def _sample(self, data: Data) -> Array:
         """The rows to learn on, ascending."""
@@ -211,36 +205,35 @@ class SLESL(Clusterer):
             turns[rows[np.argsort(turns[rows])[: self.max_samples // (10 * len(data.views)) + 2]]] -= 1
         return np.sort(np.argsort(turns)[: self.max_samples])
 
-    def _learner(self, data: Data, views: Sequence[Rows], present: Array, c: int) -> Learner:
-        n, n_latent = len(present), self.n_latent or max(_LEAST_LATENT, c)
-        spaces = data.map_views(lambda v: LatentSpace.of(views[v], present[:, v], n_latent))
+    def _latent_width(self, n_clusters: int) -> int:
+        return self.n_latent or max(_LEAST_LATENT, n_clusters)
+
+    def _spaces(
+        self, data: Data, views: Sequence[Rows], present: Array, n_clusters: int
+    ) -> list[LatentSpace]:
+        width = self._latent_width(n_clusters)
+        spaces = data.map_views(lambda v: LatentSpace.of(views[v], present[:, v], width))
         for name, space in zip(data.names, spaces, strict=True):
             if space.span.size == 0:
                 raise ValueError(
-                    f"View {name!r} hardly varies among the {n:,} samples that SLESL learns on. "
+                    f"View {name!r} hardly varies among the {len(present):,} samples that SLESL learns on. "
                     "Leave it out, centre it, or raise max_samples."
                 )
+        return spaces
+
+    def _learner(
+        self, data: Data, spaces: Sequence[LatentSpace], present: Array, voices: Array, n_clusters: int
+    ) -> Learner:
+        n = len(present)
         return Learner(
             spaces=spaces,
             present=present,
-            n_neighbors=self.n_neighbors or max(min(int(np.clip(n / (1.5 * c), 8, 25)), n - 2), 1),
-            rho=self.rho * n / c,
+            voices=voices,
+            n_neighbors=self.n_neighbors or max(min(int(np.clip(n / (1.5 * n_clusters), 8, 25)), n - 2), 1),
+            rho=self.rho * n / n_clusters,
             gamma=self.gamma,
             fusion=data.parts["fusion"],
             solve=partial(
                 solve, data.parts["solver"], max_iter=self.max_iter, tol=self.tol, verbose=self.verbose
             ),
         )
-
-
-def _pilot_clusters(n: int) -> int:
-    return min(round(n**0.5), 150)
-
-
-def _embed(learned: Pass, present: Array, n_clusters: int) -> tuple[Array, Array]:
-    """The axes among the joined codes, and the unit rows along them."""
-    absent = np.minimum(_ABSENT_WEIGHT, present.mean(axis=0))  # a view that few have can fill in little
-    joined = unit_rows(weighted_join(learned.codes, np.where(present, learned.weights, absent)))
-    axes = leading_axes(joined, max(_EMBEDDING_WIDTH, 3 * n_clusters))
-    axes *= column_signs(joined @ axes)
-    return axes, unit_rows(joined @ axes)

@@ -20,9 +20,11 @@ class SampleResults:
     """What a fit says about each of its samples."""
 
     labels: Array
+    confidence: Array
     embedding: Array
     affinity: Matrix
     sample_weights: Array
+    nested_labels: Array  # no columns unless the count was suggested
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -31,14 +33,15 @@ class Extension:
     anchors: Anchors
     anchor_codes: Sequence[Array]
     anchor_weights: Array
+    voices: Array
     n_neighbors: int
     pace: Pace
     age: float | None  # None if there is no pacing
 
-    def extend(self, data: Data, learned: SampleResults, sample: Array, anchor_rows: Array) -> SampleResults:
-        """``learned`` is about the rows ``sample``, and keeps its say on them."""
+    def extend(self, data: Data, learned: SampleResults, sample: Array, chosen: Array) -> SampleResults:
+        """``learned`` is about the rows ``sample``, and keeps its say on them. The anchors are ``sample[chosen]``."""
         blocks = data.views[0].map(self._assign, *data.views[1:], data.present).collect()
-        labels, embedding, index, links, losses, code_sums, around_sums = map(
+        labels, confidence, embedding, index, links, losses, code_sums, around_sums = map(
             np.concatenate, zip(*blocks, strict=True)
         )
         del blocks
@@ -51,18 +54,24 @@ class Extension:
                         1 - code_sums[:, v].sum(axis=0) @ around_sums[:, v].sum(axis=0) / judged.sum() ** 2
                     )
                     weights[judged, v] = weigh(losses[judged, v], chance, self.pace, self.age)
-        labels[sample], embedding[sample], weights[sample] = (
-            learned.labels,
-            learned.embedding,
-            learned.sample_weights,
-        )
+        nested = learned.nested_labels[chosen][self.anchors.nearest_in_cluster(index, labels)]
+        labels[sample], confidence[sample] = learned.labels, learned.confidence
+        embedding[sample], weights[sample] = learned.embedding, learned.sample_weights
+        nested[sample] = learned.nested_labels
         links[sample] = 0
         among = learned.affinity.tocoo()
         rows = np.concatenate([np.arange(data.n).repeat(index.shape[1]), sample[among.row]], dtype=np.int32)
-        columns = np.concatenate([anchor_rows[index].ravel(), sample[among.col]], dtype=np.int32)
+        columns = np.concatenate([sample[chosen][index].ravel(), sample[among.col]], dtype=np.int32)
         values = np.concatenate([links.ravel(), among.data], dtype=np.float32)
         affinity = symmetric(sparse.csr_array((values, (rows, columns)), (data.n, data.n)))
-        return SampleResults(labels=labels, embedding=embedding, affinity=affinity, sample_weights=weights)
+        return SampleResults(
+            labels=labels,
+            confidence=confidence,
+            embedding=embedding,
+            affinity=affinity,
+            sample_weights=weights,
+            nested_labels=nested,
+        )
 
     def _assign(self, *inputs: Matrix) -> tuple[Array, ...]:
         *blocks, present = inputs
@@ -73,8 +82,10 @@ class Extension:
         ]
         embedding = self.anchors.embed(codes)
         index, links = self.anchors.links(embedding)
+        shares = self.anchors.vote(index, links)
         return (
-            self.anchors.vote(index, links),
+            shares.argmax(axis=1),
+            shares.max(axis=1),
             embedding,
             index,
             links.astype(np.float32),
@@ -93,8 +104,10 @@ class Extension:
                 ],
             )
             if len(judges):
-                others = witnesses([own[judges] for own in self.anchor_codes], self.anchor_weights[judges], v)
-                queries = witnesses(codes, present.astype(float), v)[judged]
+                others = witnesses(
+                    [own[judges] for own in self.anchor_codes], self.anchor_weights[judges] * self.voices, v
+                )
+                queries = witnesses(codes, present * self.voices, v)[judged]
                 found = most_similar(others, min(self.n_neighbors, len(judges)), queries=queries)
                 own, around = codes[v][judged], neighbourhoods(self.anchor_codes[v][judges], *found)
                 losses[judged, v] = 1 - np.einsum("ij,ij->i", own, around)

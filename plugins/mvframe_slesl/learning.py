@@ -30,6 +30,7 @@ class Pass:
 class Learner:
     spaces: Sequence[LatentSpace]
     present: Array
+    voices: Array
     n_neighbors: int
     rho: float
     gamma: float  # relative to the graphs' largest singular values
@@ -40,7 +41,7 @@ class Learner:
         latest = self._pass(self.present.astype(float), None)
         for age in ages:
             weights = paced_weights(
-                latest.codes, latest.weights, self.present, self.n_neighbors, pace, age, seed
+                latest.codes, latest.weights * self.voices, self.present, self.n_neighbors, pace, age, seed
             )
             latest = self._pass(weights, latest)
         return latest

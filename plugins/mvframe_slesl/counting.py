@@ -1,0 +1,71 @@
+"""How many clusters there are, judged from the views' latent rows before any graph is learned."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+
+from mvframe.numerics import group_links, indicators, reciprocal, smoothed, unit_rows
+from mvframe.plugin import Array, Matrix
+from mvframe_slesl.affinity import consensus_affinity
+from mvframe_slesl.embedding import embedded
+from mvframe_slesl.latent import LatentSpace
+
+_ROWS = 2500
+_CELLS = 800  # groups of near samples that stand for them in the eigenproblem
+_FAINT_GAP = 0.05
+
+
+def most_suggested(n: int) -> int:
+    return max(min(n // 4, 150), 2)
+
+
+def suggest_n_clusters(
+    spaces: Sequence[LatentSpace], weights: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Every candidate number of clusters and its weighted eigenvalue gap, largest first.
+
+    The gap alone flits between coarse and fine counts. It is weighted by two more signs of a natural count: the
+    clusters of Ward's tree are compact there, and the next merge costs much more than the last.
+    """
+    rows = np.sort(rng.permutation(len(weights))[:_ROWS])
+    n, counts = len(rows), np.arange(2, most_suggested(len(rows)) + 1)
+    if n < 4:
+        return counts, np.zeros(1)
+    codes = [unit_rows(space.coordinates[rows, : space.n_latent]) for space in spaces]
+    _, embedding = embedded(codes, weights[rows], 2, rng)
+    # Wide neighbourhoods, which reach across the fine structure within a cluster.
+    affinity = consensus_affinity(embedding, min(n // 4, int(n**0.5)), rng)
+    points = unit_rows(smoothed(affinity, embedding, 3))
+    tree = ward(points)
+
+    def cut(count: int) -> Array:
+        return fcluster(tree, count, "maxclust") - 1
+
+    values = np.pad(_eigenvalues(affinity, cut(_CELLS)), (0, counts[-1]))
+    above, below = values[counts - 1], values[counts]
+    # Far down the spectrum, knots of two or three samples leave wide gaps that are not between clusters.
+    gaps = np.log((1 + _FAINT_GAP - below) / (1 + _FAINT_GAP - above)) * np.maximum(above, 0) ** 2
+    heights = tree[::-1, 2] + 1e-6
+    jumps = np.log(heights[counts - 2] / heights[counts - 1])
+    compactness = np.array([max(silhouette(points, cut(count)), 0) for count in counts])
+    weighted = gaps * jumps * compactness**4
+    order = np.argsort(-weighted, kind="stable")
+    return counts[order], weighted[order]
+
+
+def _eigenvalues(affinity: Matrix, cells: Array) -> Array:
+    links = group_links(affinity, cells)
+    scale = reciprocal(np.sqrt(links.sum(axis=1)))
+    return np.linalg.eigvalsh(links * scale * scale[:, None])[::-1]
+
+
+def silhouette(points: Array, labels: Array) -> float:
+    """The mean silhouette of unit rows by cosine distance, for which the clusters' sums are enough."""
+    sizes, own = np.bincount(labels), (np.arange(len(labels)), labels)
+    similarities = points @ (indicators(labels).T @ points).T
+    within = 1 - (similarities[own] - 1) / np.maximum(sizes[labels] - 1, 1)
+    similarities /= sizes
+    similarities[own] = -1
+    between = 1 - similarities.max(axis=1)
+    return float(np.mean((between - within) * reciprocal(np.maximum(within, between)) * (sizes[labels] > 1)))
