@@ -39,6 +39,7 @@ class Findings:
     """
 
     labels: Array | None = None
+    confidence: Array | None = None
     embedding: Array | None = None
     affinity: Matrix | None = None
     view_weights: Array | None = None  # the mean over the samples, where each has its own

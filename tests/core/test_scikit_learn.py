@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
+from sklearn.base import clone, is_clusterer
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -14,6 +14,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mvframe
 from samples import make_views
+
+
+def checks_meant_for_classifiers(estimator):
+    reason = "it takes whatever has predict_proba for a classifier, with a column for each class of y"
+    names = ("check_estimator_sparse_array", "check_estimator_sparse_matrix")
+    return dict.fromkeys(names, reason) if is_clusterer(estimator) else {}
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -24,7 +30,8 @@ from samples import make_views
         mvframe.build("kmsa", graph="lda"),
         mvframe.build("slesl"),
         mvframe.build("slesl", n_clusters=2),
-    ]
+    ],
+    expected_failed_checks=checks_meant_for_classifiers,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
