@@ -11,10 +11,10 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_limits
 
-import mvframe
 from mvframe.evaluation import clustering_scores
 from mvframe.evaluation.careful import CarefulSpectral, Preparation
 from mvframe.numerics import dense
+from mvframe.views.schema import as_views
 
 SIX = ["3sources", "BBCSport", "MSRC-v1", "ORL", "100leaves", "handwritten"]
 TWELVE = [*SIX, "NGs", "WebKB_203", "Scene15", "Hdigit", "Corel5k_test499", "ORL_gsi_lbp_edh"]
@@ -44,14 +44,14 @@ def synthetic(n: int, seed: int = 0) -> tuple[list[np.ndarray], np.ndarray]:
 
 
 def careful_spectral(views: list[np.ndarray], n_clusters: int, seed: int = 0) -> np.ndarray:
-    return CarefulSpectral(n_clusters, seed).fit_predict(mvframe.Views(views))
+    return CarefulSpectral(n_clusters, seed).fit_predict(as_views(views)[0])
 
 
 def nemo(views, n_clusters: int, seed: int = 0) -> np.ndarray:
     """imml's NEMO, given the same preparation as careful scikit-learn."""
     from imml.cluster import NEMO
 
-    views = mvframe.Views(views)
+    views = as_views(views)[0]
     prepared = Preparation(random_state=seed).fit(views).each(views)
     frames = [
         pd.DataFrame(np.where(has[:, None], dense(x), np.nan))
