@@ -7,6 +7,7 @@ from io import StringIO
 
 import numpy as np
 import pandas as pd
+from sklearn.neighbors import NearestNeighbors
 
 import mvframe
 from common import (
@@ -20,6 +21,7 @@ from common import (
     show,
     splits,
 )
+from labelled import labelled_set
 from mvframe.numerics import dense
 
 
@@ -93,20 +95,31 @@ def noise(folder):
         views, y = load(folder, name)
         for seed, split in enumerate(splits(y, 3)):
             extra = list(np.random.default_rng(seed).standard_normal((3, len(y), 100)))
-            for count in (0, 1, 3):
-                for weighting in ("power", "alignment"):
-                    accuracy, weights = kmsa(views + extra[:count], y, split, weighting=weighting)
-                    rows.append(
-                        [weighting, count, accuracy, weights[len(views) :].max(initial=0) * len(weights)]
-                    )
-    table = pd.DataFrame(rows, columns=["weighting", "noise views", "accuracy", "noise weight / uniform"])
-    summary = table.groupby(["weighting", "noise views"]).agg(
-        {"accuracy": "mean", "noise weight / uniform": "max"}
-    )
-    show("KMSA on the six with views of noise: mean accuracy, largest weight", summary, 2)
+            for added, more in {"none": [], "one column": [extra[0][:, :1]], "three views": extra}.items():
+                for weighting in ("earned", "power"):
+                    accuracy, weights = kmsa(views + more, y, split, weighting=weighting)
+                    rows.append([weighting, added, accuracy, weights[len(views) :].sum()])
+    table = pd.DataFrame(rows, columns=["weighting", "noise", "accuracy", "weight of the noise"])
+    show("KMSA on the six with noise added", table.groupby(["weighting", "noise"]).mean(), 2)
+
+
+def weak_view(folder):
+    views, y = labelled_set(folder, "snare_cortex")
+    rna, _ = views.arrays
+    table = pd.DataFrame()
+    for name, X, weighting in [
+        ("RNA", [rna], "earned"),
+        ("both", views, "earned"),
+        ("both, power", views, "power"),
+    ]:
+        model = mvframe.build("kmsa", weighting=weighting, random_state=0)
+        neighbors = NearestNeighbors(n_neighbors=10).fit(model.fit_transform(X)).kneighbors()[1]
+        table.loc[name, "purity"] = 100 * np.mean(y[neighbors] == y[:, None])
+        table.loc[name, "weight of RNA"] = model.view_weights_[0]
+    show("KMSA on snare_cortex: the share of a cell's 10 neighbours that have its type, %", table, 2)
 
 
 if __name__ == "__main__":
     folder = data_folder(__doc__)
-    for part in (holes, noise, published):
+    for part in (holes, noise, weak_view, published):
         part(folder)

@@ -23,7 +23,7 @@ def check_weighting(weighting: Any, /) -> None:
             answers = [_weights(part, own, support) for own in costs]
             require(
                 all(close(answer.trust, answers[0].trust) for answer in answers),
-                "trust changes with the costs, so the objective could rise. Take it from support alone.",
+                "trust changes with the costs, so the objective could rise. Take it from support and voices alone.",
             )
             # Every answer is feasible for all costs, so none may beat the one given for them.
             objectives = np.array([costs @ answer.multipliers + answer.penalty for answer in answers])
@@ -59,7 +59,10 @@ def check_pace(pace: Any, /) -> None:
 
 
 def _weights(part: Weighting, costs: Array, support: Array) -> Weights:
-    weights = call_on_copies(lambda c, s: part.weigh(Evidence(costs=c, support=s)), costs, support)
+    voices = np.clip(1 - (support.max() - support) / 20, 0, 1)
+    weights = call_on_copies(
+        lambda c, s, v: part.weigh(Evidence(costs=c, support=s, voices=v)), costs, support, voices
+    )
     require(isinstance(weights, Weights), f"weigh must return Weights, not {type(weights).__name__}.")
     for name in ("shares", "multipliers", "trust"):
         require_array(getattr(weights, name), costs.shape, name)
