@@ -25,7 +25,10 @@ def stack(blocks: Sequence[Matrix]) -> Matrix:
 
 def squared_norms(x: Matrix) -> Array:
     """Return the squared length of each row."""
-    return x.multiply(x).sum(axis=1) if sparse.issparse(x) else np.einsum("ij,ij->i", x, x)
+    if not sparse.issparse(x):
+        return np.einsum("ij,ij->i", x, x)
+    x = x.tocsr()
+    return sparse.csr_array((x.data**2, x.indices, x.indptr), x.shape).sum(axis=1)
 
 
 def scale_rows(x: Matrix, factors: Array) -> Matrix:

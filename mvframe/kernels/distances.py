@@ -19,7 +19,7 @@ def inner_products(a: Matrix, b: Matrix) -> Array:
     is_full = np.diff(b.indptr) > b.shape[1] // 2
     result = np.empty((a.shape[0], b.shape[0]), np.result_type(a.dtype, b.dtype))
     result[:, is_full] = a @ b[is_full].toarray().T
-    result[:, ~is_full] = (a @ b[~is_full].T).toarray()
+    result[:, ~is_full] = _sparse_products(a, b[~is_full])
     return result
 
 
@@ -44,6 +44,14 @@ def chi_squared(a: Matrix, b: Matrix, factor: float = 1.0) -> Array:
     return _by_dense_tiles(_chi_squared, a, b, factor)
 
 
+def _sparse_products(a: Matrix, b: Matrix) -> Array:
+    """Straight into a dense result, which SciPy would count, compress and expand again."""
+    by_column = b.T.tocsr()
+    result = np.zeros((a.shape[0], b.shape[0]), np.result_type(a.dtype, b.dtype))
+    _add_products(a.data, a.indices, a.indptr, by_column.data, by_column.indices, by_column.indptr, result)
+    return result
+
+
 def _by_dense_tiles(loop: Callable[[Array, Array], Array], a: Matrix, b: Matrix, factor: float) -> Array:
     result = np.empty((a.shape[0], b.shape[0]), np.result_type(a.dtype, b.dtype))
     size = max(_DENSE_CELLS // a.shape[1], 1)
@@ -52,6 +60,24 @@ def _by_dense_tiles(loop: Callable[[Array, Array], Array], a: Matrix, b: Matrix,
             left, right = (np.ascontiguousarray(dense(x), result.dtype) for x in (a[rows], b[columns]))
             result[rows, columns] = factor * loop(left, right)
     return result
+
+
+@jit
+def _add_products(
+    a_values: Array,
+    a_columns: Array,
+    a_starts: Array,
+    b_values: Array,
+    b_rows: Array,
+    b_starts: Array,
+    result: Array,
+) -> None:
+    for row in range(len(result)):
+        for i in range(a_starts[row], a_starts[row + 1]):
+            value, column = a_values[i], a_columns[i]
+            # Unsigned indices spare numba its test for negative ones.
+            for j in range(np.uint64(b_starts[column]), np.uint64(b_starts[column + 1])):
+                result[row, np.uint64(b_rows[j])] += value * b_values[j]
 
 
 @jit

@@ -1,21 +1,18 @@
 """Leading eigenpairs of a large normalised graph."""
 
-import math
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from mvframe.compute.arrays import Array, Matrix, reciprocal
-from mvframe.compute.threads import parallel_map
 from mvframe.numerics.axes import top_eigenpairs
+from mvframe.numerics.panels import by_panels
 
 _DENSE_UP_TO = 600
 _MAX_ROUNDS = 100
 _TOLERANCE = 2e-3  # on the residuals, relative to the spread of the wanted eigenvalues
-_PANEL_COLUMNS = 20
 
 
 def sparse_top_eigenpairs(matrix: Matrix, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -31,7 +28,7 @@ def sparse_top_eigenpairs(matrix: Matrix, k: int, rng: np.random.Generator) -> t
     vectors, cut = rng.standard_normal((n, width)), 0.5
     for _ in range(_MAX_ROUNDS):
         basis = _orthonormal(_filtered(matrix, vectors, cut))
-        image = _by_panels(matrix.dot, basis)
+        image = by_panels(matrix.dot, basis)
         values, rotation = top_eigenpairs(basis.T @ image, width)
         vectors, cut = basis @ rotation, float(np.clip(values[-1], -0.9, 1 - 1e-4))
         residuals = np.linalg.norm(image @ rotation[:, :k] - vectors[:, :k] * values[:k], axis=0)
@@ -61,13 +58,7 @@ def _filtered(matrix: Matrix, vectors: Array, cut: float) -> Array:
             previous, current = current, twice_mapped @ current - previous
         return current
 
-    return _by_panels(of_panel, vectors)
-
-
-def _by_panels(product: Callable[[Array], Array], vectors: Array) -> Array:
-    n_panels = 2 * math.ceil(vectors.shape[1] / (2 * _PANEL_COLUMNS))  # even and equal, so that no core waits
-    panels = np.array_split(vectors, n_panels, axis=1)
-    return np.hstack(parallel_map(lambda panel: product(np.ascontiguousarray(panel)), panels))
+    return by_panels(of_panel, vectors)
 
 
 def _orthonormal(x: Array) -> Array:
