@@ -8,6 +8,8 @@ import pandas as pd
 from mvframe.compute.arrays import Array, Matrix, dense, reciprocal
 from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit, Model
+from mvframe.explain.contrasts import contrasts
+from mvframe.explain.naming import named_for_plots
 from mvframe.explain.sampling import check_count
 from mvframe.numerics import neighbor_matrix
 from mvframe.numerics.summary import Summary
@@ -38,7 +40,8 @@ def component_features(model: Model, X: Any, *, top: int = 10) -> pd.DataFrame:
     views = fit.match(X)
     embedding = fit.embedding(views)
     components = pd.RangeIndex(1, embedding.shape[1] + 1, name="component")
-    return closest_features(fit, views, embedding, components, top)
+    found = closest_features(fit, views, embedding, components, top).drop(columns="position")
+    return named_for_plots(found, fit, len(components))
 
 
 def cluster_features(model: Model, X: Any, *, top: int = 10) -> pd.DataFrame:
@@ -58,29 +61,45 @@ def cluster_features(model: Model, X: Any, *, top: int = 10) -> pd.DataFrame:
     pandas.DataFrame
         Columns ``cluster``, ``view``, ``feature`` (its name, or its position) and ``correlation``, strongest
         first within each cluster. The correlation is with membership of the cluster: positive for a feature
-        that is high in it, negative for one that is low.
+        that is high in it, negative for one that is low. The further columns compare the cluster with the other
+        samples on the values as you gave them, without empty cells: ``mean_in`` and ``mean_out``,
+        ``effect_size`` (their difference in pooled standard deviations, Cohen's d), ``auc`` (the chance that a
+        member has the higher value) and the shares of values that are not zero, ``nonzero_in`` and
+        ``nonzero_out``.
     """
     check_count("top", top)
     fit = Fit.of(model)
     views = fit.match(X)
-    clusters, codes = np.unique(fit.labels(views), return_inverse=True)
+    labels = fit.labels(views)
+    found = marking_features(fit, views, labels, top)
+    return named_for_plots(found.join(contrasts(views, labels, found)).drop(columns="position"), fit)
+
+
+def marking_features(fit: Fit, views: Views, labels: Array, top: int, signed: bool = False) -> pd.DataFrame:
+    """`closest_features` for the members of each cluster."""
+    clusters, codes = np.unique(labels, return_inverse=True)
     membership = neighbor_matrix(codes[:, None], np.ones(len(codes)), len(clusters))
-    return closest_features(fit, views, membership, pd.Index(clusters, name="cluster"), top)
+    return closest_features(fit, views, membership, pd.Index(clusters, name="cluster"), top, signed)
 
 
-def closest_features(fit: Fit, views: Views, targets: Matrix, names: pd.Index, top: int) -> pd.DataFrame:
-    """The ``top`` features of each view for each column of ``targets``, which ``names`` labels."""
+def closest_features(
+    fit: Fit, views: Views, targets: Matrix, names: pd.Index, top: int, signed: bool = False
+) -> pd.DataFrame:
+    """The ``top`` features of each view for each column of ``targets``, which ``names`` labels.
+
+    Each has its ``position`` in its view, since names may repeat. If ``signed``, they are those that rise most.
+    """
     tables = []
     for view, rows in fit.scaled(views).items():
-        has = views.present[:, view]
-        correlations = _correlations(rows.where(has), rows.map(_second, targets).where(has))
-        best = np.argsort(-np.abs(correlations), axis=0, kind="stable")[:top]
+        correlations, _ = correlations_of(rows, targets, views.present[:, view])
+        best = np.argsort(-correlations if signed else -np.abs(correlations), axis=0, kind="stable")[:top]
         features = np.array(views.columns[view] or range(len(correlations)), object)
         table = {
             names.name: np.tile(names, len(best)),
             "view": views.names[view],
             "feature": features[best.ravel()],
             "correlation": np.take_along_axis(correlations, best, axis=0).ravel(),
+            "position": best.ravel(),
         }
         tables.append(pd.DataFrame(table))
     found = pd.concat(tables, ignore_index=True)
@@ -89,12 +108,13 @@ def closest_features(fit: Fit, views: Views, targets: Matrix, names: pd.Index, t
     return found.iloc[order].reset_index(drop=True)
 
 
+def correlations_of(rows: Rows, targets: Matrix, has: Array) -> tuple[Array, Array]:
+    """Features by targets over the rows in ``has``, and each feature's spread. Sparse blocks stay sparse."""
+    features, paired = rows.where(has), rows.map(_second, targets).where(has)
+    x, t = Summary.of(features), Summary.of(paired)
+    covariance = features.map(lambda a, b: dense(a.T @ b), paired).sum() / x.n - np.outer(x.mean, t.mean)
+    return np.clip(covariance * np.outer(reciprocal(x.spread), reciprocal(t.spread)), -1, 1), x.spread
+
+
 def _second(_: Matrix, block: Matrix) -> Matrix:
     return block.astype(np.float64, copy=False)
-
-
-def _correlations(features: Rows, targets: Rows) -> Array:
-    """Features by targets, in passes over the blocks that leave sparse ones sparse."""
-    x, t = Summary.of(features), Summary.of(targets)
-    covariance = features.map(lambda a, b: dense(a.T @ b), targets).sum() / x.n - np.outer(x.mean, t.mean)
-    return np.clip(covariance * np.outer(reciprocal(x.spread), reciprocal(t.spread)), -1, 1)

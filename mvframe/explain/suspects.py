@@ -8,6 +8,8 @@ from scipy.special import expit
 
 from mvframe.compute.arrays import Array, pad_rows, spans, unit_rows
 from mvframe.estimator import Fit, Model
+from mvframe.explain.coordinates import encoder
+from mvframe.explain.naming import named_for_plots
 from mvframe.explain.sampling import check_count, sampled_rows
 from mvframe.numerics import nearest, neighbor_matrix
 from mvframe.views import Views
@@ -28,7 +30,7 @@ def suspect_rows(model: Model, X: Any, *, top: int | None = 20) -> pd.DataFrame:
     Parameters
     ----------
     model : fitted method
-        Any.
+        Any. One that has no codes, or that predicts, is judged by each view's 30 leading principal components.
     X : views
         Samples in any form that the model takes.
     top : int or None
@@ -59,7 +61,8 @@ def suspect_rows(model: Model, X: Any, *, top: int | None = 20) -> pd.DataFrame:
     order = np.lexsort((fits[rows, columns], trust[rows, columns]))[:top]
     rows, columns = rows[order], columns[order]
     ids, names = views.index.to_flat_index(), np.array(views.names, object)
-    return pd.DataFrame({"id": ids[rows], "view": names[columns], "trust": trust[rows, columns]})
+    found = pd.DataFrame({"id": ids[rows], "view": names[columns], "trust": trust[rows, columns]})
+    return named_for_plots(found, fit)
 
 
 def judged_rows(fit: Fit, views: Views) -> Array:
@@ -78,7 +81,8 @@ def weighs_rows(fit: Fit, views: Views) -> bool:
 def _fits(fit: Fit, views: Views, judged: Array, wanted: Array) -> Array:
     """(n, m) cosines between each row of the samples ``wanted`` and what the other views expect; else NaN."""
     reference = sampled_rows(views, _REFERENCE_ROWS)
-    known, pools = fit.codes(views[reference]), judged[reference].T
+    encode = encoder(fit, views[reference])
+    known, pools = encode(views[reference]), judged[reference].T
     centres = [codes[pool].sum(axis=0) / max(pool.sum(), 1) for codes, pool in zip(known, pools, strict=True)]
 
     def directions(codes: list[Array], rows: Array) -> list[Array]:
@@ -91,7 +95,7 @@ def _fits(fit: Fit, views: Views, judged: Array, wanted: Array) -> Array:
     fits = np.full(judged.shape, np.nan)
     for cut in spans(len(wanted), len(reference)):
         rows = wanted[cut]
-        block = known if np.array_equal(rows, reference) else directions(fit.codes(views[rows]), rows)
+        block = known if np.array_equal(rows, reference) else directions(encode(views[rows]), rows)
         for view, pool in enumerate(pools):
             if pool.sum() >= _FEWEST_JUDGED:
                 expected = _expected([codes[pool] for codes in known], reference[pool], block, rows, view)

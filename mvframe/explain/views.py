@@ -7,9 +7,13 @@ import pandas as pd
 
 from mvframe.compute.arrays import Array, pad_rows, reciprocal
 from mvframe.estimator import Fit, Model
+from mvframe.explain.coordinates import encoder
+from mvframe.explain.features import correlations_of
+from mvframe.explain.naming import named_for_plots
 from mvframe.explain.sampling import sampled_rows
 from mvframe.numerics import agreement
 from mvframe.numerics.axes import compact_coordinates
+from mvframe.views import Views
 
 _SHARE_ROWS = 10_000
 _AGREEMENT_ROWS = 1000  # few enough for exact principal directions, however wide a view is
@@ -17,11 +21,44 @@ _AGREEMENT_WIDTH = 128
 _FEWEST_SHARED = 4
 
 
+def variance_explained(model: Model, X: Any) -> pd.DataFrame:
+    """Return the share of each view's variance that each component explains.
+
+    It is the R squared of all the view's features, as the model scales them, regressed on that component alone,
+    over the samples that have the view. Components that are correlated explain some of the same variance.
+
+    Parameters
+    ----------
+    model : fitted method
+        One with ``transform``, or one with ``embedding_`` if ``X`` is its training data.
+    X : views
+        Samples in any form that the model takes.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row per component, counted from 1, and one column per view. NaN for a view that is constant or absent.
+    """
+    fit = Fit.of(model)
+    views = fit.match(X)
+    return variance_table(fit, views, fit.embedding(views))
+
+
+def variance_table(fit: Fit, views: Views, embedding: Array) -> pd.DataFrame:
+    shares = np.full((embedding.shape[1], len(views.names)), np.nan)
+    for view, rows in fit.scaled(views).items():
+        correlations, spread = correlations_of(rows, embedding, views.present[:, view])
+        if spread.any():
+            shares[:, view] = np.average(correlations**2, axis=0, weights=spread**2)
+    return _by_component_and_view(shares, fit)
+
+
 def view_shares(model: Model, X: Any) -> pd.DataFrame:
     """Return each view's share of each component.
 
     A view's part is how much of the component's variance its own codes explain (the adjusted R squared of a
-    linear regression, on the samples that have the view). The parts are then scaled to sum to one.
+    linear regression, on the samples that have the view). The parts are then scaled to sum to one. A
+    method that has no codes is judged by each view's 30 leading principal components.
 
     Parameters
     ----------
@@ -40,16 +77,12 @@ def view_shares(model: Model, X: Any) -> pd.DataFrame:
     views = fit.match(X)
     rows = sampled_rows(views, _SHARE_ROWS)
     embedding, sample = fit.embedding(views, rows), views[rows]
-    codes = fit.codes(sample)
+    codes = encoder(fit, sample)(sample)
     parts = np.zeros((embedding.shape[1], len(codes)))
     for view in fit.usable_views(sample):
         has = sample.present[:, view]
         parts[:, view] = _explained(codes[view][has], embedding[has].astype(np.float64))
-    return pd.DataFrame(
-        parts * reciprocal(parts.sum(axis=1, keepdims=True)),
-        index=pd.RangeIndex(1, len(parts) + 1, name="component"),
-        columns=pd.Index(views.names, name="view"),
-    )
+    return _by_component_and_view(parts * reciprocal(parts.sum(axis=1, keepdims=True)), fit)
 
 
 def view_agreement(model: Model, X: Any) -> pd.DataFrame:
@@ -82,12 +115,19 @@ def view_agreement(model: Model, X: Any) -> pd.DataFrame:
     return pd.DataFrame(alignment, index=pd.Index(views.names, name="view"), columns=views.names)
 
 
+def _by_component_and_view(values: Array, fit: Fit) -> pd.DataFrame:
+    components = pd.RangeIndex(1, len(values) + 1, name="component")
+    return named_for_plots(
+        pd.DataFrame(values, components, pd.Index(fit.view_names, name="view")), fit, len(values)
+    )
+
+
 def _explained(codes: Array, embedding: Array) -> Array:
     """The adjusted R squared of each column of ``embedding`` regressed on ``codes``, at least zero."""
     n = len(codes)
     basis, sizes, _ = np.linalg.svd(codes - codes.mean(axis=0), full_matrices=False)
     # With about as many codes as samples, any view would explain everything.
-    rank = min(int(np.sum(sizes > 1e-6 * sizes[0])), (n - 1) // 2)
+    rank = min(int(np.sum(sizes > 1e-6 * sizes.max(initial=0))), (n - 1) // 2)
     if rank == 0:
         return np.zeros(embedding.shape[1])
     centred = embedding - embedding.mean(axis=0)

@@ -1,0 +1,84 @@
+"""Each view in a few dense columns, for explanations that cannot rely on a method's own codes."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mvframe.compute.arrays import Array, Matrix, scale_rows, squared_norms
+from mvframe.compute.rows import Rows
+from mvframe.estimator import Fit, Method
+from mvframe.numerics import principal_axes
+from mvframe.numerics.axes import compact_coordinates
+from mvframe.numerics.summary import Summary
+from mvframe.parts.data import Data
+from mvframe.parts.interfaces import State
+from mvframe.views import Views
+
+_STAND_IN_WIDTH = 30
+_LONGEST_ROW = 3  # times the median
+
+
+class Preparation(Method):
+    """What every method does to the views before it learns, and no more."""
+
+    allows_missing: ClassVar[bool] = True
+    accepts_sparse: ClassVar[bool] = True
+
+    impute: str | None = "mean"
+
+    def learn(self, data: Data, /) -> State:
+        return {}
+
+
+def without_a_model(X: Any) -> tuple[Fit, Views]:
+    """The default preparation of these samples, and the samples as views, without their links."""
+    views = X[:] if isinstance(X, Views) else Views(X)
+    views.links = {}
+    return Fit.of(Preparation(random_state=0).fit(views)), views
+
+
+def leading_scores(rows: Rows, width: int) -> Array:
+    """The rows along their ``width`` leading principal directions, strongest first."""
+    x = compact_coordinates(rows, width).astype(np.float64)
+    return x @ np.linalg.eigh(x.T @ x)[1][:, ::-1]
+
+
+def tamed(rows: Rows) -> Rows:
+    """Very long rows shortened, so that no extreme sample takes a principal direction for itself."""
+    lengths = np.sqrt(rows.map(squared_norms).take())
+    longest = _LONGEST_ROW * np.median(lengths) or lengths.max(initial=1)
+    return rows.map(scale_rows, longest / np.maximum(lengths, longest))
+
+
+def has_own_codes(fit: Fit) -> bool:
+    """Whether the model's codes are places in a space. Those of one that predicts are steps of its prediction."""
+    return fit.model.has_codes and (fit.clusters or fit.embeds_new_samples)
+
+
+def encoder(fit: Fit, reference: Views) -> Callable[[Views], list[Array]]:
+    """Gives each view's codes, or in their place its scores on the principal directions of ``reference``."""
+    if has_own_codes(fit):
+        return fit.codes
+    axes = {}
+    for view, rows in fit.prepared(reference).items():
+        own = rows.where(reference.present[:, view])
+        axes[view] = principal_axes(own, Summary.of(own).mean, _STAND_IN_WIDTH)
+
+    def scores(views: Views) -> list[Array]:
+        prepared = fit.prepared(views)
+        codes = [
+            np.zeros((len(views), axes[v].shape[1] if v in axes else 1)) for v in range(len(views.names))
+        ]
+        for view in prepared.keys() & axes.keys():
+            codes[view] = _projected(prepared[view], axes[view])
+        return codes
+
+    return scores
+
+
+def _projected(rows: Rows, axes: Array) -> Array:
+    def project(block: Matrix) -> Array:
+        return block @ axes
+
+    return rows.map(project).take()

@@ -1,0 +1,132 @@
+"""Whether a result goes with what else is known about the samples."""
+
+import warnings
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn.metrics.cluster import contingency_matrix
+from sklearn.utils import get_tags
+
+from mvframe.compute.arrays import Array
+from mvframe.estimator import Fit, Model
+from mvframe.explain.facts import is_amount, seen_by_model
+from mvframe.explain.naming import component_names
+from mvframe.explain.sampling import some_rows
+from mvframe.parts.spelling import mention
+from mvframe.views import Views
+
+_TESTED_ROWS = 100_000
+_FEWEST_SAMPLES = 4
+_RANDOM_TABLES = 9999
+_MOST_RANDOMISED_CELLS = 1000  # with more, chi-square's approximation is good even for small counts
+_COLUMNS = {"column": object, "target": object, "test": object, "effect": float, "p": float, "n": int}
+
+Outcome = tuple[str, float, float]  # the test, the effect and p
+
+
+def associations(model: Model, X: Any) -> pd.DataFrame:
+    """Test the clusters and each component against each column of ``obs``.
+
+    Two sets of groups get the chi-square test and Cramér's V; if counts are small, p comes from Fisher's exact
+    test or from random tables. Groups and numbers get the Kruskal-Wallis test and the root of epsilon squared.
+    Two sets of numbers get Spearman's correlation. Text, categories, columns of two values and the codes
+    1, 2, 3, ... are groups. Constant columns and ids are left out.
+
+    Parameters
+    ----------
+    model : fitted method
+        One that gives clusters or components.
+    X : Views or MuData
+        Samples with ``obs``. Above 100,000, a fixed random choice is used.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns ``column``, ``target`` ("cluster", or a component as the output names it), ``test``, ``effect``
+        (0 for none; 1 or -1 at most), ``p``, ``q`` (the Benjamini-Hochberg false discovery rate over the whole
+        table) and ``n``, smallest p first. A column that is also a feature of a view helped to make the result,
+        so its ``p`` and ``q`` are NaN.
+    """
+    fit = Fit.of(model)
+    views = fit.match(X)
+    if views.obs.shape[1] == 0:
+        raise ValueError(
+            f"These samples have no obs to test against. Give the facts about them with {mention('obs')}."
+        )
+    rows, targets = some_rows(len(views), _TESTED_ROWS), {}
+    if fit.clusters or fit.classifies:
+        targets["cluster" if fit.clusters else "class"] = pd.Categorical(fit.labels(views)[rows])
+    if fit.has_embedding(views) or not targets:
+        embedding = fit.embedding(views, None if len(rows) == len(views) else rows)
+        targets |= dict(zip(component_names(fit, embedding.shape[1]), embedding.T, strict=True))
+    warn_if_supervised(fit, views)
+    return tested(views.obs.iloc[rows], pd.DataFrame(targets), seen_by_model(fit, views))
+
+
+def warn_if_supervised(fit: Fit, views: Views) -> None:
+    if get_tags(fit.model).target_tags.required and fit.is_training(views):
+        warnings.warn(
+            f"This {fit.name} learned from the labels of these samples, so its result follows them and all that "
+            "goes with them, whatever the views hold. Only p-values from other samples count.",
+            stacklevel=3,
+        )
+
+
+def tested(obs: pd.DataFrame, targets: pd.DataFrame, seen: Collection[str] = ()) -> pd.DataFrame:
+    """`associations`, with rows matched by position. A target is categorical, or else numbers."""
+    table = pd.DataFrame(list(_tests(obs, targets)), columns=list(_COLUMNS)).astype(_COLUMNS)
+    table.loc[table["column"].isin(seen), ["test", "p"]] = "none: it is a feature", np.nan
+    table.insert(5, "q", np.nan)
+    has_p = table["p"].notna()
+    table.loc[has_p, "q"] = stats.false_discovery_control(table["p"][has_p])
+    return table.iloc[np.lexsort((-table["effect"].abs(), table["p"]))].reset_index(drop=True)
+
+
+def _tests(obs: pd.DataFrame, targets: pd.DataFrame) -> Iterator[tuple[object, ...]]:
+    for column, values in obs.items():
+        fact_is_amount = is_amount(values)
+        if not fact_is_amount and 2 * values.nunique() > values.count():  # ids, or free text
+            continue
+        # Every test of numbers goes by their ranks.
+        fact = (
+            values.infer_objects().rank().to_numpy(float, na_value=np.nan)
+            if fact_is_amount
+            else _codes(values)
+        )
+        for name, own in targets.items():
+            target_is_amount = own.dtype != "category"
+            target = own.to_numpy(float) if target_is_amount else _codes(own)
+            known = ~np.isnan(fact + target)
+            a, b = fact[known], target[known]
+            if len(a) >= _FEWEST_SAMPLES and np.ptp(a) and np.ptp(b):
+                yield column, name, *_test(a, fact_is_amount, b, target_is_amount), len(a)
+
+
+def _codes(values: pd.Series) -> Array:
+    codes = pd.factorize(values)[0]
+    return np.where(codes < 0, np.nan, codes)
+
+
+def _test(a: Array, a_is_amount: bool, b: Array, b_is_amount: bool) -> Outcome:
+    if a_is_amount and b_is_amount:
+        return "Spearman", *stats.spearmanr(a, b)
+    if a_is_amount or b_is_amount:
+        numbers, groups = (a, b) if a_is_amount else (b, a)
+        statistic, p = stats.kruskal(*(own.to_numpy() for _, own in pd.Series(numbers).groupby(groups)))
+        return "Kruskal-Wallis", np.sqrt(max(statistic, 0) / (len(numbers) - 1)), p
+    return _test_of_counts(contingency_matrix(a, b))
+
+
+def _test_of_counts(counts: Array) -> Outcome:
+    plain = stats.chi2_contingency(counts, correction=False)
+    effect = stats.contingency.association(counts)
+    meets_cochrans_rule = np.mean(plain.expected_freq >= 5) >= 0.8 and plain.expected_freq.min() >= 1
+    if meets_cochrans_rule or counts.size > _MOST_RANDOMISED_CELLS:
+        return "chi-square", effect, plain.pvalue
+    if counts.shape == (2, 2):
+        return "Fisher", effect, stats.fisher_exact(counts).pvalue
+    method = stats.MonteCarloMethod(n_resamples=_RANDOM_TABLES, batch=1000, rng=np.random.default_rng(0))
+    return "chi-square, random tables", effect, stats.chi2_contingency(counts, False, method=method).pvalue
