@@ -14,6 +14,7 @@ from mvframe.explain.facts import is_amount, obs_column, seen_by_model
 from mvframe.explain.relations import warn_if_supervised
 from mvframe.io.extras import require_extra
 from mvframe.views import Views
+from mvframe.views.wide import first_few
 
 _Z = stats.norm.ppf(0.975)
 
@@ -111,17 +112,21 @@ def follow_up(views: Views, time: str, event: str) -> pd.DataFrame:
         drop=True
     )
     numbers = given.astype(object).apply(pd.to_numeric, errors="coerce").astype(float)
-    stray = given["time"][given["time"].notna() & ~numbers["time"].between(0, np.inf, inclusive="left")]
+    stray = given["time"][given["time"].notna() & ~np.isfinite(numbers["time"])]
     if len(stray):
-        raise ValueError(
-            f"The times in {time!r} must be numbers of 0 or more, but one is {stray.tolist()[0]!r}."
-        )
+        raise ValueError(f"The times in {time!r} must be numbers, but one is {stray.tolist()[0]!r}.")
     stray = given["event"][given["event"].notna() & ~numbers["event"].isin([0, 1])]
     if len(stray):
         raise ValueError(
             f"{event!r} must be 1 or True where the event happened and 0 or False where it did not, but it holds "
             f"{stray.tolist()[0]!r}."
         )
+    if (negative := numbers["time"] < 0).any():  # registries hold a few, from dates that were entered wrongly
+        ids = first_few([str(id_) for id_ in views.index[negative]])
+        warnings.warn(
+            f"Samples with a negative {time!r} are left out of the survival analysis: {ids}.", stacklevel=3
+        )
+        numbers["time"] = numbers["time"].mask(negative)
     if not numbers.dropna()["event"].any():
         raise ValueError(f"No sample has both a time in {time!r} and an event in {event!r}.")
     return numbers

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.preprocessing import scale
 
 import mvframe
@@ -14,6 +15,7 @@ from mvframe import explain
 
 seeds = st.integers(0, 10_000)
 FOR_EMBEDDINGS = [
+    explain.variance_explained,
     explain.view_shares,
     explain.view_agreement,
     explain.component_features,
@@ -35,6 +37,57 @@ def test_shares_are_adjusted_r_squared_scaled_to_one():
     np.testing.assert_allclose(shares, (parts / np.sum(parts, axis=0)).T)
     assert list(shares.index) == [1, 2, 3]
     assert list(shares.columns) == NAMES
+
+
+def test_variance_explained_is_a_regression_on_each_component():
+    frames, _ = classes()
+    frames["lipid"].iloc[80:] = np.nan
+    model = fitted("kmsa", frames, scaling={"rna": "none", "protein": "standard", "lipid": "standard"})
+    found, Z = explain.variance_explained(model, frames), model.transform(frames)
+    for name, x in {"rna": frames["rna"], "lipid": scale(frames["lipid"][:80])}.items():
+        columns = Z[: len(x)].T[..., None]
+        predicted = [LinearRegression().fit(z, x).predict(z) for z in columns]
+        np.testing.assert_allclose(
+            found[name], [r2_score(x, own, multioutput="variance_weighted") for own in predicted]
+        )
+
+
+def test_markers_are_described_in_the_users_own_units_and_words():
+    frames, y = classes()
+    counts = np.random.default_rng(0).poisson(0.1 + 3 * (np.arange(8) % 4 == y[:, None]))
+    clinic = pd.DataFrame(
+        {"smoker": np.where(y == 1, "yes", "no"), "age": 40.0 + 10 * y}, frames["rna"].index
+    )
+    clinic.iloc[:5, 1] = np.nan
+    views = mvframe.Views(frames | {"counts": sparse.csr_array(counts), "clinic": clinic})
+    model = JoinedKMeans(impute="mean").fit(views)
+    given = {"counts": pd.DataFrame(counts), "clinic": pd.get_dummies(clinic, prefix_sep="=", dtype=float)}
+    found = explain.cluster_features(model, views, top=3).query("view in @given")
+    assert {"age", "smoker=yes"} <= set(found["feature"])
+    for marker in found.query("feature not in ('smoker=yes', 'smoker=no')").itertuples():
+        values = given[marker.view][marker.feature].to_numpy()
+        values, member = values[~np.isnan(values)], (model.labels_ == marker.cluster)[~np.isnan(values)]
+        inside, outside = values[member], values[~member]
+        d = stats.ttest_ind(inside, outside).statistic * np.sqrt(1 / len(inside) + 1 / len(outside))
+        expected = [
+            inside.mean(),
+            outside.mean(),
+            d,
+            roc_auc_score(member, values),
+            np.mean(inside != 0),
+            np.mean(outside != 0),
+        ]
+        assert marker[5:] == pytest.approx(expected)
+
+
+def test_a_method_without_codes_has_shares_and_suspects():
+    frames, y = classes()
+    frames["noise"] = pd.DataFrame(np.random.default_rng(0).standard_normal((120, 5)), frames["rna"].index)
+    frames["rna"].iloc[7] = frames["rna"].iloc[np.flatnonzero(y != y[7])[0]]
+    model = mvframe.build("snf", n_clusters=4, random_state=0).fit(frames)
+    shares = explain.view_shares(model, frames).loc[2]
+    assert shares["noise"] < 0.05 and shares[NAMES].min() > 0.25
+    assert explain.suspect_rows(model, frames).loc[0, ["id", "view"]].tolist() == ["s7", "rna"]
 
 
 def test_a_component_that_one_view_holds_is_all_its_own():
