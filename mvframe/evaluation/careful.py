@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,26 +14,16 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.preprocessing import normalize
 
 from mvframe.compute.arrays import Array, Matrix, dense
-from mvframe.estimator.base import Method
 from mvframe.estimator.fit import Fit
-from mvframe.parts.data import Data
-from mvframe.parts.interfaces import State
+from mvframe.explain.coordinates import Unlearned
 from mvframe.views import Views
 
 _DENSE_CELLS = 2**24
 _SCORES_FOR_LDA = 200
 
 
-class Preparation(Method):
-    """What every method does to the views before it learns, and no more."""
-
-    allows_missing: ClassVar[bool] = True
-    accepts_sparse: ClassVar[bool] = True
-
-    impute: str | None = "mean"
-
-    def learn(self, data: Data, /) -> State:
-        return {}
+class Preparation(Unlearned):
+    """The prepared views, as matrices for scikit-learn."""
 
     def each(self, views: Views) -> list[Matrix]:
         """Each view scaled, with unit rows. What is missing is zero."""

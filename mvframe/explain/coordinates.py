@@ -19,7 +19,7 @@ _STAND_IN_WIDTH = 30
 _LONGEST_ROW = 3  # times the median
 
 
-class Preparation(Method):
+class Unlearned(Method):
     """What every method does to the views before it learns, and no more."""
 
     allows_missing: ClassVar[bool] = True
@@ -35,7 +35,7 @@ def without_a_model(X: Any) -> tuple[Fit, Views]:
     """The default preparation of these samples, and the samples as views, without their links."""
     views = X[:] if isinstance(X, Views) else Views(X)
     views.links = {}
-    return Fit.of(Preparation(random_state=0).fit(views)), views
+    return Fit.of(Unlearned(random_state=0).fit(views)), views
 
 
 def leading_scores(rows: Rows, width: int) -> Array:
