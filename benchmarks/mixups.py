@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from common import SIX, data_folder, load, show
 
 import mvframe
+from common import SIX, data_folder, load, show
 from mvframe import explain
 
 SWAPPED_SHARE = 0.05
