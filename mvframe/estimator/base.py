@@ -18,20 +18,18 @@ from mvframe.compute.memory import require_memory
 from mvframe.compute.threads import cores, parallel_map
 from mvframe.estimator.configurable import Configurable
 from mvframe.estimator.fitted import Fitted
+from mvframe.estimator.preparing import prepare
 from mvframe.estimator.presence import require_every_view, require_some_view, warn_of_isolated_views
-from mvframe.kernels.precomputed import precomputed_views, unscaled_where_precomputed, with_own_columns
+from mvframe.kernels.precomputed import with_own_columns
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State, Traits
 from mvframe.parts.registry import name_of
 from mvframe.parts.slots import parts_of, slot, slots_of
-from mvframe.parts.spelling import mention
 from mvframe.parts.validators import check_options, job_count, one_of, option
-from mvframe.preprocessing.batches import batch_columns
 from mvframe.preprocessing.preprocessor import Preprocessor
 from mvframe.views.container import Views, flat_ids
 from mvframe.views.fingerprint import fingerprint
 from mvframe.views.labels import aligned_labels
-from mvframe.views.links import warn_if_network
 from mvframe.views.schema import as_views
 from mvframe.views.wide import is_wide
 
@@ -50,13 +48,15 @@ class Method(Configurable):
     Parameters
     ----------
     scaling : str or Scaler, or one per view
-        "auto", "standard", "tfidf" or "none". "auto" takes tf-idf for non-negative views with over 70%
-        zeros, and z-scores for the rest.
+        "auto" takes "tfidf" for counts and amounts, "mixed" for tables with categories, and "standard" (z-scores)
+        for the rest. There are also "log", "lognorm", "clr", "rank" and "none".
     impute : {None, "mean", "median", "model"}
         Fills single NaN cells with the training column's value, or from a low-rank model of all the views.
         None refuses them.
     batch : str or list of str, optional
         Columns of ``views.obs``, such as the site, whose effect is removed from every view.
+    align_features : bool
+        Lets new data have other features than the fit: extra ones are ignored, and absent ones are filled.
     views : list or dict, optional
         Divides one wide table into views: their widths, or their column names.
     random_state : int, optional
@@ -76,6 +76,7 @@ class Method(Configurable):
     scaling: Any = slot("scaler", "core.auto", per_view=True)
     impute: str | None = option(None, one_of(None, "mean", "median", "model"))
     batch: Any = attrs.field(default=None, metadata={"names_batches": True})
+    align_features: bool = attrs.field(default=False, metadata={"aligns": True, "check": one_of(False, True)})
     views: Any = None
     random_state: Any = None
     n_jobs: int | None = option(None, job_count())
@@ -111,6 +112,11 @@ class Method(Configurable):
         """Whether ``batch`` is this class's option. A method that declares its own ``batch`` keeps its meaning."""
         return "names_batches" in attrs.fields(type(self)).batch.metadata
 
+    @property
+    def can_align_features(self) -> bool:
+        """The same for ``align_features``."""
+        return "aligns" in attrs.fields(type(self)).align_features.metadata
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a list or dict of views, a `~mvframe.Views`, a MuData, or one table that ``views`` divides."""
         check_options(self)
@@ -125,8 +131,9 @@ class Method(Configurable):
         parts = with_own_columns(parts, views)
         rng = _generator(self.random_state)
         with cores(self.n_jobs):
-            preprocessor = self._fit_preprocessor(views, labels, parts, int(rng.spawn(1)[0].integers(2**32)))
-            data = self._training_data(views, labels, preprocessor, rng)
+            training = prepare(self, views, labels, parts, seed=int(rng.spawn(1)[0].integers(2**32)))
+            preprocessor, views = training.preprocessor, training.views
+            data = self._training_data(training.distinct, training.y, preprocessor, rng)
             for name, declared in slots_of(type(self)).items():
                 if declared.per_view:
                     parts[name] = [parts[name][view] for view in preprocessor.used]
@@ -138,7 +145,8 @@ class Method(Configurable):
                 state=state,
                 code_widths=code_widths,
                 output_shape=output_shape,
-                n_samples=data.n,
+                n_samples=len(views),
+                originals=training.originals,
                 fingerprint=fingerprint(views),
                 across_fingerprint=preprocessor.across.fingerprint(views),
             )
@@ -165,28 +173,6 @@ class Method(Configurable):
     def _learn(self, data: Data) -> State:
         """`learn`, with what a kind of method adds to it or requires of it."""
         return self.learn(data)
-
-    def _fit_preprocessor(
-        self, views: Views, y: Array | None, parts: Mapping[str, Any], seed: int
-    ) -> Preprocessor:
-        batch = batch_columns(self.batch if self.removes_batches else None, views.obs, y)
-        mixes_samples, models_gaps = bool(batch or views.links), self.impute == "model"
-        for v, name in enumerate(views.names):
-            if v not in precomputed_views(parts):
-                warn_if_network(name, views.arrays[v])
-            elif mixes_samples or models_gaps:
-                raise ValueError(
-                    f"View {name!r} is a precomputed kernel, and would no longer be one after {mention('batch')}, "
-                    f"links or {mention('impute', 'model')} had changed its rows. Give its features instead."
-                )
-        return Preprocessor.fit(
-            views,
-            unscaled_where_precomputed(parts, views.names),
-            impute=self.impute,
-            keep_sparse=self.accepts_sparse and not (self.needs_columns and mixes_samples),
-            keep_gaps=self.accepts_gaps and self.impute is None,
-            seed=seed,
-        ).with_across_steps(views, batch, models_gaps)
 
     def _training_data(
         self, views: Views, y: Array | None, preprocessor: Preprocessor, rng: np.random.Generator
@@ -230,7 +216,9 @@ class Method(Configurable):
 
     def _match(self, X: Any) -> Views:
         check_is_fitted(self)
-        return self._fitted.schema.match(X, self.views, type(self).__name__)
+        return self._fitted.match(
+            X, self.views, type(self).__name__, self.can_align_features and self.align_features
+        )
 
     def _apply(self, views: Views, finish: Callable[..., Array], shape: list[int], dtype: type) -> Any:
         """Encode each view of each block, and pass the codes and their presence to ``finish``."""
@@ -262,7 +250,7 @@ class Method(Configurable):
 
     def _adopt(self, fitted: Fitted) -> Self:
         """Replace the results of any earlier fit, all at once."""
-        results = {name: value for name, value in fitted.state.items() if name.endswith("_")}
+        results = fitted.results()
         schema, by_view = fitted.schema, fitted.preprocessor.by_view
         used = np.array([own is not None for own in by_view])
         for name in results.keys() & {"view_weights_", "sample_weights_"}:

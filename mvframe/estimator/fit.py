@@ -192,4 +192,4 @@ def embeds_new_samples(model: BaseEstimator) -> bool:
 
 def restored(model: Method, plain: dict[str, Any], file_format: int) -> Method:
     """Give an unfitted model the fit that a model file holds."""
-    return model._adopt(Fitted.from_plain(migrated(plain) if file_format == 1 else plain))
+    return model._adopt(Fitted.from_plain(migrated(plain, model.impute) if file_format == 1 else plain))

@@ -5,12 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 import attrs
+import numpy as np
 
 from mvframe.compute.arrays import Array
 from mvframe.parts.interfaces import State
 from mvframe.preprocessing.across import AcrossSteps
+from mvframe.preprocessing.copies import for_every_copy
 from mvframe.preprocessing.preprocessor import Preprocessor
-from mvframe.preprocessing.view_preprocessor import Cleaner, ViewPreprocessor
+from mvframe.preprocessing.screening import screened_as_new
+from mvframe.preprocessing.view_preprocessor import ViewPreprocessor
+from mvframe.views.container import Views
 from mvframe.views.schema import Schema
 
 
@@ -23,12 +27,31 @@ class Fitted:
     output_shape: list[int]  # of one sample
     n_samples: int
     fingerprint: list[int] | None
+    originals: Array | None = None  # each sample's first copy, if the state has rows for those only
     across_fingerprint: list[int] = attrs.Factory(list)  # of the batches and links
     sampled_fingerprint: Array | None = None  # all that a format-1 file has
 
+    def results(self) -> dict[str, Any]:
+        """The part of the state that is for the user."""
+        results = {name: value for name, value in self.state.items() if name.endswith("_")}
+        return results if self.originals is None else for_every_copy(results, self.originals)
+
+    def match(self, X: Any, split: Any, model: str, align_features: bool) -> Views:
+        """New data in the fitted views and columns, with its warnings given: once, however often it comes back."""
+        if isinstance(X, Views) and X.matched_to is self.schema and len(X):
+            return X
+        views = self.schema.match(X, split, model, self._stand_ins() if align_features else None)
+        views = screened_as_new(self.preprocessor, views)
+        views.matched_to = self.schema
+        return views
+
+    def _stand_ins(self) -> list[Array]:
+        by_view = zip(self.preprocessor.by_view, self.schema.widths, strict=True)
+        return [own.repair.typical if own else np.zeros(width) for own, width in by_view]
+
     def as_plain(self) -> dict[str, Any]:
         """Dicts in place of our records. Parts stay as they are."""
-        by_view = [own and _fields(own, cleaner=_fields(own.cleaner)) for own in self.preprocessor.by_view]
+        by_view = [own and own.as_plain() for own in self.preprocessor.by_view]
         across = attrs.asdict(self.preprocessor.across)
         return _fields(
             self,
@@ -38,10 +61,7 @@ class Fitted:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Fitted:
-        by_view = [
-            own and ViewPreprocessor(**own | {"cleaner": Cleaner(**own["cleaner"])})
-            for own in plain["preprocessor"]["by_view"]
-        ]
+        by_view = [own and ViewPreprocessor.from_plain(own) for own in plain["preprocessor"]["by_view"]]
         across = AcrossSteps.from_plain(**plain["preprocessor"].get("across", {}))
         preprocessor = Preprocessor(**plain["preprocessor"] | {"by_view": by_view, "across": across})
         return attrs.evolve(cls(**plain), schema=Schema(**plain["schema"]), preprocessor=preprocessor)

@@ -12,12 +12,14 @@ from mvframe.parts.registry import registry
 _SAMPLED_ROWS = 64
 
 
-def migrated(plain: dict[str, Any]) -> dict[str, Any]:
+def migrated(plain: dict[str, Any], impute: str | None) -> dict[str, Any]:
     """The plain form of a format-1 fit, as format 2 has it."""
     kept = {key: plain[key] for key in ("state", "code_widths", "output_shape", "n_samples")}
+    gates = zip(plain["gates"], plain["layout"]["widths"], strict=True)
+    by_view = [gate and _view_preprocessor(width, **gate) for gate, width in gates]
     return kept | {
         "schema": plain["layout"],
-        "preprocessor": {"by_view": [gate and _view_preprocessor(**gate) for gate in plain["gates"]]},
+        "preprocessor": {"by_view": by_view, "impute": impute},
         "fingerprint": None,
         "sampled_fingerprint": plain["fingerprint"],
     }
@@ -34,10 +36,13 @@ def matches_sample(prepared: Iterable[Rows], sampled_fingerprint: Array) -> bool
     )
 
 
-def _view_preprocessor(scaler: dict[str, Any], **cleaner: Any) -> dict[str, Any]:
+def _view_preprocessor(width: int, scaler: dict[str, Any], **cleaner: Any) -> dict[str, Any]:
     return {
         "cleaner": cleaner,
         "density": scaler["filled_share"],
         "scaler": registry().find("scaler", f"core.{scaler['kind']}")(),
         "scaler_state": {key: scaler[key] for key in ("centre", "factor", "count_unit")},
+        "reason": "as in the saved model",
+        "repair": {"typical": np.zeros(width) if scaler["centre"] is None else scaler["centre"]},
+        "scale": None,
     }

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import attrs
 import numpy as np
@@ -15,9 +16,15 @@ from mvframe.compute.threads import parallel_map
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Scaling, Traits
 from mvframe.preprocessing.across import AcrossSteps
+from mvframe.preprocessing.cleaner import Cleaner
 from mvframe.preprocessing.gap_model import gaps_in, with_gaps
-from mvframe.preprocessing.view_preprocessor import Cleaner, ViewPreprocessor
+from mvframe.preprocessing.scalers.plain import AsGiven
+from mvframe.preprocessing.spoiling import Inspection
+from mvframe.preprocessing.survey import sampled_rows
+from mvframe.preprocessing.view_preprocessor import ViewPreprocessor
+from mvframe.views.categories import Categories
 from mvframe.views.container import Views, filled_rows, flat_ids
+from mvframe.views.wide import first_few
 
 _SINGLE_PRECISION_FROM = 5000  # samples; with more, sampling error dwarfs rounding
 _CONDENSED_FROM = 2000  # columns
@@ -38,6 +45,8 @@ class Preprocessor:
 
     by_view: list[ViewPreprocessor | None]
     keep_gaps: bool = False  # whether empty cells are NaN again after scaling
+    impute: str | None = None
+    allows_missing: bool = False  # whether a failed row can become a missing view
     across: AcrossSteps = attrs.Factory(AcrossSteps)
 
     @classmethod
@@ -45,38 +54,48 @@ class Preprocessor:
         cls,
         views: Views,
         scalings: Sequence[Scaling],
+        inspections: Mapping[int, Inspection],
         *,
+        among: Array | None,
         impute: str | None,
         keep_sparse: bool,
         keep_gaps: bool,
+        allows_missing: bool,
         seed: int,
     ) -> Preprocessor:
-        if len(views) < 2:
-            raise ValueError(f"Fitting needs at least 2 samples; got {len(views)} sample(s).")
-        dtype, ids, present = _working_precision(views), flat_ids(views), views.present
+        """Learn each view's steps from its sound rows, ``among`` the marked samples or all."""
+        dtype, ids = _working_precision(views), flat_ids(views)
         stay_sparse = [keep_sparse and not keep_gaps and Traits.of(own).accepts_sparse for own in scalings]
         raw = raw_rows(views, stay_sparse)
 
         def fit_view(v: int) -> ViewPreprocessor | None:
-            name, has = views.names[v], present[:, v]
-            if not has.any():
+            name, inspection = views.names[v], inspections[v]
+            if not inspection.has.any():
                 raise ValueError(f"View {name!r} is missing for every sample.")
+            sound = inspection.has if isinstance(scalings[v], AsGiven) else inspection.sound
+            sound = sound if among is None else sound & among
             cleaner = Cleaner(
-                name=name, columns=views.columns[v], dtype=dtype.__name__, keep_sparse=stay_sparse[v]
+                name=name,
+                columns=views.columns[v],
+                categories=views.categories[v],
+                dtype=dtype.__name__,
+                keep_sparse=stay_sparse[v],
             )
-            rows = slice(None) if has.all() else has
+            rows = slice(None) if sound.all() else sound
             view = View(
                 name=name,
-                x=raw[v].where(has),
+                x=raw[v].where(sound),
                 width=views.arrays[v].shape[1],
                 y=None,
                 rng=np.random.default_rng(seed),
                 dtype=dtype,
                 obs=views.obs.iloc[rows],
             )
-            return ViewPreprocessor.fit(
-                cleaner, scalings[v], view, ids[rows], "mean" if keep_gaps or impute == "model" else impute
-            )
+            # Gaps are the rule in a table with categories, and a mistake in most others.
+            if impute or keep_gaps or cleaner.categories:
+                cleaner = cleaner.filling(view.x, ids[rows], "median" if impute == "median" else "mean")
+            sample = inspection.sample[sound[sampled_rows(inspection.has)]]
+            return ViewPreprocessor.fit(cleaner, scalings[v], view, ids[rows], inspection, sample)
 
         each = (
             parallel_map if len(views) <= BLOCK_ROWS else map
@@ -84,12 +103,10 @@ class Preprocessor:
         by_view = list(each(fit_view, range(len(raw))))
         if not any(by_view):
             raise ValueError("Every view is constant: the samples do not differ.")
-        for name, own in zip(views.names, by_view, strict=True):
-            if own is None:
-                warnings.warn(
-                    f"View {name!r} is constant, so it is left out of the fit and has weight 0.", stacklevel=3
-                )
-        return cls(by_view=by_view, keep_gaps=keep_gaps)
+        for name, own, categories in zip(views.names, by_view, views.categories, strict=True):
+            for message in _cautions(name, own, categories):
+                warnings.warn(message, stacklevel=4)
+        return cls(by_view=by_view, keep_gaps=keep_gaps, impute=impute, allows_missing=allows_missing)
 
     def with_across_steps(self, views: Views, batch: list[str], models_gaps: bool) -> Preprocessor:
         """Also learn the steps that follow scaling, if these views or options call for any."""
@@ -129,7 +146,7 @@ class Preprocessor:
         ids, scaled, present, gaps = flat_ids(views), [], [], []
         for v, own in self.used.items():
             present.append(raw[v].map(_present_rows, views.unmasked[:, v]))
-            scaled.append(raw[v].map(own, present[-1], ids))
+            scaled.append(raw[v].map(partial(own, zero_is_data=views.presence_is_given), present[-1], ids))
             gaps.append(raw[v].map(gaps_in, present[-1]))
         return Prepared(views=scaled, present=present[0].map(_as_columns, *present[1:]), gaps=gaps)
 
@@ -143,6 +160,18 @@ def raw_rows(views: Views, stay_sparse: Sequence[bool]) -> list[Rows]:
     )
     edges = block_edges(len(views), dense_width)
     return [Rows.of(array, edges) for array in views.arrays]
+
+
+def _cautions(name: str, own: ViewPreprocessor | None, categories: Categories) -> Iterator[str]:
+    if left_out := [column for column, values in categories.items() if not values]:
+        yield (
+            f"View {name!r}: left out {first_few(left_out)}, with too many different values for a category. "
+            "Ids belong in the index."
+        )
+    if own is None:
+        yield f"View {name!r} is constant, so it is left out of the fit and has weight 0."
+    elif own.depth_warning:
+        yield own.depth_warning
 
 
 def _working_precision(views: Views) -> type:

@@ -36,7 +36,8 @@ class Views:
         Feature names by view name, for views that carry none.
     present : array of bool, samples by views, optional
         False where a sample lacks a view; what is stored in such a row is ignored. A data frame with the
-        views' names or the samples' ids is matched by them.
+        views' names or the samples' ids is matched by them. If it is given, a row of zeros that it does not
+        mark is data, and is never taken for a failed assay.
     obs : data frame or dict of columns, optional
         Facts about the samples, such as site, age or survival. They are joined by id, or by position if either
         side has no ids, and are added to those of a MuData or of AnnData objects.
@@ -86,6 +87,8 @@ class Views:
         self.index: pd.Index = joined.index
         self.columns: list[list[str] | None] = [table.columns for table in tables.values()]
         self.categories: list[Categories] = [table.categories for table in tables.values()]
+        self.presence_is_given = present is not None  # then a row of zeros is data
+        self.matched_to: object = None  # the schema of the fit that has checked these views
         self._has_ids = index is not None or not is_default_index(joined.index)
         self._declared = joined.present
         self.obs: pd.DataFrame = merged_obs(
@@ -128,6 +131,13 @@ class Views:
         return (
             np.broadcast_to(True, (len(self), len(self.names))) if self._declared is None else self._declared
         )
+
+    def without(self, rows: Array) -> Views:
+        """Return the same views, with the ``rows`` that are marked in a table like `present` missing."""
+        masked = copy.copy(self)
+        vars(masked).pop("present", None)
+        masked._declared = self.unmasked & ~rows
+        return masked
 
     def __len__(self) -> int:
         return len(self.index)

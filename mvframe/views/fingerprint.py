@@ -1,5 +1,8 @@
 """A checksum of every value, by which a model knows its training data again."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
@@ -17,14 +20,30 @@ def fingerprint(views: Views) -> list[int]:
     ]
 
 
+def row_checksums(views: Views) -> Array:
+    """One number for each sample, which two share only if all their values are the same."""
+    sums = np.zeros(len(views), np.uint64)
+    for array, present in zip(views.arrays, views.present.T, strict=True):
+        sums = _scrambled(sums + Rows.of(array).map(partial(_row_sums, bits_of=_exact_bits)).take() * present)
+    return sums
+
+
 def _checksum(block: Matrix, places: Array, present: Array) -> int:
+    return int(_scrambled(_row_sums(block, _bits) + _scrambled(places))[present].sum())
+
+
+def _row_sums(block: Matrix, bits_of: Callable[[Array], Array]) -> Array:
     """Whole numbers that wrap around add up alike in any order, so blocks and sparse storage do not matter."""
     multipliers = _scrambled(np.arange(block.shape[1], dtype=np.uint64)) | np.uint64(1)
     if sparse.issparse(block):
-        bits = sparse.csr_array((_bits(block.data), block.indices, block.indptr), block.shape)
-    else:
-        bits = _bits(np.asarray(block))
-    return int(_scrambled(bits @ multipliers + _scrambled(places))[present].sum())
+        return sparse.csr_array((bits_of(block.data), block.indices, block.indptr), block.shape) @ multipliers
+    return bits_of(np.asarray(block)) @ multipliers
+
+
+def _exact_bits(values: Array) -> Array:
+    """The high half is folded into the low one, or two changes of sign would cancel out."""
+    bits = (values.astype(np.float64) + 0.0).view(np.uint64)
+    return bits ^ (bits >> np.uint64(32))
 
 
 def _bits(values: Array) -> Array:

@@ -16,7 +16,7 @@ from mvframe.preprocessing.scalers.plain import Mixed, Standard
 from mvframe.preprocessing.scalers.tfidf import TfIdf
 
 _SKEWED = 3.0
-_FEWEST_FOR_A_PROFILE = 10  # columns; with fewer, rows of length 1 lose too much
+FEWEST_FOR_A_PROFILE = 10  # columns; with fewer, rows of length 1 lose too much
 _LONGEST_RATING_SCALE = 10
 _VARYING_TOTALS = 0.2  # their standard deviation over their mean
 
@@ -37,13 +37,17 @@ class Auto:
         return _automatic(view).scaler
 
 
-def chosen(scaling: Scaling, view: View) -> Choice:
+def chosen(scaling: Scaling, view: View, has_categories: bool) -> Choice:
     """The scaler that a view gets, and why."""
     if isinstance(scaling, Auto):
-        return _automatic(view)
+        return Choice(Mixed(), "a table with categories") if has_categories else _automatic(view)
     if isinstance(scaling, ScalingRule):
         return Choice(scaling.choose(view), f"chosen by {name_of(scaling)!r}")
     return Choice(scaling, "as asked")
+
+
+def totals_vary(totals: Array) -> bool:
+    return bool(totals.std() > _VARYING_TOTALS * totals.mean())
 
 
 def _automatic(view: View) -> Choice:
@@ -56,7 +60,7 @@ def _automatic(view: View) -> Choice:
         return Choice(TfIdf(), f"amounts with {1 - summary.density:.1%} zeros")
     rows = _ordinary_rows(view)
     skewness = float(np.median(stats.skew(rows))) if rows.size else 0.0
-    is_wide = view.width >= _FEWEST_FOR_A_PROFILE
+    is_wide = view.width >= FEWEST_FOR_A_PROFILE
     if skewness > _SKEWED:
         return Choice(TfIdf() if is_wide else Log(), f"amounts with a long tail, of skewness {skewness:.1f}")
     if is_wide and rows.size and _are_counts(view, rows) and _vary_in_depth(rows, skewness):
@@ -96,7 +100,7 @@ def _are_counts(view: View, rows: Array) -> bool:
 def _vary_in_depth(rows: Array, skewness: float) -> bool:
     """Whether the totals vary widely, and not just through one column in a larger unit than the others."""
     totals = rows.sum(axis=1)
-    if totals.std() <= _VARYING_TOTALS * totals.mean():
+    if not totals_vary(totals):
         return False
     correlations = stats.zscore(totals) @ stats.zscore(rows) / len(rows)
     return bool(np.median(correlations) > 0.3 or skewness > _SKEWED / 2)
