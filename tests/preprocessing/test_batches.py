@@ -132,7 +132,8 @@ def test_a_site_left_out_of_the_fit_is_estimated_from_its_own_rows():
         return cross_val_score(steps, views, y, groups=views.obs["site"], cv=GroupKFold(3)).mean()
 
     assert accuracy(batch="site") > 0.97
-    assert accuracy() < 0.9
+    with pytest.warns(UserWarning, match="on another scale"):
+        assert accuracy() < 0.9
 
 
 def test_too_few_rows_of_a_new_batch_are_left_uncorrected_with_a_warning():
