@@ -12,6 +12,7 @@ from mvframe.preprocessing.survey import nonzero_counts
 _FEWEST_ROWS = 10
 _FEWEST_VALUES = 10
 _NEARLY_ALL = 0.9
+_MINORITY = 0.4
 _ROUNDING = 0.02  # the least margin, as a share of the values: rows of proportions all have one mean
 
 
@@ -65,9 +66,11 @@ class Scale:
         values = nonzero_values(rows)
         if np.mean((rows < 0).sum(axis=1) > 0) > 0.5:
             return "it has negative values, where the training data had counts or amounts"
-        if len(values) < _FEWEST_VALUES:
+        beyond_one = values[values > 1]  # log2(1 + 1) is whole, and most sparse counts are 1
+        telling = beyond_one if len(beyond_one) >= _FEWEST_VALUES else values
+        if len(telling) < _FEWEST_VALUES:
             return None
-        if self.whole_share > _NEARLY_ALL and _whole_share(values) < 1 - _NEARLY_ALL:
+        if self.whole_share > _NEARLY_ALL and _whole_share(telling) < _MINORITY:
             return "it has fractions, where the training data had whole counts"
         if self.whole_share < 1 - _NEARLY_ALL and _whole_share(values) == 1:
             return "it has whole counts, where the training data had fractions"

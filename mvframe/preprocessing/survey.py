@@ -12,7 +12,7 @@ from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense
 from mvframe.compute.rows import Rows
 
 _MEASURED_COLUMNS = 64
-_SAMPLED_ROWS = 600
+_SAMPLED_ROWS = 500
 
 
 @attrs.frozen(kw_only=True, eq=False)

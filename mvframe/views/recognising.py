@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import attrs
 
 from mvframe.parts.spelling import mention
+from mvframe.views.categories import sources
 from mvframe.views.schema import Schema
 
 
@@ -20,12 +21,22 @@ class Outline:
     def can_be(self, other: "Outline") -> bool:
         return self.columns == other.columns if self.columns and other.columns else self.width == other.width
 
+    def overlaps(self, other: "Outline") -> bool:
+        """Whether the two share over half of the shorter list of columns."""
+        if not (self.columns and other.columns):
+            return False
+        return len(self.columns & other.columns) > min(len(self.columns), len(other.columns)) / 2
+
     def __str__(self) -> str:
         return f"{self.name!r} ({self.width} features)"
 
 
 def outlines(schema: Schema) -> list[Outline]:
-    headers = [frozenset(header) if header else None for header in schema.columns]
+    """Categories go by their column's name, since new data seldom has all their values."""
+    headers = []
+    for header, categories in zip(schema.columns, schema.categories, strict=True):
+        names = frozenset(header or ()).difference(sources(categories)).union(categories)
+        headers.append(names or None)
     return list(map(Outline, schema.names, schema.widths, headers))
 
 
@@ -36,6 +47,7 @@ def recognise(given: Sequence[Outline], known: Sequence[Outline]) -> dict[Outlin
         "column names": lambda new, view: new.columns is not None and new.columns == view.columns,
         "a similar name": lambda new, view: view is _most_alike(new, known),
         "width": Outline.can_be,
+        "most column names": Outline.overlaps,
     }
     matches: dict[Outline, tuple[Outline, str]] = {}
     left, free = list(given), list(known)
