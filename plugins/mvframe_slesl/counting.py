@@ -7,13 +7,14 @@ from scipy.cluster.hierarchy import fcluster, ward
 
 from mvframe.numerics import group_links, indicators, reciprocal, smoothed, unit_rows
 from mvframe.plugin import Array, Matrix
-from mvframe_slesl.affinity import consensus_affinity
+from mvframe_slesl.affinity import consensus_affinity, weighted_join
 from mvframe_slesl.embedding import embedded
 from mvframe_slesl.latent import LatentSpace
 
-_ROWS = 2500
-_CELLS = 800  # groups of near samples that stand for them in the eigenproblem
-_FAINT_GAP = 0.05
+_ROWS = 2000
+_FEW_NEIGHBORS = 10
+_CELLS = 600  # groups of near samples that stand for them in the eigenproblem
+_FAINT_GAP = 0.02
 
 
 def most_suggested(n: int) -> int:
@@ -35,29 +36,36 @@ def suggest_n_clusters(
     codes = [unit_rows(space.coordinates[rows, : space.n_latent]) for space in spaces]
     _, embedding = embedded(codes, weights[rows], 2, rng)
     # Wide neighbourhoods, which reach across the fine structure within a cluster.
-    affinity = consensus_affinity(embedding, min(n // 4, int(n**0.5)), rng)
+    reach = min(n // 4, int(n**0.5))
+    affinity = consensus_affinity(embedding, reach, rng)
     points = unit_rows(smoothed(affinity, embedding, 3))
     tree = ward(points)
 
     def cut(count: int) -> Array:
         return fcluster(tree, count, "maxclust") - 1
 
-    values = np.pad(_eigenvalues(affinity, cut(_CELLS)), (0, counts[-1]))
-    above, below = values[counts - 1], values[counts]
-    # Far down the spectrum, knots of two or three samples leave wide gaps that are not between clusters.
-    gaps = np.log((1 + _FAINT_GAP - below) / (1 + _FAINT_GAP - above)) * np.maximum(above, 0) ** 2
+    # The embedding makes too much of near-duplicates, and the plain rows are noisy: a gap must show in both.
+    plain = consensus_affinity(weighted_join(codes, weights[rows]), min(reach, _FEW_NEIGHBORS), rng)
+    gaps = np.sqrt(_gaps(affinity, cut(_CELLS), counts) * _gaps(plain, cut(_CELLS), counts))
     heights = tree[::-1, 2] + 1e-6
     jumps = np.log(heights[counts - 2] / heights[counts - 1])
-    compactness = np.array([max(silhouette(points, cut(count)), 0) for count in counts])
-    weighted = gaps * jumps * compactness**4
+    compactness = [
+        max(silhouette(points, labels), 0) ** 2 * max(silhouette(embedding, labels), 0)
+        for labels in map(cut, counts)
+    ]
+    weighted = gaps * np.sqrt(jumps) * compactness
     order = np.argsort(-weighted, kind="stable")
     return counts[order], weighted[order]
 
 
-def _eigenvalues(affinity: Matrix, cells: Array) -> Array:
+def _gaps(affinity: Matrix, cells: Array, counts: Array) -> Array:
+    """After each count, how much further from one the next eigenvalue lies, as the logarithm of a ratio."""
     links = group_links(affinity, cells)
     scale = reciprocal(np.sqrt(links.sum(axis=1)))
-    return np.linalg.eigvalsh(links * scale * scale[:, None])[::-1]
+    values = np.pad(np.linalg.eigvalsh(links * scale * scale[:, None])[::-1].clip(0), (0, counts[-1]))
+    above, below = values[counts - 1], values[counts]
+    # Far down the spectrum, knots of two or three samples leave wide gaps that are not between clusters.
+    return np.log((1 + _FAINT_GAP - below) / (1 + _FAINT_GAP - above)) * above**2
 
 
 def silhouette(points: Array, labels: Array) -> float:
