@@ -12,7 +12,15 @@ from sklearn.utils import get_tags
 from mvframe.cli.console import aligned, command_line, note, on_terminal, shown_warnings
 from mvframe.cli.inputs import Inputs, show_notes
 from mvframe.cli.outputs import staged
-from mvframe.cli.results import check_output, gathered, print_csv, results_of, show_scores, write_file
+from mvframe.cli.results import (
+    check_output,
+    cluster_table,
+    gathered,
+    print_csv,
+    results_of,
+    show_scores,
+    write_file,
+)
 from mvframe.cli.scheduler import on_cluster
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit, Method
@@ -36,6 +44,7 @@ def fit_and_write(
     report: Path | None,
     scheduler: str | None,
     stability: bool = False,
+    details: bool = False,
     **choices: Any,
 ) -> None:
     model = _build_model(base, **choices)
@@ -52,8 +61,9 @@ def fit_and_write(
 
             results, embedding = results_of(fit, views, dataset, key), None
             if fit.clusters and fit.findings.labels is not None:
-                embedding = fit.findings.embedding
-                results = attrs.evolve(results, chunks=[fit.findings.labels], embedding=embedding)
+                _show_evidence(model, dataset.views)
+                embedding, found = fit.findings.embedding, cluster_table(fit, details)
+                results = attrs.evolve(results, columns=list(found), chunks=[found], embedding=embedding)
             elif not model.takes_new_samples and fit.findings.embedding is not None:
                 results = attrs.evolve(results, chunks=[fit.findings.embedding])
             elif page:
@@ -114,6 +124,15 @@ def _show_fit(fit: Fit) -> None:
     if found.labels is not None:
         sizes = np.unique(found.labels, return_counts=True)[1]
         note(f"{len(sizes)} clusters, of {sizes.min()} to {sizes.max()} samples.")
+
+
+def _show_evidence(model: Method, views: Views) -> None:
+    from mvframe.explain import cluster_evidence
+
+    try:
+        note(cluster_evidence(model, views).sentence)
+    except ValueError as refusal:  # the clusters are worth writing all the same
+        note(str(refusal))
 
 
 def _stability(model: Method, views: Views) -> Any:

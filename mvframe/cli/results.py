@@ -48,6 +48,21 @@ def results_of(fit: Fit, views: Views, dataset: Dataset, key: str | None = None)
     )
 
 
+def cluster_table(fit: Fit, details: bool) -> pd.DataFrame:
+    """The fitted samples' clusters and, as ``details``, their confidence and their clusters at other counts."""
+    found = fit.findings
+    table = pd.DataFrame({"cluster": found.labels})
+    if details and found.confidence is None:
+        note(f"{fit.name} gives no confidence, so there is no such column.")
+    elif details:
+        table["confidence"] = found.confidence
+    if details and found.nested_labels is not None:
+        others = {labels.max() + 1: labels for labels in found.nested_labels.T}
+        for count in sorted(others.keys() - {found.n_clusters}):
+            table[f"cluster_of_{count}"] = others[count]
+    return table
+
+
 def gathered(results: Output) -> tuple[Output, Array]:
     """Compute all rows now, for scores or plots: the clusters or classes, or else all the columns."""
     whole = pd.concat(results.frames())

@@ -49,6 +49,7 @@ class Findings:
     n_clusters: int | None = None
     suggested_n_clusters: Array | None = None
     suggestion_gaps: Array | None = None
+    nested_labels: Array | None = None
 
     @classmethod
     def of(cls, results: Mapping[str, Any]) -> Findings:
@@ -140,6 +141,10 @@ class Fit:
     def scaled(self, views: Views) -> dict[int, Rows]:
         """Each usable view in its own columns: filled and scaled, but before batches and links."""
         return self._through(AcrossSteps(gap_model=self.fitted.preprocessor.across.gap_model), views)
+
+    def unlinked(self, views: Views) -> dict[int, Rows]:
+        """Each usable view without its batch effects, but before links make the rows depend on each other."""
+        return self._through(attrs.evolve(self.fitted.preprocessor.across, smoothing=None), views)
 
     def _through(self, across: AcrossSteps, views: Views) -> dict[int, Rows]:
         preprocessor = attrs.evolve(self.fitted.preprocessor, keep_gaps=False, across=across)

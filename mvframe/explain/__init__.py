@@ -1,5 +1,6 @@
 """What a fitted model found, as data frames."""
 
+from mvframe.explain.evidence import cluster_evidence
 from mvframe.explain.features import cluster_features, component_features
 from mvframe.explain.lifetimes import Survival, survival
 from mvframe.explain.ownership import mixups
@@ -12,6 +13,7 @@ from mvframe.explain.views import variance_explained, view_agreement, view_share
 __all__ = [
     "Survival",
     "associations",
+    "cluster_evidence",
     "cluster_features",
     "cluster_stability",
     "component_features",

@@ -17,6 +17,11 @@ from mvframe.cli.options import fitting_options, parse_value
     help="How many clusters.  [default: auto, where the method can suggest a number]",
 )
 @click.option("--stability", is_flag=True, help="Refit on subsamples, and say how well each cluster holds.")
+@click.option(
+    "--details",
+    is_flag=True,
+    help="Add columns: each sample's confidence, and its cluster at the runner-up counts.",
+)
 @fitting_options
 @reading_options
 def cluster(inputs: Inputs, **options: Any) -> None:

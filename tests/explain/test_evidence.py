@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+import mvframe
+from mvframe.explain import cluster_evidence
+from samples import make_views, with_holes
+
+
+def cloud(seed, n=120):
+    """Two views of one long Gaussian cloud, which any method cuts in the same place."""
+    rng = np.random.default_rng(seed)
+    hidden = rng.standard_normal((n, 3)) * [4, 2, 1]
+    return [hidden @ rng.standard_normal((3, width)) + rng.standard_normal((n, width)) for width in (12, 8)]
+
+
+def evidence(views, method="slesl", n_clusters=3, **options):
+    model = mvframe.build(method, n_clusters=n_clusters, random_state=0).fit(views)
+    return cluster_evidence(model, views, **options)
+
+
+@pytest.mark.parametrize("method", ["slesl", "snf"])
+def test_planted_clusters_beat_every_surrogate(method):
+    found = evidence(make_views(n=120, noise=1.5)[0], method)
+    assert (found.p, found.n_clusters) == (1 / 40, 3)
+    assert found.z > 5
+    assert found.sentence.startswith("Evidence of clusters")
+
+
+@pytest.mark.parametrize("missing", [0, 0.5])
+def test_one_cloud_is_like_its_surrogates(missing):
+    found = [evidence(with_holes(cloud(seed), missing)[0], n_surrogates=12) for seed in range(5)]
+    assert abs(np.mean([each.z for each in found])) < 1.2
+    assert np.mean([each.p for each in found]) > 0.25
+    assert found[0].sentence.startswith("No evidence of clusters")
+
+
+def test_two_modes_of_one_column_are_evidence():
+    rng = np.random.default_rng(0)
+    assert evidence([rng.standard_normal((100, 1)) + 8 * (rng.random((100, 1)) < 0.5)], n_clusters=2).p < 0.05
+
+
+def test_what_cannot_be_tested_is_refused():
+    with pytest.raises(ValueError, match="at least 2 of them.*got 1 in 120"):
+        evidence(cloud(0), n_clusters=1)
+    with pytest.raises(ValueError, match="KMSA does not cluster"):
+        cluster_evidence(mvframe.build("kmsa", n_components=2).fit(cloud(0)), cloud(0))
