@@ -15,6 +15,7 @@ from mvframe.cli.options import Command, comma_separated, stacked
 if TYPE_CHECKING:
     from mvframe.io.reading import Dataset
 
+
 _READING = {
     "labels": click.option(
         "--labels", metavar="NAME", help="The known classes: a column, variable, sheet, file or FILE:COLUMN."
@@ -40,6 +41,13 @@ _READING = {
         callback=comma_separated,
         help="The variables, sheets, modalities or files of a folder to take as views.",
     ),
+    "categories": click.option(
+        "--categories",
+        metavar="A,B",
+        multiple=True,
+        callback=comma_separated,
+        help="The columns that are categories and part of their view, or 'none'.",
+    ),
     "reader": click.option(
         "--reader",
         metavar="NAME",
@@ -50,6 +58,12 @@ _READING = {
     ),
     "id_column": click.option(
         "--id-column", metavar="NAME", help="The column of ids: a name, a position from 0, or 'none'."
+    ),
+    "id_parts": click.option(
+        "--id-parts",
+        type=int,
+        metavar="N",
+        help="Cut ids after N parts: with 3, TCGA-AB-1234-01A is TCGA-AB-1234.",
     ),
     "sep": click.option("--sep", metavar="CHAR", help="The character between cells, 'tab' or 'space'."),
     "decimal": click.option("--decimal", metavar="CHAR", help="The decimal mark: '.' or ','."),

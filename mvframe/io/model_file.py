@@ -3,7 +3,6 @@
 import json
 import math
 import zipfile
-import zlib
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any
@@ -17,6 +16,7 @@ from mvframe import __version__
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Method
 from mvframe.estimator.fit import Fit, restored
+from mvframe.io.archives import verify_members
 from mvframe.io.atomic import written_whole
 from mvframe.parts.registry import registry
 from mvframe.parts.slots import AbsentPart, options_of
@@ -52,6 +52,7 @@ def load(path: str | PathLike[str], *, max_bytes: int = MAX_BYTES) -> Method:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(archive, max_bytes)
+            verify_members(path)
             document = json.loads(archive.read("model.json"))
             if document["format"] > FORMAT:
                 raise _Refusal(
@@ -64,15 +65,9 @@ def load(path: str | PathLike[str], *, max_bytes: int = MAX_BYTES) -> Method:
             return restored(model, reader.unpack(document["fitted"], True), document["format"])
     except _Refusal as refusal:
         raise ValueError(f"Cannot load {path}: {refusal}.") from None
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except (FileNotFoundError, IsADirectoryError, PermissionError):
+        raise
+    except Exception as error:  # wrong bytes can fail in any way
         raise ValueError(
             f"Cannot load {path}: it is truncated, damaged or not an mvframe model ({error})."
         ) from error

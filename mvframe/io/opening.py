@@ -35,26 +35,26 @@ def read_file(source: Source) -> list[Table]:
             f"{mention('reader', 'text')}. The readers are: {listing(_described_readers(), 60)}."
         )
     name, reader = chosen
-    with naming_the_file(file, name):
+    with naming_the_file(file, name, is_binary=name != "text" and "\0" in "".join(source.head)):
         contents = reader.read(source)
-        if isinstance(reader, HasSignature):
+        if isinstance(reader, HasSignature) and not source.path.name.lower().endswith(f".{name}"):
             source.request.note(f"{file}: read as {name}.")
         source.request.notes.extend(contents.notes)
         return [*contents.tables, *_annotation(contents, source)]
 
 
 @contextmanager
-def naming_the_file(file: str, reader: str) -> Iterator[None]:
+def naming_the_file(file: str, reader: str, *, is_binary: bool = True) -> Iterator[None]:
     """Turn any failure to read into one line. A library may raise anything when the bytes are wrong."""
     try:
         yield
-    except (ImportError, PermissionError, Warning):
+    except (ImportError, PermissionError, Warning, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:
+    except BaseException as error:  # libraries written in Rust fail with no Exception
         if type(error) is ValueError and file in str(error):
             raise
         reason = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
-        if (isinstance(error, UnicodeError) and reader == "text") or reason.startswith("unknown encoding"):
+        if isinstance(error, UnicodeError) and not is_binary:
             raise ValueError(
                 f"{file} cannot be decoded ({reason}). Save it as UTF-8, or give its {mention('encoding')}, "
                 "such as cp1252 or utf-16."

@@ -1,32 +1,29 @@
 """From a researcher's files to Views and labels."""
 
 import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import attrs
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mvframe.io.formats.images import Images, find_images
-from mvframe.io.formats.tables import Parquet, Text
+from mvframe.io.formats.arrays import Zarr
+from mvframe.io.formats.tables import Text
 from mvframe.io.guessing.assembly import drop_blank_rows, join_labels, join_obs, join_views
 from mvframe.io.guessing.orientation import orient
 from mvframe.io.guessing.suspicions import check_row_numbers, warn_of_zero_rows
 from mvframe.io.guessing.text import to_labels
 from mvframe.io.networks import add_networks
-from mvframe.io.opening import read_file, reader_for
+from mvframe.io.opening import naming_the_file, read_file
+from mvframe.io.paths import PathLike, any_file_or_name, data_reader, file_and_name, listed_paths, view_files
 from mvframe.io.records import Request, Table, listing
-from mvframe.io.source import Reader, Source
+from mvframe.io.source import Source
 from mvframe.parts.spelling import mention
 from mvframe.views import Views
-
-PathLike = str | os.PathLike[str]
-Sources = list[tuple[str | None, Path]]  # each path, with its view's name if the user gave one
-
-_NOT_DATA = re.compile(r"[.~].*|readme|licen[cs]e", re.IGNORECASE)
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -58,9 +55,11 @@ def read_views(
     links: PathLike | Sequence[PathLike] | None = None,
     coordinates: PathLike | None = None,
     variables: str | Sequence[str] | None = None,
+    categories: str | Sequence[str] | None = None,
     reader: str | None = None,
     orientation: str | None = None,
     id_column: str | int | None = None,
+    id_parts: int | None = None,
     sep: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
@@ -86,12 +85,16 @@ def read_views(
         The samples' positions: a file, a variable or ``obsm`` entry, columns of `obs` as ``"x,y"``, or ``"FILE:x,y"``.
     variables : str or list of str, optional
         The variables, sheets, modalities, files of a folder or image descriptors to take as views.
+    categories : str or list of str, optional
+        The columns that are categories and part of their view, such as sex, or ``"none"``.
     reader : str, optional
         One of ``mvframe.available("reader")``, for files whose name or first lines mislead.
     orientation : {"rows", "columns"}, optional
         Where the samples are.
     id_column : str or int, optional
         The name of the column of ids, its position counted from 0, or ``"none"``.
+    id_parts : int, optional
+        Cut every id after this many parts: with 3, ``TCGA-AB-1234-01A`` is ``TCGA-AB-1234``.
     sep : str, optional
         The character between cells, or ``"tab"`` or ``"space"``.
     decimal : {".", ","}, optional
@@ -106,15 +109,18 @@ def read_views(
     Dataset
         The views, the labels and the notes.
     """
-    label_file, label_name = _file_and_name(labels)
-    obs_file, obs_sheet = _file_and_name(obs)
+    label_file, label_name = file_and_name(labels)
+    obs_file, obs_sheet = any_file_or_name(obs)
     if obs is not None and obs_file is None:
         raise FileNotFoundError(f"{mention('obs')} must be a table, but there is none at {str(obs)!r}.")
     request = Request(
         labels=label_name if label_file is None else str(label_file),
         variables=(variables,) if isinstance(variables, str) else tuple(variables or ()),
         obs=None if obs_file is None else obs_file.name,
+        obs_sheet=obs_sheet,
+        categories=(categories,) if isinstance(categories, str) else tuple(categories or ()),
         reader=reader,
+        id_parts=id_parts,
         orientation=orientation,
         id_column=id_column,
         sep=sep and {"tab": "\t", r"\t": "\t", "space": " "}.get(sep, sep),
@@ -122,27 +128,22 @@ def read_views(
         header=header,
         encoding=encoding,
     )
-    networks = [_place(own) for own in ([links] if isinstance(links, str | os.PathLike) else links or ())]
-    places = [*networks, _place(coordinates)]
-    others = [file for file in (label_file, obs_file, *(file for file, _ in places)) if file]
-    sources, request = _view_files(_sources(paths), others, request)
+    networks = [any_file_or_name(own) for own in ([links] if isinstance(links, str | os.PathLike) else links or ())]
+    places = [*networks, any_file_or_name(coordinates)]
+    others = [file for file in (label_file, None if obs_sheet else obs_file, *(file for file, _ in places)) if file]
+    sources, request = view_files(listed_paths(paths), others, request)
     read = [
         (table, path) for name, path in sources for table in _named(read_file(Source(path, request)), name)
     ]
     files = {table.name: path for table, path in read if table.is_view}
     tables = [table for table, _ in read if table.name not in {name for _, name in places}]
-    if not any(table.is_view for table in tables):
-        is_text = any(isinstance(_reader(path), Text) for _, path in sources)
-        advice = f"If there is one, set {mention('sep')} or {mention('decimal')}. " if is_text else ""
-        raise ValueError(
-            f"Found no table of numbers in {listing(path.name for _, path in sources)}. "
-            f"{advice}{' '.join(request.notes)}"
-        )
+    _check_views(tables, [path for _, path in sources], request)
     # Files about the samples often differ in form from the views, so their layout is always guessed.
     about = attrs.evolve(request, variables=(), reader=None, sep=None, header=None, views=tuple(tables))
     if obs_file is not None:
         sheet = () if obs_sheet is None else (obs_sheet,)
-        tables.insert(0, _read_obs(Source(obs_file, attrs.evolve(about, wanted="obs", variables=sheet))))
+        own = attrs.evolve(about, wanted="obs", variables=sheet, reader=None if data_reader(obs_file) else "text")
+        tables.insert(0, _read_obs(Source(obs_file, own)))
     if label_file is not None:
         tables.append(
             _read_labels(Source(label_file, attrs.evolve(about, wanted="labels", labels=label_name)))
@@ -158,72 +159,16 @@ def read_views(
         )
     check_row_numbers([table for table in tables if table.is_view], request)
     views = join_views([table for table in tables if table.is_view], request)
+    on_disk = [path.name for _, path in sources if isinstance(data_reader(path), Zarr)]
+    with naming_the_file(listing(on_disk), "zarr") if on_disk else nullcontext():
+        summary = _summary(views)  # the first pass over their chunks
     warn_of_zero_rows(tables, request)
     views.obs = join_obs(tables, views, request)
     add_networks(views, networks, places[-1], [path for _, path in sources], about)
     found = join_labels(tables, views, request)
     return Dataset(
-        views=views, labels=found, notes=(*_summary(views), *dict.fromkeys(request.notes)), files=files
+        views=views, labels=found, notes=(*summary, *dict.fromkeys(request.notes)), files=files
     )
-
-
-def _sources(paths: Iterable[Any]) -> Sources:
-    sources: Sources = []
-    for item in paths:
-        if isinstance(item, Mapping):
-            sources += [(str(name), Path(path).expanduser()) for name, path in item.items()]
-        elif isinstance(item, str | os.PathLike):
-            sources.append((None, Path(item).expanduser()))
-        else:
-            sources += [(None, Path(path).expanduser()) for path in item]
-    if not sources:
-        raise ValueError("Give at least one file to read.")
-    if missing := [path for _, path in sources if not path.exists()]:
-        raise FileNotFoundError(f"There is no file or folder {str(missing[0])!r}.")
-    return sources
-
-
-def _view_files(sources: Sources, others: list[Path], request: Request) -> tuple[Sources, Request]:
-    """Open a folder that is the only path, and leave out the files of labels and obs, as after a wildcard."""
-    if len(sources) == 1 and (files := _files_in(folder := sources[0][1])):
-        chosen = request.choose(files, str(folder))
-        sources = [(None, files[stem]) for stem in dict.fromkeys([*chosen, request.labels]) if stem in files]
-        request = attrs.evolve(request, variables=())
-    elif request.variables and all(isinstance(_reader(path), Text | Parquet) for _, path in sources):
-        raise ValueError(f"Each of these files is one view, so {mention('variables')} has nothing to choose.")
-    return [(name, path) for name, path in sources if not any(map(path.samefile, others))] or sources, request
-
-
-def _reader(path: Path) -> Reader | None:
-    """The reader of a file, or of a folder that is one data set. Any folder could be one of images."""
-    _, reader = reader_for(Source(path)) or ("", None)
-    return None if isinstance(reader, Images) else reader
-
-
-def _files_in(folder: Path) -> dict[str, Path]:
-    """Return the data files of an ordinary folder by stem, or none if it is a folder of images."""
-    if not folder.is_dir() or _reader(folder):
-        return {}
-    stems = {path: Source(path).name for path in sorted(folder.iterdir())}
-    stems = {path: stem for path, stem in stems.items() if not _NOT_DATA.fullmatch(stem) and _reader(path)}
-    if len(stems) < 2 and len(find_images(folder)) > 2:
-        return {}
-    return {path.name if list(stems.values()).count(stem) > 1 else stem: path for path, stem in stems.items()}
-
-
-def _file_and_name(given: PathLike | None) -> tuple[Path | None, str | None]:
-    """Split FILE:NAME. Either part may be absent."""
-    if given is None:
-        return None, None
-    text = os.fspath(given)
-    for file, name in ((text, None), text.rpartition(":")[::2]):
-        if (path := Path(file).expanduser()).suffix and path.exists() and _reader(path):
-            return path, name
-    return None, text
-
-
-def _place(given: PathLike | None) -> tuple[Path | None, str | None]:
-    return (path, None) if given and (path := Path(given).expanduser()).is_file() else _file_and_name(given)
 
 
 def _named(tables: list[Table], name: str | None) -> list[Table]:
@@ -231,6 +176,19 @@ def _named(tables: list[Table], name: str | None) -> list[Table]:
         return tables
     several = sum(table.is_view for table in tables) > 1
     return [attrs.evolve(table, name=f"{name}.{table.name}" if several else name) for table in tables]
+
+
+def _check_views(tables: list[Table], paths: list[Path], request: Request) -> None:
+    if not any(table.is_view for table in tables):
+        is_text = any(isinstance(data_reader(path), Text) for path in paths)
+        advice = f"If there is one, set {mention('sep')}, {mention('decimal')} or {mention('categories')}. "
+        raise ValueError(
+            f"Found no table of numbers in {listing(path.name for path in paths)}. "
+            f"{advice if is_text else ''}{' '.join(request.notes)}"
+        )
+    used = {name for table in tables if isinstance(table.values, pd.DataFrame) for name in table.values}
+    if unknown := [name for name in request.categories if name not in {*used, "none"}]:
+        raise ValueError(f"{mention('categories')} names {unknown[0]!r}, but no view has such a column.")
 
 
 def _read_obs(source: Source) -> Table:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import codecs
 import warnings
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from numbers import Integral
 from typing import Any, Literal
 
 import attrs
@@ -12,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mvframe.io.guessing.text import to_text
+from mvframe.io.guessing.text import to_labels, to_text
 from mvframe.parts.spelling import mention
 
 # What is known of a table's orientation. "settled": its rows are samples for certain. "samples" and
@@ -32,10 +34,13 @@ class Request:
 
     labels: str | None = None  # a variable or column; a file of labels is read on its own
     obs: str | None = None  # the name of its file
+    obs_sheet: str | None = None
     variables: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
     reader: str | None = None
     orientation: str | None = None
     id_column: str | int | None = None
+    id_parts: int | None = None
     sep: str | None = None
     decimal: str | None = None
     header: bool | None = None
@@ -53,6 +58,14 @@ class Request:
             # pandas users write header=0 for a header in the first line, which must not pass for False.
             if value is not None and (type(value) is int or value not in (one, other)):
                 raise ValueError(f"{mention(name)} must be {one!r} or {other!r}, not {value!r}.")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(
+                f"{mention('encoding', self.encoding)} is unknown. Try cp1252 or utf-16."
+            ) from None
+        if self.id_parts is not None and not (isinstance(self.id_parts, Integral) and self.id_parts > 0):
+            raise ValueError(f"{mention('id_parts')} must be a whole number from 1, not {self.id_parts!r}.")
         if self.sep is not None and len(self.sep) != 1:
             raise ValueError(f"{mention('sep')} must be one character, 'tab' or 'space', not {self.sep!r}.")
 
@@ -86,7 +99,8 @@ def _as_names(names: Any) -> list[str] | None:
 class Table:
     """One view as a reader found it: a ``name``, and ``values`` with a row for each sample.
 
-    The values are an array or a sparse matrix. ``ids`` name the rows and ``columns`` the features, if the file
+    The values are an array, a sparse matrix, or a data frame of numbers and categories.
+    ``ids`` name the rows and ``columns`` the features, if the file
     does. The other fields carry mvframe's own guesses: leave them as they are.
     """
 
@@ -108,6 +122,16 @@ class Table:
     def of_obs(cls, name: str, obs: pd.DataFrame) -> Table:
         ids = None if isinstance(obs.index, pd.RangeIndex) else obs.index
         return cls(name=name, values=np.empty((len(obs), 0)), ids=ids, obs=obs.rename(columns=str))
+
+    def take(self, rows: NDArray[np.intp]) -> Table:
+        return attrs.evolve(
+            self,
+            values=self.values.take(rows, axis=0),
+            ids=None if self.ids is None else self.ids[rows],
+            labels=None if self.labels is None else to_labels(self.labels[rows]),
+            obs=None if self.obs is None else self.obs.take(rows),
+            blank=None,
+        )
 
     @property
     def is_view(self) -> bool:

@@ -18,6 +18,7 @@ def mvframe_parts() -> Parts:
             "partitioner": "mvframe.parts.interfaces:Partitioner",
         },
         "reader": {
+            "arff": "mvframe.io.formats.tables:ARFF",
             "images": "mvframe.io.formats.images:Images",
             "matlab": "mvframe.io.formats.arrays:Matlab",
             "numpy": "mvframe.io.formats.arrays:Numpy",

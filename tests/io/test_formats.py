@@ -80,6 +80,55 @@ def test_a_workbook_has_a_view_per_sheet(tmp_path):
     assert read_views(path, variables="lipid", labels=f"{path}:kind").labels.tolist() == [1, 2, 1]
 
 
+def test_hidden_sheets_are_left_out_and_merged_cells_filled_down(tmp_path):
+    pytest.importorskip("python_calamine")
+    path = tmp_path / "study.xlsx"
+    with pd.ExcelWriter(path) as book:
+        A.assign(label=["u\r", None, "v"]).to_excel(book, sheet_name="rna")
+        book.sheets["rna"].merge_cells("D2:D3")
+        B.to_excel(book, sheet_name="scratch")
+        book.sheets["scratch"].sheet_state = "hidden"
+        pd.Series([4, 5, 6], A.index, name="age")[::-1].to_excel(book, sheet_name="mice")
+    data = read_views(path, obs=f"{path}:mice")
+    assert (data.views.names, data.labels.tolist()) == (["study"], ["u", "u", "v"])
+    assert data.views.obs["age"].tolist() == [4, 5, 6]
+    assert read_views(path, variables="scratch").views.columns == [["k"]]
+
+
+@pytest.mark.parametrize("name", ["rna.parquet", "rna"])
+def test_a_parquet_folder_of_parts_is_one_table(tmp_path, name):
+    pytest.importorskip("pyarrow")
+    (folder := tmp_path / name).mkdir()
+    A[:2].to_parquet(folder / "part-0.parquet")
+    A[2:].to_parquet(folder / "part-1.parquet")
+    views = read_views(folder).views
+    assert (views.names, list(views.index)) == (["rna"], list(A.index))
+    assert_array_equal(views.arrays[0], A)
+
+
+@pytest.mark.parametrize("last", ["class", "outcome"])
+def test_arff(tmp_path, last):
+    (tmp_path / "d.arff").write_text(
+        "% made up\n@RELATION d\n@attribute age integer\n@attribute 'body mass' real\n@attribute smokes {0,1}\n"
+        f"@attribute {last} {{well,'very ill'}}\n@data\n7,0.5,0,'very ill'\n8,?,1,well\n9,2.5,1,?\n"
+    )
+    data = read_views(tmp_path / "d.arff")
+    assert (data.views.columns, data.labels.tolist()) == (
+        [["age", "body mass", "smokes"]],
+        ["very ill", "well", None],
+    )
+    assert_array_equal(data.views.arrays[0], [[7, 0.5, 0], [8, np.nan, 1], [9, 2.5, 1]])
+
+
+def test_zarr_text_gives_ids_and_labels(tmp_path):
+    group = pytest.importorskip("zarr").open_group(str(tmp_path / "d.zarr"), mode="w")
+    group["a"] = A.to_numpy()
+    for name, words in {"ids": list(A.index), "y": ["u", "v", "u"]}.items():
+        group.create_array(name, shape=3, dtype=str)[:] = np.array(words, object)
+    data = read_views(tmp_path / "d.zarr")
+    assert (list(data.views.index), data.labels.tolist()) == (list(A.index), ["u", "v", "u"])
+
+
 def test_parquet_ids_are_the_index_or_a_column(tmp_path):
     pytest.importorskip("pyarrow")
     A.astype("float32").assign(kind=pd.Categorical(["u", None, "v"])).to_parquet(tmp_path / "a.parquet")

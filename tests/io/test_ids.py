@@ -27,10 +27,45 @@ def read(tmp_path):
 @pytest.mark.parametrize(("row_numbers", "as_feature"), [(True, 0), (False, "none")])
 def test_shared_whole_numbers_must_be_declared_ids_or_a_feature(read, row_numbers, as_feature):
     tables = A.assign(eid=EID), B.assign(eid=EID)[::-1].reset_index(drop=True)
-    with pytest.raises(ValueError, match=f"'eid' of a and b.*'eid' for ids, or to {as_feature!r}"):
+    with pytest.raises(ValueError, match=f"'eid' of a and b.*='eid' for ids, or id_column={as_feature!r}"):
         read(*tables, row_numbers)
     assert_allclose(np.hstack(read(*tables, row_numbers, id_column="eid").arrays), np.hstack([A, B]))
     assert read(*tables, row_numbers, id_column=as_feature).columns[0] == ["g", "h", "eid"]
+
+
+NAMES = [f"m{i}" for i in range(12)]
+
+
+@pytest.mark.parametrize("place", [0, 2])
+def test_stale_row_numbers_lose_to_the_ids(read, place):
+    a, b = A.copy(), B.copy()
+    a.insert(place, "mouse", NAMES)
+    b.insert(place, "mouse", NAMES)
+    views = read(a.sort_values("g"), b[::-1].reset_index(drop=True).sort_values("k"))
+    assert_allclose(np.hstack(views.arrays), np.hstack([A, B])[views.index.map(NAMES.index)])
+
+
+@pytest.mark.parametrize(("mice", "start"), [(EID[:6], 0), (NAMES[:6], 50_000)])
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_a_join_on_numbers_that_a_shared_column_contradicts_is_refused(read, mice, start):
+    a, b = A[:6].assign(mouse=mice), B[:6].assign(mouse=mice[::-1])
+    with pytest.raises(ValueError, match="'mouse' of a and b.*id_column='mouse'"):
+        read(a.set_axis(a.index + start).sort_values("g"), b.set_axis(b.index + start).sort_values("k"))
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_longer_ids_are_shown_with_the_option_that_joins_them(read, turned):
+    a, b = A.rename("TCGA-AB-{}".format), B.rename("TCGA-AB-{}-01A".format)[::-1]
+    b = b.T if turned else b
+    with pytest.raises(ValueError, match="'TCGA-AB-0' where b has 'TCGA-AB-0-01A'.*id_parts=3"):
+        read(a, b)
+    assert_allclose(np.hstack(read(a, b, id_parts=3).arrays), np.hstack([A, B]))
+
+
+def test_ids_that_become_one_when_cut_are_refused(read):
+    b = B.rename("P{}-01".format).rename({"P1-01": "P0-11"})
+    with pytest.raises(ValueError, match="'P0-01' and 'P0-11' of b are both 'P0'"):
+        read(A.rename("P{}".format), b, id_parts=1)
 
 
 def test_row_numbers_from_r_and_pandas_are_warned_of(read):

@@ -43,7 +43,8 @@ def save_v73(path, variables):
             node.attrs["MATLAB_sparse"] = np.uint64(value.shape[0])
             node.update(data=value.data, ir=value.indices.astype("u8"), jc=value.indptr.astype("u8"))
         elif isinstance(value, str):
-            node = group.create_dataset(name, data=[[ord(letter)] for letter in value], dtype="u2")
+            node = group.create_dataset(name, data=[[ord(letter)] for letter in value] or [0, 0], dtype="u2")
+            node.attrs["MATLAB_empty"] = not value
             node.attrs["MATLAB_class"] = np.bytes_("char")
         else:
             node = group.create_dataset(name, data=np.atleast_2d(value).T)
@@ -166,6 +167,22 @@ def test_a_truncated_file_is_named(tmp_path, save, size):
     path.write_bytes(path.read_bytes()[:size])
     with pytest.raises(ValueError, match="d.mat is damaged"):
         read_views(path)
+
+
+def test_bytes_after_the_last_variable_are_ignored(tmp_path):
+    save_v5(path := tmp_path / "m.mat", {"X": [A, B], "y": Y})
+    path.write_bytes(path.read_bytes() + b"left over by a download")
+    with pytest.warns(UserWarning, match="ignored 23 bytes"):
+        assert_array_equal(read_views(path).labels, Y)
+
+
+def test_an_empty_text_label_is_no_label(read):
+    assert read({"X": [A, B], "y": ["u", "", "v"] * 4}).labels.tolist() == ["u", None, "v"] * 4
+
+
+@pytest.mark.parametrize("name", ["classes", "label_names", "labels"])
+def test_a_list_of_class_names_is_not_the_labels(read, name):
+    assert_array_equal(read({"X": [A, B], name: ["cat", "dog", "horse"], "y": Y}).labels, Y)
 
 
 def test_whole_numbers_as_ids_are_spelled_as_in_a_table(tmp_path):

@@ -71,6 +71,12 @@ def test_the_ids_settle_the_orientation(read):
     assert list(read(FACTS, ",x,y,z\ng,1,3,5\nh,2,4,6\n").views.index) == ["x", "y", "z"]
 
 
+def test_text_that_a_view_leaves_out_joins_the_facts(read):
+    with pytest.warns(UserWarning, match="left out column 'cage'"):
+        obs = read(FACTS, "id,g,cage\nz,1,p\ny,3,p\nx,5,q\n").views.obs
+    assert obs[["cage", "age"]].to_numpy().tolist() == [["p", 50], ["p", 40], ["q", 30]]
+
+
 def test_doubts_are_warned_of(read):
     with pytest.warns(UserWarning, match="no ids in facts.csv.*by position"):
         assert read("age\n30\n40\n50\n").views.obs["age"].tolist() == [30, 40, 50]

@@ -12,9 +12,7 @@ RNA = "id,g,h\nx,1,2\ny,3,4\nz,5,6\n"
 LIPID = "id,k\nz,30\nx,10\ny,20\n"
 
 
-@pytest.fixture(autouse=True)
-def _work_in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 def write(**texts):
@@ -83,6 +81,20 @@ def test_numbers_headed_as_ids_are_never_features():
     with pytest.warns(UserWarning, match="left out column 'Entrez_Gene_Id'"):
         views = read_views(write(c="gene,Entrez_Gene_Id,x,y\nTP53,7157,1,2\nMYC,4609,3,4\n")).views
     assert list(views.index) == ["x", "y"]
+
+
+@pytest.mark.parametrize("facts", ["Length,GC\n900,.4\n700,.5\n800,.6", "Chr,Start\n1,5\n2,90\nX,7"])
+def test_facts_about_features_are_no_samples(facts):
+    rows = zip(["gene", "g", "h", "k"], facts.split("\n"), ["x,y", "1,2", "3,4", "5,6"], strict=True)
+    with pytest.warns(UserWarning, match="left out"):
+        views = read_views(write(a="\n".join(map(",".join, rows)))).views
+    assert (list(views.index), views.arrays[0].tolist()) == (["x", "y"], [[1, 3, 5], [2, 4, 6]])
+
+
+def test_labels_that_differ_in_case_are_named_and_spaces_do_not_count():
+    with pytest.warns(UserWarning, match="'Ill', 'ill' differ only in case"):
+        data = read_views(write(a="g,label\n.1,ill\n.2,ill \n.3,Ill\n.4,well\n"))
+    assert data.labels.tolist() == ["ill", "ill", "Ill", "well"]
 
 
 def test_a_feature_that_repeats_the_labels_is_warned_of():
@@ -161,10 +173,18 @@ def test_a_file_of_labels_is_joined_by_id(text, expected):
     assert any("1 of 3 samples have no label" in note for note in data.notes) == unlabelled
 
 
-@pytest.mark.parametrize("text", ["kind\nb\na\na\n", "b\na\na\n", "2.0e+00\n1.0e+00\n1.0e+00\n", "2,1,1\n"])
-def test_labels_without_ids_go_by_position(text):
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("kind\nb\na\na\n", ["b", "a", "a"]),
+        ("b\na\na\n", ["b", "a", "a"]),
+        ("2.0e+00\n1.0e+00\n1.0e+00\n", [2, 1, 1]),
+        ("2,1,1\n", [2, 1, 1]),
+    ],
+)
+def test_labels_without_ids_go_by_position(text, expected):
     write(a="g\n.1\n.2\n.3\n", kinds=text)
-    assert read_views("a.csv", labels="kinds.csv").labels.tolist() in (["b", "a", "a"], [2, 1, 1])
+    assert read_views("a.csv", labels="kinds.csv").labels.tolist() == expected
 
 
 def test_a_column_of_labels_leaves_the_features():

@@ -44,6 +44,11 @@ SAVED_FORMS = {
     "R row names": CLEAN.removeprefix("id,"),
     "pandas index": CLEAN.removeprefix("id"),
     "row numbers and ids": ",id,ñ,b\n0,007,1.5,-2\n1,NA,0.25,3\n2,José,4,5.5\n",
+    "stale row numbers": ",mouse,ñ,b\n5,007,1.5,-2\n0,NA,0.25,3\n2,José,4,5.5\n",
+    "row numbers twice": ",Unnamed: 0,mouse,ñ,b\n0,5,007,1.5,-2\n1,0,NA,0.25,3\n2,2,José,4,5.5\n",
+    "a counter": "No.,mouse,ñ,b\n1,007,1.5,-2\n2,NA,0.25,3\n3,José,4,5.5\n",
+    "a later counter": "id,Idx,ñ,b\n007,3,1.5,-2\nNA,1,0.25,3\nJosé,2,4,5.5\n",
+    "a carriage return in a cell": CLEAN.replace(",b", ',"b\r"').replace("José", '"José\r"'),
     "ids last": "ñ,b,id\n1.5,-2,007\n0.25,3,NA\n4,5.5,José\n",
     "decomposed accents": CLEAN.replace("é", "e\N{COMBINING ACUTE ACCENT}"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
@@ -80,6 +85,7 @@ def test_compression_spaces_and_options(read, name, content, options):
     assert_array_equal(views.arrays[0], VALUES)
 
 
+LONG_TABLE = ",mouse,gene,value\n" + "".join(f"{i},m{i % 4},g{i // 4},{i}.5\n" for i in range(12))
 LONG = "id,a,b\n" + "".join(f"s{i},{i}.5,1\n" for i in range(150))
 
 
@@ -109,10 +115,13 @@ LONG = "id,a,b\n" + "".join(f"s{i},{i}.5,1\n" for i in range(150))
         ("id,a\n1.1,0.5\n1.2,0.1\n", "could be ids or a feature"),
         ("mouse,a\nx,0.5\nx,0.1\ny,0.7\ny,0.2\n", "'x' is not a number.*id_column="),
         ("400,410,420\n0.1,0.5,0.2\n0.3,0.1,0.2\n", "could be column names or data.*header="),
+        ("0,1,2,3,4,0\n6,35,65,67,28,0\n6,8,11,44,22,1\n", "could be column names or data"),
+        ("1,2,3,4\n6,35,65,67\n6,8,11,44\n", "could be column names or data"),
+        (LONG_TABLE, "long table.*'mouse' and column 'gene'"),
         ("0,1,2\n5,0,2\n5,1,0\n", "could be column names or data"),
         ("a,b\n0,5,1,25\n2,7,2,5\n", "line 1 has 2 names, but the lines below have 4"),
         ("id,a\nx,0,5\ny,2,7\n", "line 1 has 2 names, but the lines below have 3"),
-        ("?,?,1.5\n1,1.5,2\n1,2.5,3\n", "'.' is not a number"),
+        ("?,?,1.5\n1,1.5,2\n1,2.5,3\n", r"'\?' is not a number"),
         ("pid,a\n1017,55\n1003,60\n1290,57\n", "could be ids or a feature"),
         ("a,b\nx,y\nz,y\n", "no table of numbers"),
     ],
@@ -170,6 +179,11 @@ def test_gaps_are_nan_and_an_empty_row_is_a_missing_view(read):
     assert views.present[:, 0].tolist() == [False, True, True, False]
 
 
+def test_tiny_numbers_keep_their_digits(read):
+    values = read("a,b\n0.00000000000000001234,0.000000000000000005678\n1.5,2.5\n").views.arrays[0]
+    assert values[0].tolist() == [1.234e-17, 5.678e-18]
+
+
 def test_remarks_are_left_out_with_a_warning(read):
     with pytest.warns(UserWarning, match="left out column 'remark'"):
         views = read("a,remark\n1.5,checked\n2.5,\n3.5,\n").views
@@ -204,4 +218,4 @@ def test_tables_round_trip(tmp_path, data, ids, width, form, line_end, suffix):
     frame.to_csv(path, sep=form[0], decimal=form[1], lineterminator=line_end, float_format="%.6f")
     views = read_views(path).views
     assert (list(views.index), views.columns) == (ids, [list(frame.columns)])
-    assert_allclose(views.arrays[0], values, rtol=1e-14)
+    assert_array_equal(views.arrays[0], values)

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from mvframe.io.archives import verify_members
 from mvframe.io.extras import require_extra
 from mvframe.io.formats.matlab import load_matlab
 from mvframe.io.guessing.label_variables import to_label_table
@@ -23,7 +24,7 @@ class Matlab:
     suffixes: ClassVar = (".mat",)
 
     def read(self, source: Source) -> Contents:
-        return _contents(load_matlab(source.path), source)
+        return _contents(load_matlab(source.path, source.request), source)
 
 
 @attrs.frozen
@@ -33,11 +34,15 @@ class Numpy:
     suffixes: ClassVar = (".npy", ".npz")
 
     def read(self, source: Source) -> Contents:
-        large = source.path.stat().st_size > MAP_ABOVE_BYTES
+        if source.path.suffix.lower() == ".npz":
+            verify_members(source.path)
+        size = source.path.stat().st_size
         try:
-            stored = np.load(source.path, mmap_mode="r" if large else None, allow_pickle=False)
-            if isinstance(stored, np.ndarray):
-                arrays = {source.name: stored}
+            stored = np.load(source.path, mmap_mode="r", allow_pickle=False)
+            if isinstance(stored, np.memmap):
+                if stored.offset + stored.nbytes != size:
+                    raise EOFError("its header does not fit its size")
+                arrays = {source.name: stored if size > MAP_ABOVE_BYTES else np.array(stored)}
             else:
                 with stored:
                     is_sparse = {"format", "shape", "data"} <= set(stored)
@@ -60,7 +65,12 @@ class Zarr:
         zarr = require_extra("zarr", "zarr")
         store = zarr.open(str(source.path), mode="r")
         arrays = {source.name: store} if isinstance(store, zarr.Array) else dict(sorted(store.arrays()))
-        return _contents({name: x[:] if x.ndim == 1 else x for name, x in arrays.items()}, source)
+        for name, array in arrays.items():
+            if array.dtype.kind in "OST":  # text of any length, which NumPy cannot convert by itself
+                arrays[name] = np.array(array[...].tolist()).astype(str)
+            elif array.ndim == 1:
+                arrays[name] = array[:]
+        return _contents(arrays, source)
 
 
 def _contents(variables: dict[str, Any], source: Source) -> Contents:

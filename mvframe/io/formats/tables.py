@@ -2,18 +2,24 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable
 from typing import Any, ClassVar, cast
 
 import attrs
 import pandas as pd
+from scipy.io import arff
 
+from mvframe.io.archives import verify_members
 from mvframe.io.extras import require_extra
 from mvframe.io.guessing.annotation import to_obs
 from mvframe.io.guessing.columns import to_table
 from mvframe.io.guessing.sheets import Sheet, frame_sheet, text_sheet
+from mvframe.io.guessing.text import LABEL_HEADING, NAMES_SAMPLES, is_id_heading
 from mvframe.io.records import Contents, Request, Table, listing
 from mvframe.io.source import Source
+
+_PART = re.compile(r"part[-_.]?\d.*\.(parquet|pq)")  # as Spark, Dask and Arrow name them
 
 
 @attrs.frozen
@@ -38,11 +44,26 @@ class Workbook:
 
     def read(self, source: Source) -> Contents:
         request, file = source.request, source.path.name
-        book = require_extra("python_calamine", "excel").CalamineWorkbook.from_path(str(source.path))
+        calamine = require_extra("python_calamine", "excel")
+        verify_members(source.path)
+        book = calamine.CalamineWorkbook.from_path(str(source.path))
         titles = source.choose(book.sheet_names)
-        if request.variables and request.labels in set(book.sheet_names) - set(titles):
+        if not request.variables:
+            hidden = [
+                sheet.name
+                for sheet in book.sheets_metadata
+                if sheet.visible != calamine.SheetVisibleEnum.Visible
+            ]
+            if hidden:
+                request.note(f"{file}: left out the hidden {listing(map(repr, hidden))}.")
+            titles = [
+                title
+                for title in titles
+                if title not in hidden and (file, title) != (request.obs, request.obs_sheet)
+            ]
+        if request.labels in set(book.sheet_names) - set(titles):
             titles.append(str(request.labels))
-        grids = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
+        grids = {title: _grid(book.get_sheet_by_name(title)) for title in titles}
         if short := [title for title, grid in grids.items() if len(grid) < 2]:
             request.note(f"{file}: there is no table in {listing(map(repr, short))}.")
         grids = {title: grid for title, grid in grids.items() if title not in short}
@@ -64,18 +85,66 @@ class Workbook:
 class Parquet:
     """A Parquet file, or a folder of its parts."""
 
-    suffixes: ClassVar = (".parquet", ".pq")
+    suffixes: ClassVar = (".parquet", ".pq", "/")
+
+    def recognises(self, source: Source) -> bool:
+        if source.path.suffix.lower() in self.suffixes:
+            return True
+        names = [path.name for path in source.path.iterdir() if not path.name.startswith((".", "_"))]
+        return bool(names) and all(map(_PART.fullmatch, names))
 
     def read(self, source: Source) -> Contents:
         require_extra("pyarrow", "parquet")
-        sheet = frame_sheet(pd.read_parquet(source.path), source.name, source.path.name)
-        return _contents(lambda request: [sheet], source)
+        frame = pd.read_parquet(source.path, page_checksum_verification=True)
+        return _contents(lambda request: [frame_sheet(frame, source.name, source.path.name)], source)
+
+
+@attrs.frozen
+class ARFF:
+    """Weka's table of numbers and categories. As in Weka, a last column of categories holds the classes."""
+
+    suffixes: ClassVar = (".arff",)
+
+    def read(self, source: Source) -> Contents:
+        with source.open() as stream:
+            rows, header = arff.loadarff(stream)
+        frame = pd.DataFrame(rows)
+        nominal = [name for name in frame if header[name][0] == "nominal"]
+        for name in nominal:
+            frame[name] = frame[name].str.decode("ascii").mask(frame[name] == b"?")
+        request, last = source.request, frame.columns[-1]
+        if request.id_column is None and not any(map(NAMES_SAMPLES.fullmatch, frame)):
+            request = attrs.evolve(request, id_column="none")
+        if request.labels is None and last in nominal and not any(map(LABEL_HEADING.fullmatch, frame)):
+            request = attrs.evolve(request, labels=last)
+        sheet = frame_sheet(frame, source.name, source.path.name)
+        if request.wanted == "views" and not request.categories:
+            words = [name for j, name in enumerate(frame) if name in nominal and j in sheet.text_columns]
+            request = attrs.evolve(
+                request,
+                categories=tuple(
+                    name for name in words if not is_id_heading(name) and not LABEL_HEADING.fullmatch(name)
+                ),
+            )
+        return _contents(lambda request: [sheet], Source(source.path, request))
+
+
+def _grid(sheet: Any) -> list[list[Any]]:
+    """A sheet's cells. Those merged down a column all get the value, which is stored in the first."""
+    grid = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in grid[top + 1 : bottom + 1] if top else ():  # in the first row it is a tall heading
+            row[column : column + 1] = grid[top][column : column + 1]
+    return grid
 
 
 def _as_shown(row: list[Any]) -> list[Any]:
     """Excel stores the id 7 as 7.0, and a line break in a cell is only for show."""
     row = [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-    return [" ".join(cell.splitlines()) if isinstance(cell, str) else cell for cell in row]
+    return [
+        " ".join(cell.replace("_x000D_", "\r").splitlines()) if isinstance(cell, str) else cell
+        for cell in row
+    ]
 
 
 def _contents(sheets: Callable[[Request], list[Sheet]], source: Source) -> Contents:

@@ -2,20 +2,18 @@
 
 from typing import Any
 
-import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from mvframe.io.guessing.suspicions import warn_of_labels
 from mvframe.io.guessing.text import to_labels
 from mvframe.io.records import Request, Table, listing
 from mvframe.parts.spelling import mention
 from mvframe.views import Views
 from mvframe.views.conversion import Converted
 from mvframe.views.obs import merged_obs
-
-_FEWEST_TO_COMPARE = 10  # in fewer samples, a feature may equal the labels by chance
 
 
 def drop_blank_rows(tables: list[Table], request: Request) -> list[Table]:
@@ -35,8 +33,7 @@ def drop_blank_rows(tables: list[Table], request: Request) -> list[Table]:
         keep = np.flatnonzero(~everywhere if in_place else ~table.blank)
         if len(keep) < len(table):
             request.note(f"{table.name}: skipped {len(table) - len(keep)} empty rows.")
-        labels = None if table.labels is None else to_labels(table.labels[keep])
-        return attrs.evolve(table, values=table.values[keep], labels=labels, blank=None)
+        return table.take(keep)
 
     return [trimmed(table) for table in tables]
 
@@ -55,9 +52,11 @@ def join_views(tables: list[Table], request: Request) -> Views:
         _check_positions(tables, request)
         masks = [np.ones(len(table), bool) if table.present is None else table.present for table in tables]
         views = Views(
-            {table.name: table.values for table in tables},
+            {table.name: _without_ids(table.values) for table in tables},
             index=indexes[0] if indexes else None,
-            columns={table.name: table.columns for table in tables if table.columns},
+            columns={
+                table.name: table.columns for table in tables if not isinstance(table.values, pd.DataFrame)
+            },
             present=None if all(map(np.all, masks)) else np.column_stack(masks),
         )
     if len(tables) > 1:
@@ -70,7 +69,13 @@ def join_views(tables: list[Table], request: Request) -> Views:
     return views
 
 
-def _with_ids(table: Table) -> Converted:
+def _without_ids(values: Any) -> Any:
+    return values.reset_index(drop=True) if isinstance(values, pd.DataFrame) else values
+
+
+def _with_ids(table: Table) -> Converted | pd.DataFrame:
+    if isinstance(table.values, pd.DataFrame):
+        return table.values.set_axis(table.ids)
     rows = slice(None) if table.present is None else table.present
     values = table.values if sparse.issparse(table.values) else np.asarray(table.values)
     return Converted(
@@ -126,22 +131,8 @@ def join_labels(tables: list[Table], views: Views, request: Request) -> NDArray[
         + (f"; {unlabelled} of {len(merged)} samples have no label." if unlabelled else ".")
     )
     found = to_labels(merged)
-    _warn_of_copies(found, views, request)
+    warn_of_labels(found, views, request)
     return found
-
-
-def _warn_of_copies(labels: NDArray[Any], views: Views, request: Request) -> None:
-    """A feature that repeats the labels would flatter every score."""
-    if labels.dtype == object:
-        return
-    for name, array, columns, present in zip(
-        views.names, views.arrays, views.columns, views.present.T, strict=True
-    ):
-        known = present & pd.notna(labels)
-        if columns and isinstance(array, np.ndarray) and known.sum() >= _FEWEST_TO_COMPARE:
-            same = (array == labels[:, None]).all(axis=0, where=known[:, None])
-            if same.any():
-                request.warn(f"Feature {columns[same.argmax()]!r} of {name!r} repeats the labels. Delete it.")
 
 
 def _aligned(rows: Any, source: Table, tables: list[Table], views: Views, request: Request) -> Any:

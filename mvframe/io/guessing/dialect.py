@@ -211,14 +211,14 @@ def _numbers_are_names(body: list[Row], width: int, source: str) -> bool:
     if has_ids and (corner == "" or is_id_heading(corner) or len(first.cells) == width - 1):
         return True
     head, *others = (_numbers(row.cells) for row in body[:30])
-    counting = len(head) > 1 and head == list(range(len(head)))  # as pandas heads unnamed columns
-    if counting and not any(map(_is_whole, others)):
+    from_zero, counting = head[:1] == [0], _counts_columns(head) and not any(map(_counts_columns, others))
+    if counting and from_zero and not any(map(_is_whole, others)):
         return True
     odd = any(
         len(set(head)) == len(head) >= fewest and test(head) and not any(map(test, others))
         for test, fewest in ((_is_whole, 3), (_is_rising, 8))
     )
-    if odd or (counting and len(head) > 2):
+    if odd or (counting and len(head) > (2 if from_zero else 3)):
         raise ValueError(
             f"{source}: line {first.line} ({listing(first.cells, 3)}) could be column names or data. "
             f"Say which with {mention('header')}."
@@ -231,6 +231,18 @@ def _numbers(cells: list[str]) -> list[float]:
         to_number(cell.replace(",", "."), ".") for cell in cells[:SAMPLED_COLUMNS] if cell not in MISSING
     )
     return [value for value in values if value is not None]
+
+
+def _counts_columns(values: list[float]) -> bool:
+    """Whether these go 0, 1, 2 or 1, 2, 3, as pandas heads unnamed columns. After `concat` they start again."""
+    run = next((j for j, (a, b) in enumerate(pairwise(values), 1) if b != a + 1), len(values))
+    steady = all(b in (a + 1, values[0]) for a, b in pairwise(values))
+    return (
+        len(values) > 1
+        and values[0] in (0, 1)
+        and steady
+        and run >= min(len(values), max(3, min(5, len(values) // 2)))
+    )
 
 
 def _is_whole(values: list[float]) -> bool:

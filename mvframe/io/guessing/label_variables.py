@@ -50,6 +50,8 @@ def named_labels(variables: dict[str, Any], source: str, request: Request) -> tu
         and (pd.Index(labels).has_duplicates or len(labels) in sizes)
     }
     usual = {name: labels for name, labels in usual.items() if len(labels) in sizes} or usual
+    # A list of the classes' names has no repeats, and may be as long as a view is wide.
+    usual = {name: labels for name, labels in usual.items() if pd.Index(labels).has_duplicates} or usual
     if len({pd.factorize(labels)[0].tobytes() for labels in usual.values()}) > 1:
         raise ValueError(
             f"{source}: are the labels {' or '.join(usual)}? Say with {mention('labels')}. {found}"

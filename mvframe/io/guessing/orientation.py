@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, compress
 from typing import NoReturn
 
 import numpy as np
 from scipy import sparse
 
-from mvframe.io.guessing.text import LABEL_HEADING, to_labels, to_text
+from mvframe.io.guessing.long_ids import refuse_longer_ids, shortened, with_short_ids
+from mvframe.io.guessing.text import FEATURE_FACT, LABEL_HEADING, to_labels
 from mvframe.io.records import Request, Table, listing
 from mvframe.parts.spelling import mention
 from mvframe.views.joining import respelled
@@ -23,11 +24,14 @@ Plan = list[bool]  # for each table, whether to transpose it
 
 def orient(tables: list[Table], request: Request, *, one_file: bool) -> list[Table]:
     """Return the tables with samples in rows."""
+    if request.id_parts is None:
+        refuse_longer_ids(tables)
     if request.orientation is None:
-        plan = _guess(tables, request, one_file)
+        plan = _guess([shortened(table, request.id_parts) for table in tables], request, one_file)
     else:
         plan = [request.orientation == "columns" and table.rows_are != "settled" for table in tables]
-    return [turn(table, request) if turned else table for table, turned in zip(tables, plan, strict=True)]
+    tables = [turn(table, request) if turned else table for table, turned in zip(tables, plan, strict=True)]
+    return [with_short_ids(table, request) for table in tables]
 
 
 def turn(table: Table, request: Request) -> Table:
@@ -35,15 +39,21 @@ def turn(table: Table, request: Request) -> Table:
     if not (isinstance(table.values, np.ndarray) or sparse.issparse(table.values)):
         raise ValueError(f"{table} has samples in columns, but a zarr array must have them in rows.")
     request.note(f"{table.name}: the samples are in the columns, so it was transposed.")
-    values, labels = table.values.T, None
+    values, labels, samples = table.values.T, None, table.columns
+    facts = [FEATURE_FACT.fullmatch(name) is not None for name in samples or ()]
+    if samples and any(facts) and not all(facts):
+        request.warn(
+            f"{table.name}: left out {listing(compress(samples, facts))}, as facts about the features."
+        )
+        kept = np.flatnonzero(np.logical_not(facts))
+        values, samples = values[kept], [samples[i] for i in kept]
     columns = None if table.ids is None else list(table.ids)
     label_row = request.labels or next(filter(LABEL_HEADING.fullmatch, columns or ()), None)
     if columns and label_row in columns and isinstance(values, np.ndarray):
         j = columns.index(label_row)
         values, labels = np.delete(values, j, axis=1), to_labels(values[:, j])
         del columns[j]
-    ids = None if table.columns is None else to_text(table.columns)
-    return Table(name=table.name, values=values, ids=ids, columns=columns, labels=labels)
+    return Table(name=table.name, values=values, ids=samples, columns=columns, labels=labels)
 
 
 def _guess(tables: list[Table], request: Request, one_file: bool) -> Plan:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import TextIO
 
@@ -9,12 +10,21 @@ import attrs
 import pandas as pd
 
 from mvframe.io.guessing.dialect import HEAD_LINES, Dialect, Row, find_dialect, split
-from mvframe.io.guessing.text import LABEL_HEADING, MISSING, is_id_heading, is_text
+from mvframe.io.guessing.text import (
+    LABEL_HEADING,
+    MISSING,
+    SAMPLED_ROWS,
+    is_id_heading,
+    is_text,
+    to_ids,
+)
 from mvframe.io.records import Request
 from mvframe.parts.spelling import mention
 
+_WIDE = 5000  # with more columns, pandas spends most of its time on joining small pieces
 
-@attrs.frozen(kw_only=True, eq=False)
+
+@attrs.frozen(kw_only=True, eq=False, slots=False)
 class Sheet:
     """The cells below the header. Columns that may hold ids or labels are still text."""
 
@@ -23,6 +33,22 @@ class Sheet:
     frame: pd.DataFrame  # columns are numbered from 0
     names: list[str] | None
     decimal: str = "."
+
+    @cached_property
+    def mixed_columns(self) -> frozenset[int]:
+        """The columns that are not yet numbers."""
+        kinds = self.frame.dtypes
+        numeric = [kind for kind in kinds.unique() if pd.api.types.is_numeric_dtype(kind)]
+        return frozenset(kinds.index[~kinds.isin(numeric)].tolist())
+
+    @cached_property
+    def text_columns(self) -> list[int]:
+        """The columns that hold mostly words."""
+        return [j for j in sorted(self.mixed_columns) if is_text(self.cells(j))]
+
+    def cells(self, j: int) -> pd.Index:
+        """The first cells of a column, as text."""
+        return to_ids(self.frame[j].head(SAMPLED_ROWS))
 
     def describe(self, j: int) -> str:
         if self.names and self.names[j]:
@@ -54,7 +80,7 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, path: P
     width = max(dialect.width, *(len(row.cells) for row in dialect.body))
     names = dialect.names and dialect.names + [""] * (width - len(dialect.names))
     text = _text_columns(dialect, request)
-    last = _check_widths(dialect.body, dialect, source)
+    _check_widths(dialect.body, dialect, source)
 
     def data_lines() -> TextIO:
         stream.seek(0)
@@ -62,36 +88,29 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, path: P
             stream.readline()
         return stream
 
-    def check_all_widths() -> None:
+    # pandas pads short rows without a word. And its fast parser keeps 17 digits, counting leading zeros.
+    traits = {(line.count(dialect.sep), ".00000" in line) for line in data_lines() if not line.isspace()}
+    if {count for count, _ in traits} != {width - 1}:
         stream.seek(0)
         _check_widths((row for row in split(stream, dialect.sep) if row.line > dialect.skip), dialect, source)
-
     # pandas reads a path a third faster than a stream, but counts the lines of titles in its own way.
     by_path = path is not None and dialect.skip <= 1 and stream.newlines in ("\n", "\r\n")
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                path if by_path else data_lines(),
-                skiprows=dialect.skip if by_path else 0,
-                encoding=request.encoding if by_path else None,
-                sep=r"\s+" if dialect.sep == " " else dialect.sep,
-                decimal=dialect.decimal,
-                header=None,
-                names=range(width),
-                skipinitialspace=True,
-                dtype=dict.fromkeys(text, object),
-                keep_default_na=False,
-                na_values={j: MISSING for j in range(width) if j not in text},
-            )
-    except pd.errors.ParserError as error:
-        check_all_widths()
-        raise ValueError(f"{source} is not a regular table: {error}") from error
-    # pandas pads short rows without a word, which shows as gaps in the last column.
-    ends = frame[last]
-    if (ends.isna() | ends.eq("")).any() and any(
-        line.count(dialect.sep) != width - 1 for line in data_lines()
-    ):
-        check_all_widths()
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame = pd.read_csv(
+            path if by_path else data_lines(),
+            skiprows=dialect.skip if by_path else 0,
+            encoding=request.encoding if by_path else None,
+            sep=r"\s+" if dialect.sep == " " else dialect.sep,
+            decimal=dialect.decimal,
+            header=None,
+            names=range(width),
+            skipinitialspace=True,
+            converters=dict.fromkeys(text, str),
+            keep_default_na=False,
+            na_values=MISSING,
+            float_precision="round_trip" if any(has_zeros for _, has_zeros in traits) else None,
+            low_memory=width < _WIDE,
+        )
     return Sheet(name=name, source=source, frame=frame, names=names, decimal=dialect.decimal)
 
 
@@ -121,8 +140,8 @@ def _text_columns(dialect: Dialect, request: Request) -> set[int]:
     return text | {j for j in range(dialect.width) if str(j) == str(request.id_column)}
 
 
-def _check_widths(rows: Iterable[Row], dialect: Dialect, source: str) -> int:
-    """Refuse rows with cells too few or too many, and return the number of the last column in use."""
+def _check_widths(rows: Iterable[Row], dialect: Dialect, source: str) -> None:
+    """Refuse rows with cells too few or too many."""
     seen = [dialect.names] if dialect.names else [row.cells for row in dialect.body]
     used = max(j + 1 for cells in seen for j, cell in enumerate(cells[: dialect.width]) if cell)
     for row in rows:
@@ -132,4 +151,3 @@ def _check_widths(rows: Iterable[Row], dialect: Dialect, source: str) -> int:
                 f"{source}: the table has {expected} columns, but line {row.line} has {len(row.cells)}. "
                 f"Mend that line, or set {mention('sep')} if {dialect.sep!r} is not the separator."
             )
-    return used - 1

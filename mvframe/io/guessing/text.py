@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 MISSING = frozenset(["", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"])
 
+SAMPLED_ROWS = 1000
+
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)|true|false", re.IGNORECASE)
 # Such as 1,234.5 or (12) or 40%: not read as numbers, but never mistaken for names.
 _FORMATTED_NUMBER = re.compile(r"[-+(<>$€£]?\d[\d.,'\s]*[-)%€]?")
@@ -29,9 +31,26 @@ FEATURE_NAME = re.compile(
 )
 SAMPLE_NAME = re.compile(r"(sample|patient|subject)[ _.-]?\d+|(tcga[_.-]|(gsm|srr)\d{4}).*", re.IGNORECASE)
 ENDS_IN_ID = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[Dd]")
+NAMES_SAMPLES = re.compile(f"(?i:{SAMPLE_HEADING.pattern})|{ENDS_IN_ID.pattern}")
 _OTHER_ID_HEADING = re.compile(r".*[ _.-]ids|id[ _.-].*|names?|index|row.?names?", re.IGNORECASE)
 # What pandas and R call a column of row names that had no heading when they read it.
-NO_HEADING = re.compile(r"|Unnamed: 0|\.\.\.1")
+NO_HEADING = re.compile(r"|Unnamed: 0(\.\d)?|\.\.\.1")
+COUNTER = re.compile(
+    rf"{NO_HEADING.pattern}|X|#|(?i:index|idx|level_0|(s[lr]?\.? ?)?n[or]\.?|row([ _]?(no|nr|number))?)"
+)
+# Text that describes a study's design or its outcome, and would give it away as a feature.
+ANNOTATION = re.compile(
+    r"(group|condition|batch|plate|run|cluster|subtype|cell[ _.]?type|diagnosi|split"
+    r"|remark|note|comment|description)s?",
+    re.IGNORECASE,
+)
+# Numbers about each feature, which stand beside the samples in a table of features by samples.
+FEATURE_FACT = re.compile(
+    r"((gene|transcript|effective|eff|row|average|avg)[ _.]?)?(length|width|start|end|chr(om(osome)?)?|strand|gc"
+    r"|m[/._]?z|rt|retention[ _.]time|mass|total|sum|mean)( ?[(\[].*)?|entrez.*|base[ _.]?mean"
+    r"|log2?[ _.]?(fc|foldchange)|[pq][ _.-]?(val(ue)?|adj)|fdr",
+    re.IGNORECASE,
+)
 
 LABEL_HEADING = re.compile(r"(class[ _.]?)?labels?|class|target", re.IGNORECASE)
 LABEL_NAME = re.compile(
@@ -70,6 +89,19 @@ def to_number(cell: Any, decimal: str) -> float | None:
         return None
     cell = cell.lower().replace(decimal, ".").replace(_MINUS_SIGN, "-")
     return float({"true": "1", "false": "0"}.get(cell, cell))
+
+
+def has_fractions(cells: pd.Index) -> bool:
+    numbers = (to_number(cell.replace(",", "."), ".") for cell in cells[:SAMPLED_ROWS])
+    return any(number is not None and number % 1 > 0 for number in numbers)
+
+
+def first_number(cells: pd.Index) -> int | None:
+    """0 or 1, if the cells just count from there."""
+    for first in (0, 1):
+        if all(cell == str(number) for number, cell in enumerate(cells, first)):
+            return first
+    return None
 
 
 def to_text(column: Any) -> pd.Index:
