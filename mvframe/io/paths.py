@@ -43,7 +43,9 @@ def view_files(sources: Sources, others: list[Path], request: Request) -> tuple[
         chosen = request.choose(files, str(folder))
         sources = [(None, files[stem]) for stem in dict.fromkeys([*chosen, request.labels]) if stem in files]
         request = attrs.evolve(request, variables=())
-    elif request.variables and all(isinstance(data_reader(path), Text | Parquet | ARFF) for _, path in sources):
+    elif request.variables and all(
+        isinstance(data_reader(path), Text | Parquet | ARFF) for _, path in sources
+    ):
         raise ValueError(f"Each of these files is one view, so {mention('variables')} has nothing to choose.")
     return [(name, path) for name, path in sources if not any(map(path.samefile, others))] or sources, request
 
@@ -59,7 +61,9 @@ def _files_in(folder: Path) -> dict[str, Path]:
     if not folder.is_dir() or data_reader(folder):
         return {}
     stems = {path: Source(path).name for path in sorted(folder.iterdir())}
-    stems = {path: stem for path, stem in stems.items() if not _NOT_DATA.fullmatch(stem) and data_reader(path)}
+    stems = {
+        path: stem for path, stem in stems.items() if not _NOT_DATA.fullmatch(stem) and data_reader(path)
+    }
     if len(stems) < 2 and len(find_images(folder)) > 2:
         return {}
     return {path.name if list(stems.values()).count(stem) > 1 else stem: path for path, stem in stems.items()}
@@ -79,5 +83,3 @@ def file_and_name(given: PathLike | None) -> tuple[Path | None, str | None]:
 def any_file_or_name(given: PathLike | None) -> tuple[Path | None, str | None]:
     """As `file_and_name`, for an option whose file may have any name."""
     return (path, None) if given and (path := Path(given).expanduser()).is_file() else file_and_name(given)
-
-

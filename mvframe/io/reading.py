@@ -128,9 +128,13 @@ def read_views(
         header=header,
         encoding=encoding,
     )
-    networks = [any_file_or_name(own) for own in ([links] if isinstance(links, str | os.PathLike) else links or ())]
+    networks = [
+        any_file_or_name(own) for own in ([links] if isinstance(links, str | os.PathLike) else links or ())
+    ]
     places = [*networks, any_file_or_name(coordinates)]
-    others = [file for file in (label_file, None if obs_sheet else obs_file, *(file for file, _ in places)) if file]
+    others = [
+        file for file in (label_file, None if obs_sheet else obs_file, *(file for file, _ in places)) if file
+    ]
     sources, request = view_files(listed_paths(paths), others, request)
     read = [
         (table, path) for name, path in sources for table in _named(read_file(Source(path, request)), name)
@@ -142,7 +146,9 @@ def read_views(
     about = attrs.evolve(request, variables=(), reader=None, sep=None, header=None, views=tuple(tables))
     if obs_file is not None:
         sheet = () if obs_sheet is None else (obs_sheet,)
-        own = attrs.evolve(about, wanted="obs", variables=sheet, reader=None if data_reader(obs_file) else "text")
+        own = attrs.evolve(
+            about, wanted="obs", variables=sheet, reader=None if data_reader(obs_file) else "text"
+        )
         tables.insert(0, _read_obs(Source(obs_file, own)))
     if label_file is not None:
         tables.append(
@@ -166,9 +172,7 @@ def read_views(
     views.obs = join_obs(tables, views, request)
     add_networks(views, networks, places[-1], [path for _, path in sources], about)
     found = join_labels(tables, views, request)
-    return Dataset(
-        views=views, labels=found, notes=(*summary, *dict.fromkeys(request.notes)), files=files
-    )
+    return Dataset(views=views, labels=found, notes=(*summary, *dict.fromkeys(request.notes)), files=files)
 
 
 def _named(tables: list[Table], name: str | None) -> list[Table]:
