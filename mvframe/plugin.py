@@ -3,7 +3,7 @@
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.memory import require_memory
 from mvframe.compute.rows import Rows
-from mvframe.estimator import Classifier, Clusterer, Reducer
+from mvframe.estimator import Classifier, Clusterer, Reducer, Selector, Translator
 from mvframe.estimator.solving import Solution, require_solver, solve
 from mvframe.graphs.building import build_graphs
 from mvframe.io.extras import require_extra
@@ -63,6 +63,7 @@ __all__ = [
     "Reducer",
     "Rows",
     "Scaler",
+    "Selector",
     "Solution",
     "Solver",
     "Source",
@@ -70,6 +71,7 @@ __all__ = [
     "Step",
     "Table",
     "Traits",
+    "Translator",
     "View",
     "Weighting",
     "Weights",

@@ -5,5 +5,7 @@ from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.clusterer import Clusterer
 from mvframe.estimator.fit import Fit, Model
 from mvframe.estimator.reducer import Reducer
+from mvframe.estimator.selector import Selector
+from mvframe.estimator.translator import Translator
 
-__all__ = ["Classifier", "Clusterer", "Fit", "Method", "Model", "Reducer"]
+__all__ = ["Classifier", "Clusterer", "Fit", "Method", "Model", "Reducer", "Selector", "Translator"]

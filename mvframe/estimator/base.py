@@ -251,11 +251,11 @@ class Method(Configurable):
     def _adopt(self, fitted: Fitted) -> Self:
         """Replace the results of any earlier fit, all at once."""
         results = fitted.results()
-        schema, by_view = fitted.schema, fitted.preprocessor.by_view
+        schema, by_view = fitted.given_schema, fitted.preprocessor.by_view
         used = np.array([own is not None for own in by_view])
         for name in results.keys() & {"view_weights_", "sample_weights_"}:
             results[name] = pad_rows(np.transpose(results[name]), used).T  # a constant view has weight 0
-        results["view_names_"] = list(schema.names)
+        results["view_names_"] = list(fitted.schema.names)
         results["scaling_"] = [name_of(own.scaler) if own else "none" for own in by_view]
         if fitted.preprocessor.across.link_weights:
             results["link_weights_"] = dict(fitted.preprocessor.across.link_weights)

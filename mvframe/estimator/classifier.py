@@ -1,12 +1,15 @@
 """The base of methods that learn known classes."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, clone
 from sklearn.metrics import accuracy_score
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from mvframe.compute.arrays import Array
 from mvframe.estimator.base import Method
@@ -21,11 +24,38 @@ class Classifier(ClassifierMixin, Method):
     """The base of methods that learn known classes.
 
     ``data.classes()`` counts through the sorted ``classes_``, and `combine` returns a probability for each. Samples
-    whose label is None or NaN are left out of the fit, unless the class sets ``allows_unlabelled``.
+    whose label is None or NaN are left out of the fit, unless the class sets ``allows_unlabelled``. The state may hold
+    ``view_worth``, a dict of columns with a value for each view, which becomes `view_worth_`.
     """
 
     requires_y: ClassVar[bool] = True
     allows_unlabelled: ClassVar[bool] = False
+
+    def novel(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
+        """Return True for each sample that is like no training class. A method that defines this has `is_novel`."""
+        raise NotImplementedError(f"{type(self).__name__} cannot tell a novel sample.")
+
+    @property
+    def flags_novel_samples(self) -> bool:
+        """Whether the method defines `novel`."""
+        return type(self).novel is not Classifier.novel
+
+    @available_if(lambda model: model.flags_novel_samples)
+    def is_novel(self, X: Any) -> Any:
+        """Return True for each sample in ``X`` that is like no training class; lazily, for Dask arrays."""
+        views = self._match(X)
+        state, novel = self._fitted.state, clone(self).novel
+        return self._apply(views, lambda *both: novel(state, *both), [], bool)
+
+    @property
+    def view_worth_(self) -> pd.DataFrame:
+        """What each view is worth, if the method measures that. A view that the fit left out has NaN."""
+        check_is_fitted(self)
+        if "view_worth" not in self._fitted.state:
+            raise AttributeError(f"{type(self).__name__} does not measure what each view is worth.")
+        names = pd.Index(self.view_names_, name="view")
+        used = names[list(self._fitted.preprocessor.used)]
+        return pd.DataFrame(self._fitted.state["view_worth"], used).reindex(names)
 
     def predict_proba(self, X: Any) -> Any:
         """Return each sample's probability of each of ``classes_``; lazily, for Dask arrays."""

@@ -19,6 +19,8 @@ from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.clusterer import Clusterer
 from mvframe.estimator.fitted import Fitted
 from mvframe.estimator.format1 import matches_sample, migrated
+from mvframe.estimator.selector import Selector
+from mvframe.estimator.translator import Translator
 from mvframe.preprocessing.across import AcrossSteps
 from mvframe.views.container import Views
 from mvframe.views.fingerprint import fingerprint
@@ -97,6 +99,26 @@ class Fit:
     @property
     def classifies(self) -> bool:
         return isinstance(self.model, Classifier)
+
+    @property
+    def translates(self) -> bool:
+        return isinstance(self.model, Translator)
+
+    @property
+    def feature_scores(self) -> pd.Series | None:
+        """The cross-validated R2 of each feature of a predicted view."""
+        return self.model.feature_scores_ if isinstance(self.model, Translator) else None
+
+    @property
+    def panel(self) -> pd.DataFrame | None:
+        """The features that a classifier picked."""
+        return self.model.features_ if isinstance(self.model, Selector) else None
+
+    @property
+    def view_worth(self) -> pd.DataFrame | None:
+        """What each view is worth to a classifier."""
+        measured = isinstance(self.model, Classifier) and "view_worth" in self.fitted.state
+        return self.model.view_worth_ if measured else None
 
     @property
     def embeds_new_samples(self) -> bool:
@@ -193,6 +215,11 @@ class Fit:
 def embeds_new_samples(model: BaseEstimator) -> bool:
     """Whether one of our models, or any of scikit-learn's, has a `transform` that can be called."""
     return isinstance(model, _Transforms) and (not isinstance(model, Method) or model.takes_new_samples)
+
+
+def keep_examples(model: Method, examples: dict[str, Array]) -> None:
+    """Let a fitted model, and its file, hold the embedding and the labels of some training samples."""
+    model._adopt(attrs.evolve(model._fitted, examples=examples))
 
 
 def restored(model: Method, plain: dict[str, Any], file_format: int) -> Method:

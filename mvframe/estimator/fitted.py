@@ -16,6 +16,7 @@ from mvframe.preprocessing.screening import screened_as_new
 from mvframe.preprocessing.view_preprocessor import ViewPreprocessor
 from mvframe.views.container import Views
 from mvframe.views.schema import Schema
+from mvframe.views.selection import Selection
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -29,7 +30,14 @@ class Fitted:
     fingerprint: list[int] | None
     originals: Array | None = None  # each sample's first copy, if the state has rows for those only
     across_fingerprint: list[int] = attrs.Factory(list)  # of the batches and links
+    selection: Selection | None = None  # if `schema` describes only a part of the training views
+    examples: dict[str, Array] | None = None  # the `points` and `labels` of some embedded training samples
     sampled_fingerprint: Array | None = None  # all that a format-1 file has
+
+    @property
+    def given_schema(self) -> Schema:
+        """All the views and columns that the fit was given."""
+        return self.schema if self.selection is None else self.selection.whole
 
     def results(self) -> dict[str, Any]:
         """The part of the state that is for the user."""
@@ -40,6 +48,8 @@ class Fitted:
         """New data in the fitted views and columns, with its warnings given: once, however often it comes back."""
         if isinstance(X, Views) and X.matched_to is self.schema and len(X):
             return X
+        if self.selection is not None:
+            X, split = self.selection.match(X, split, model), None
         views = self.schema.match(X, split, model, self._stand_ins() if align_features else None)
         views = screened_as_new(self.preprocessor, views)
         views.matched_to = self.schema
@@ -56,6 +66,7 @@ class Fitted:
         return _fields(
             self,
             schema=_fields(self.schema),
+            selection=self.selection and _fields(self.selection, whole=_fields(self.selection.whole)),
             preprocessor=_fields(self.preprocessor, by_view=by_view, across=across),
         )
 
@@ -64,7 +75,13 @@ class Fitted:
         by_view = [own and ViewPreprocessor.from_plain(own) for own in plain["preprocessor"]["by_view"]]
         across = AcrossSteps.from_plain(**plain["preprocessor"].get("across", {}))
         preprocessor = Preprocessor(**plain["preprocessor"] | {"by_view": by_view, "across": across})
-        return attrs.evolve(cls(**plain), schema=Schema(**plain["schema"]), preprocessor=preprocessor)
+        selection = plain.get("selection")
+        return attrs.evolve(
+            cls(**plain),
+            schema=Schema(**plain["schema"]),
+            preprocessor=preprocessor,
+            selection=selection and Selection(**selection | {"whole": Schema(**selection["whole"])}),
+        )
 
 
 def _fields(record: Any, **changes: Any) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 
 from mvframe.compute.arrays import Array
 from mvframe.evaluation.scores import class_codes
+from mvframe.parts.classes import refuse_measurements
 from mvframe.views import Views
 from mvframe.views.labels import aligned_labels
 from mvframe.views.schema import as_views
@@ -29,7 +30,8 @@ def labelled_views(X: Any, y: Any) -> tuple[Views, Array]:
     if y is None:
         raise ValueError("A comparison scores against known classes, but y is None.")
     views = as_views(X)[0]
-    classes = class_codes(y if isinstance(y, list | tuple) else aligned_labels(y, views), len(views))
+    labels = np.asarray(y, object) if isinstance(y, list | tuple) else np.asarray(aligned_labels(y, views))
+    classes = class_codes(labels, len(views))
     sizes = np.bincount(classes[classes >= 0])
     if len(sizes) < 2:
         raise ValueError("The labels have only one class; a comparison needs at least two.")
@@ -38,6 +40,7 @@ def labelled_views(X: Any, y: Any) -> tuple[Views, Array]:
             f"The labels look like ids or measurements rather than classes: {np.sum(sizes == 1)} of their "
             f"{len(sizes)} values occur only once."
         )
+    refuse_measurements(labels.ravel())
     return views, classes
 
 

@@ -30,6 +30,7 @@ def mvframe_parts() -> Parts:
         "scaler": {
             "auto": "mvframe.preprocessing.scalers.auto:Auto",
             "clr": "mvframe.preprocessing.scalers.logarithms:CentredLogRatio",
+            "columnwise": "mvframe.preprocessing.scalers.columnwise:Columnwise",
             "log": "mvframe.preprocessing.scalers.logarithms:Log",
             "lognorm": "mvframe.preprocessing.scalers.logarithms:LogNorm",
             "mixed": "mvframe.preprocessing.scalers.plain:Mixed",

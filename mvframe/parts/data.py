@@ -15,6 +15,7 @@ from mvframe.compute.rows import Rows
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
 from mvframe.numerics.summary import Summary
+from mvframe.parts.classes import refuse_measurements
 from mvframe.parts.spelling import mention
 
 T = TypeVar("T")
@@ -142,6 +143,7 @@ def class_names_in(y: Array | None, where: str = "") -> Array:
         raise ValueError("A supervised method or graph requires y to be passed, but the target y is None.")
     if y.ndim != 1:
         raise ValueError(f"y must hold one class label per sample, but has shape {y.shape}.")
+    refuse_measurements(y)
     names = pd.factorize(y, sort=True)[1]
     if names.dtype.kind == "f" and not (np.isfinite(names) & (names == np.rint(names))).all():
         raise ValueError("Unknown label type: y is continuous, but class labels are needed.")

@@ -43,15 +43,19 @@ class Schema:
         """Return new data with the fitted views and columns, in their order. ``model`` is for messages."""
         if is_wide(X):
             return self._match_wide(X, split, model, stand_ins)
+        return self.arrange(*self.identify(X, model), model, stand_ins)
+
+    def identify(self, X: Any, model: str) -> tuple[Views, list[int]]:
+        """Join a collection of views, and find the position of each among the fitted ones."""
         if isinstance(X, Views):
             if len(X) == 0:
                 raise ValueError(f"{model} was given 0 samples, while a minimum of 1 is required.")
-            return self.arrange(X, self._positions(X.names, is_dict=False), model, stand_ins)
+            return X, self._positions(X.names, is_dict=False)
         tables = named(X)
         positions = dict(zip(tables, self._positions(list(tables), isinstance(X, Mapping)), strict=True))
         given = {name: table for name, table in tables.items() if table is not None}
         views = Views(X if len(given) == len(tables) else given)
-        return self.arrange(views, [positions[name] for name in views.names], model, stand_ins)
+        return views, [positions[name] for name in views.names]
 
     def arrange(
         self, views: Views, positions: Sequence[int], model: str, stand_ins: StandIns = None

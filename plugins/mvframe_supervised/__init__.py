@@ -7,4 +7,10 @@ import mvframe
 
 @mvframe.hookimpl
 def mvframe_parts() -> Mapping[str, Mapping[str, str]]:
-    return {}
+    return {
+        "method": {
+            "panel": "mvframe_supervised.panel:Panel",
+            "stack": "mvframe_supervised.stack:Stack",
+            "translate": "mvframe_supervised.translate:Translate",
+        }
+    }

@@ -1,0 +1,124 @@
+"""The base of classifiers that pick a few features and then need only those."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import attrs
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from mvframe.compute.arrays import Array
+from mvframe.estimator.base import Method
+from mvframe.estimator.classifier import Classifier
+from mvframe.estimator.fitted import Fitted
+from mvframe.estimator.narrowing import fit_on_part
+from mvframe.parts.data import Data, class_names_in
+from mvframe.parts.interfaces import State
+from mvframe.parts.slots import slot
+from mvframe.parts.validators import check_options
+from mvframe.views.container import Views
+from mvframe.views.labels import aligned_labels
+from mvframe.views.schema import as_views
+from mvframe.views.selection import Selection
+from mvframe.views.wide import is_wide
+
+
+class Selector(Classifier):
+    """The base of classifiers that pick a few features and then need only those.
+
+    `choose` sees all the features. The chosen ones are then prepared anew, as if there were no others, for
+    `learn`, `encode` and `combine`. So the default scaling is "columnwise", in which no feature depends on another.
+    """
+
+    needs_columns: ClassVar[bool] = True
+
+    scaling: Any = slot("scaler", "core.columnwise", per_view=True)
+
+    def choose(self, data: Data, /) -> State:
+        """Return a state with ``columns``: for each view, the sorted positions of the features to keep.
+
+        Blocks may be sparse, and samples may lack views. The other entries are added, once the fit is done, to
+        the state from `learn`. That may hold ``slopes``, chosen features by classes, for `features_`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define choose(data).")
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Choose features from the views in ``X``, and learn the classes ``y`` from them."""
+        check_options(self)
+        views, whole = as_views(X, self.views)
+        views, labels = self._training_samples(views, aligned_labels(y, views, wide=is_wide(X)))
+        shared = {name: value for name, value in self.get_params(deep=False).items() if name in _SHARED}
+        first = _FirstPass(**shared | {"views": None}, selector=self).fit(views, labels)._fitted
+        choice, used = dict(first.state), first.preprocessor.used
+        features = {v: own for v, own in zip(used, choice.pop("columns"), strict=True) if len(own)}
+        selection = Selection(whole=whole, views=list(features), features=features)
+        part = selection.take(views, range(len(views.names)), type(self).__name__)
+        # The scalers are those of the whole views, which the chosen features need not resemble.
+        scalers = {"scaling": [used[view].scaler for view in features]}
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the first pass gave them
+            fitted = fit_on_part(self, part, labels, selection, scalers)
+        return self._adopt(attrs.evolve(fitted, state={**fitted.state, **choice}))
+
+    @property
+    def features_(self) -> pd.DataFrame:
+        """The chosen features, strongest first: their ``view``, ``feature``, ``weight`` and ``class``.
+
+        A feature without a name goes by its position. Its weight is what one standard deviation adds to the log
+        odds of that class, which is the one that it changes most.
+        """
+        check_is_fitted(self)
+        return _feature_table(self._fitted)
+
+    def _match(self, X: Any) -> Views:
+        views = super()._match(X)
+        if blank := np.count_nonzero(~views.unmasked.any(axis=1)):
+            warnings.warn(
+                f"{blank:,} samples have none of the views that {type(self).__name__} uses, {views.names}. Their "
+                "probabilities are only how common each class is.",
+                stacklevel=3,
+            )
+        return views
+
+    def _check_presence(self, present: Array, ids: Array, names: Sequence[str]) -> None:
+        """A sample may well have only views from which nothing was chosen."""
+        if not self.allows_missing:
+            super()._check_presence(present, ids, names)
+
+
+_SHARED = frozenset(attrs.fields_dict(Method))
+
+
+class _FirstPass(Method):
+    """Prepares all the features for a selector's choice."""
+
+    allows_missing: ClassVar[bool] = True
+    accepts_sparse: ClassVar[bool] = True
+    needs_columns: ClassVar[bool] = True
+
+    scaling: Any = slot("scaler", "core.columnwise", per_view=True)
+    selector: Selector
+
+    def learn(self, data: Data, /) -> State:
+        return self.selector.choose(attrs.evolve(data, class_names=class_names_in(data.y)))
+
+
+def _feature_table(fitted: Fitted) -> pd.DataFrame:
+    selection, state = fitted.selection, fitted.state
+    assert selection is not None and selection.features is not None
+    whole = selection.whole
+    table = pd.DataFrame(
+        [
+            (whole.names[view], name if whole.columns[view] else position)
+            for view, positions in selection.features.items()
+            for name, position in zip(selection.names(view), positions.tolist(), strict=True)
+        ],
+        columns=["view", "feature"],
+    )
+    slopes = state.get("slopes", np.full((len(table), len(state["classes_"])), np.nan))
+    # With two classes the slopes are each other's negatives, and the class that a feature rises in is named.
+    marked = (slopes if slopes.shape[1] == 2 else np.abs(slopes)).argmax(axis=1)
+    table = table.assign(weight=slopes[np.arange(len(table)), marked])
+    table["class"] = state["classes_"][marked]
+    return table.sort_values("weight", key=np.abs, ascending=False, kind="stable", ignore_index=True)
