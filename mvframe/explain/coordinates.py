@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mvframe.compute.arrays import Array, Matrix, scale_rows, squared_norms
+from mvframe.compute.arrays import Array, Matrix, scale_rows, squared_norms, unit_rows
 from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit, Method
 from mvframe.numerics import principal_axes
@@ -75,6 +75,21 @@ def encoder(fit: Fit, reference: Views) -> Callable[[Views], list[Array]]:
         return codes
 
     return scores
+
+
+def sample_points(fit: Fit, views: Views, rows: Array | None = None) -> Array:
+    """The embedding of ``views[rows]``; from a method that gives none, the principal components of all views."""
+    if fit.has_embedding(views):
+        return fit.embedding(views, rows)
+    sample = views if rows is None else views[rows]
+    if has_own_codes(fit):
+        codes = fit.codes(sample)
+    else:
+        codes = [
+            unit_rows(compact_coordinates(own, _STAND_IN_WIDTH)) for own in fit.prepared(sample).values()
+        ]
+    scores = leading_scores(Rows.of(unit_rows(np.nan_to_num(np.hstack(codes)))), _STAND_IN_WIDTH)
+    return scores if scores.shape[1] else np.zeros((len(sample), 1))  # one sample has no directions
 
 
 def _projected(rows: Rows, axes: Array) -> Array:

@@ -12,7 +12,7 @@ from scipy import stats
 from mvframe.estimator import Fit, Model
 from mvframe.explain.facts import is_amount, obs_column, seen_by_model
 from mvframe.explain.relations import warn_if_supervised
-from mvframe.io.extras import require_extra
+from mvframe.parts.extras import require_extra
 from mvframe.views import Views
 from mvframe.views.wide import first_few
 

@@ -5,22 +5,31 @@ from mvframe.plots.explanations import (
     features,
     retrieval,
     suspect_rows,
+    variance_explained,
     view_agreement,
     view_shares,
 )
 from mvframe.plots.fits import affinity, convergence, eigenvalue_gaps, sample_weights, view_weights
-from mvframe.plots.maps import embedding, view_tsne
+from mvframe.plots.heatmap import markers
+from mvframe.plots.maps import embedding, tissue, umap, view_tsne
+from mvframe.plots.outcomes import confusion, survival
 
 __all__ = [
     "affinity",
     "cluster_stability",
+    "confusion",
     "convergence",
     "eigenvalue_gaps",
     "embedding",
     "features",
+    "markers",
     "retrieval",
     "sample_weights",
+    "survival",
     "suspect_rows",
+    "tissue",
+    "umap",
+    "variance_explained",
     "view_agreement",
     "view_shares",
     "view_tsne",

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import hsv_to_rgb
+from matplotlib.colors import hsv_to_rgb, to_rgba_array
 
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit
@@ -14,6 +14,7 @@ from mvframe.estimator import Fit
 T = TypeVar("T")
 
 BLUE, ORANGE, GREY = "#1f77b4", "#e8710a", "#b8b8b8"
+_VIEW_COLORS = ["#332288", "#2a8f7f", "#cc6677", "#999933", "#aa4499", "#3d94c6", "#882255", "#117733"]
 _LONGEST_NAME = 30
 _MOST_TICKS = 40
 
@@ -52,6 +53,12 @@ def palette(count: int) -> Array:
     return hsv_to_rgb(np.column_stack([hues, 0.9 - 0.4 * (steps % 2), 0.95 - 0.17 * (steps % 3)]))
 
 
+def view_colors(names: Sequence[str]) -> dict[str, Array]:
+    """Each view's colour, from its place among all the model's views. They are not the colours of classes."""
+    few = len(names) <= len(_VIEW_COLORS)
+    return dict(zip(names, to_rgba_array(_VIEW_COLORS)[:, :3] if few else palette(len(names)), strict=False))
+
+
 def ticks(names: Sequence[object]) -> tuple[range, list[str]]:
     """The positions and texts of as many of these names as an axis can hold."""
     positions = range(0, len(names), max(-(-len(names) // _MOST_TICKS), 1))
@@ -70,7 +77,7 @@ def bars(ax: Axes | None, names: Iterable[object], values: Any, xlabel: str, col
     return ax
 
 
-def legend(ax: Axes, handles: Sequence[Any], names: Iterable[object]) -> None:
+def legend(ax: Axes, handles: Sequence[Any], names: Iterable[object], title: str | None = None) -> None:
     """A legend beside the axes, where it hides no data."""
     box = ax.legend(
         handles,
@@ -79,6 +86,9 @@ def legend(ax: Axes, handles: Sequence[Any], names: Iterable[object]) -> None:
         bbox_to_anchor=(1, 1),
         frameon=False,
         fontsize="small",
+        title=title,
+        title_fontsize="small",
+        alignment="left",
     )
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set_text(plain(name))  # `legend` itself may drop a name that starts with an underscore

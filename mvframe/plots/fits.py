@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mvframe.estimator import Fit, Model
 from mvframe.explain.sampling import some_rows
-from mvframe.plots.drawing import BLUE, GREY, ORANGE, axes, bars, required, ticks
+from mvframe.plots.drawing import BLUE, GREY, ORANGE, axes, bars, required, ticks, view_colors
 
 _AFFINITY_CELLS = 200  # along each side
 _MOST_NAMED_CLUSTERS = 20
@@ -18,7 +18,8 @@ _MOST_GAPS = 30
 def view_weights(model: Model, *, ax: Axes | None = None) -> Axes:
     """Draw a model's ``view_weights_`` as bars."""
     fit = Fit.of(model)
-    return bars(ax, fit.view_names, required(fit.findings.view_weights, fit, "view_weights_"), "Weight")
+    weights = required(fit.findings.view_weights, fit, "view_weights_")
+    return bars(ax, fit.view_names, weights, "Weight", list(view_colors(fit.view_names).values()))
 
 
 def convergence(model: Model, *, ax: Axes | None = None) -> Axes:
@@ -73,12 +74,12 @@ def sample_weights(model: Model, *, ax: Axes | None = None) -> Axes:
     fit = Fit.of(model)
     weights = required(fit.findings.sample_weights, fit, "sample_weights_")
     ax, rng = axes(ax), np.random.default_rng(0)
-    for view, column in enumerate(weights.T):
+    for view, (column, color) in enumerate(zip(weights.T, view_colors(fit.view_names).values(), strict=True)):
         given = column[column > 0]
         given = given[some_rows(len(given), _WEIGHT_DOTS)]
         heights = view + rng.uniform(-0.3, 0.3, len(given))
-        colors = np.where(given < 0.5, ORANGE, BLUE)
-        ax.scatter(given, heights, c=colors, s=10, alpha=0.6, linewidths=0, rasterized=len(given) > 200)
+        ax.scatter(given, heights, color=color, s=10, alpha=0.6, linewidths=0, rasterized=len(given) > 200)
+    ax.axvline(0.5, color=GREY, linewidth=0.8, linestyle="--")
     ax.set_yticks(*ticks(fit.view_names))
     ax.set(xlabel="Weight of each sample's row", xlim=(0, 1.02), ylim=(weights.shape[1] - 0.5, -0.5))
     return ax

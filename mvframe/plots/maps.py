@@ -1,12 +1,12 @@
 """Samples as points."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
-from matplotlib.lines import Line2D
 from scipy import sparse
 from sklearn.manifold import TSNE
 
@@ -14,44 +14,108 @@ from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import Rows
 from mvframe.compute.threads import cores
 from mvframe.estimator import Fit, Model
+from mvframe.explain.coordinates import sample_points
 from mvframe.explain.sampling import check_count, sampled_rows, some_rows
 from mvframe.numerics.axes import compact_coordinates
-from mvframe.plots.drawing import BLUE, GREY, axes, legend, palette, plain
+from mvframe.parts.extras import require_extra
+from mvframe.parts.spelling import mention
+from mvframe.plots.coloring import column_of, draw_points, per_sample
+from mvframe.plots.drawing import plain
 from mvframe.views import Views
-from mvframe.views.labels import aligned_labels
 
 _MOST_POINTS = 50_000
-_MOST_LEGEND_ENTRIES = 18
 _TSNE_WIDTH = 50
+_UMAP_NEIGHBORS = 15
+_FEWEST_FOR_UMAP = 5
+_TISSUE_INK = 20_000  # so that neighbouring cells nearly touch
 
 
-def embedding(Z: Any, labels: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Draw the samples at their first two components.
+def embedding(
+    Z: Any, labels: Any = None, *, components: Sequence[int | str] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the samples at two components.
 
     Parameters
     ----------
-    Z : array with one row per sample
-        An embedding. A single column is spread out vertically. Above 50,000 rows, a fixed random choice of
-        that many is drawn.
-    labels : array of one value per sample, optional
-        Classes or clusters to colour by, as numbers or text. Samples with None or NaN are grey.
+    Z : array or data frame with one row per sample
+        An embedding. A frame's column names label the axes. A single column is spread out vertically. Above
+        50,000 rows, a fixed random choice of that many is drawn.
+    labels : one value per sample, optional
+        Classes, clusters or measurements to colour by. Samples with None or NaN are grey. If ``Z`` and the
+        labels both have ids they are matched by id, and otherwise by position.
+    components : pair of int or str, optional
+        The columns to draw, by position from 0 or by name. None takes the first two.
     ax : Axes, optional
         Where to draw.
     """
-    Z = Z if sparse.issparse(Z) else np.asarray(Z)
-    Z = Z[:, None] if Z.ndim == 1 else Z
-    if sparse.issparse(Z) or Z.ndim != 2 or 0 in Z.shape:
-        raise ValueError(f"Z must be one dense embedding, samples by components, but has shape {Z.shape}.")
-    rows = some_rows(len(Z), _MOST_POINTS)
-    points, flat = Z[rows, :2], Z.shape[1] == 1
-    if flat:
+    if sparse.issparse(Z) or np.ndim(Z) not in (1, 2) or 0 in np.shape(Z):
+        raise ValueError(
+            f"Z must be one dense embedding, samples by components, but has shape {np.shape(Z)}."
+        )
+    frame = pd.DataFrame(Z if isinstance(Z, pd.DataFrame | pd.Series) else np.asarray(Z))
+    chosen = range(min(frame.shape[1], 2)) if components is None else _positions(components, frame.columns)
+    rows = some_rows(len(frame), _MOST_POINTS)
+    points = frame.iloc[rows, chosen].to_numpy(float)
+    names = [plain(name) if isinstance(name, str) else f"Column {name}" for name in frame.columns[chosen]]
+    if flat := len(chosen) == 1:
         points = np.column_stack([points, np.random.default_rng(1).random(len(rows))])
-    ax = _draw_points(points, _per_sample(labels, len(Z)), rows, ax)
-    ax.set(xlabel="Component 1", ylabel="Spread out at random" if flat else "Component 2")
+    ax = draw_points(points, per_sample(labels, frame.index), rows, ax)
+    ax.set(xlabel=names[0], ylabel="Spread out at random" if flat else names[1])
     if flat:
         ax.set_yticks([])
-    if len(rows) < len(Z):
-        ax.set_title(f"{len(rows):,} of {len(Z):,} samples", fontsize="medium")
+    if len(rows) < len(frame):
+        ax.set_title(f"{len(rows):,} of {len(frame):,} samples", fontsize="medium")
+    return ax
+
+
+def umap(model: Model, X: Any, color: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw a UMAP of all samples, from all components. It needs the ``umap`` extra.
+
+    The last layout is kept, so that the same map in other colours comes at once.
+
+    Parameters
+    ----------
+    model : fitted method
+        Any. One that gives no components is mapped by the principal components of the joined views.
+    X : views
+        Samples in any form that the model takes.
+    color : str, or one value per sample, optional
+        A column of ``obs``, a feature such as "CD4" or "protein:CD4", or values. None takes the model's clusters.
+    ax : Axes, optional
+        Where to draw.
+    """
+    require_extra("umap", "umap")
+    fit = Fit.of(model)
+    views = fit.match(X)
+    if len(views) < _FEWEST_FOR_UMAP:
+        raise ValueError(f"A UMAP needs at least {_FEWEST_FOR_UMAP} samples; got {len(views)}.")
+    if color is None and (fit.clusters or fit.classifies):
+        color = pd.Series(fit.labels(views), name="cluster" if fit.clusters else "class")
+    labels, points = column_of(views, color), sample_points(fit, views).astype(np.float32)
+    ax = draw_map(_umap_layout(points.tobytes(), len(points)), labels, np.arange(len(points)), ax)
+    ax.set(xlabel="UMAP 1", ylabel="UMAP 2")
+    return ax
+
+
+def tissue(X: Any, color: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw the samples where they lie, at the first two of their ``coordinates``.
+
+    Parameters
+    ----------
+    X : Views
+        Samples with coordinates.
+    color : str, or one value per sample, optional
+        A column of ``obs``, a feature, or values such as ``model.labels_``.
+    ax : Axes, optional
+        Where to draw.
+    """
+    if not isinstance(X, Views) or X.coordinates is None or X.coordinates.shape[1] < 2:
+        raise ValueError(
+            f"A tissue map needs views with two coordinates for each sample. Give {mention('coordinates')}."
+        )
+    ax = draw_points(X.coordinates[:, :2], column_of(X, color), np.arange(len(X)), ax, _TISSUE_INK)
+    ax.set(aspect="equal", xticks=[], yticks=[])
+    ax.spines[:].set_visible(False)
     return ax
 
 
@@ -75,8 +139,8 @@ def view_tsne(
         Samples in any form that the model takes.
     view : str or int
         The view's name or position.
-    labels : array of one value per sample, optional
-        Classes or clusters to colour by.
+    labels : str, or one value per sample, optional
+        What to colour by: a column of ``obs``, a feature, or values.
     after : bool
         True maps the view's codes, and False its scaled features.
     max_samples : int
@@ -86,9 +150,7 @@ def view_tsne(
     """
     fit = Fit.of(model)
     views = fit.match(X)
-    labels = _per_sample(
-        aligned_labels(labels, views) if isinstance(labels, pd.Series) else labels, len(views)
-    )
+    labels = column_of(views, labels)
     if view not in views.names and view not in range(len(views.names)):
         raise ValueError(f"There is no view {view!r}. The model has {views.names}.")
     position = views.names.index(view) if isinstance(view, str) else view
@@ -96,7 +158,7 @@ def view_tsne(
         raise ValueError(f"View {views.names[position]!r} is constant or absent, so there is nothing to map.")
     check_count("max_samples", max_samples)
     values, rows = view_values(fit, views, position, after, max_samples)
-    ax = draw_tsne(tsne_points(values), labels, rows, ax)
+    ax = draw_map(tsne_points(values), labels, rows, ax)
     ax.set_title(f"{plain(views.names[position])}: {'after' if after else 'before'}", fontsize="medium")
     return ax
 
@@ -120,50 +182,25 @@ def tsne_points(values: Matrix) -> Array:
         return tsne.fit_transform(x / np.abs(x).max())
 
 
-def draw_tsne(points: Array, labels: Array | None, rows: Array, ax: Axes | None) -> Axes:
-    ax = _draw_points(points, labels, rows, ax)
+def draw_map(points: Array, labels: pd.Series | None, rows: Array, ax: Axes | None) -> Axes:
+    """Points on axes whose units mean nothing."""
+    ax = draw_points(points, labels, rows, ax)
     ax.set(xticks=[], yticks=[])
     return ax
 
 
-def _draw_points(points: Array, labels: Array | None, rows: Array, ax: Axes | None) -> Axes:
-    """Colours come from all ``labels``, so that a class keeps its colour whichever ``rows`` are drawn."""
-    ax = axes(ax)
-    order = np.random.default_rng(0).permutation(len(rows))  # or the last class would cover the others
-    colors = np.array([to_rgb(BLUE)])
-    if labels is not None:
-        codes, classes = classes_of(labels)
-        key = np.vstack([palette(len(classes)), to_rgb(GREY)])  # the code -1 takes the last
-        order = order[np.argsort(codes[rows][order] >= 0, kind="stable")]  # grey goes underneath
-        colors = key[codes[rows][order]]
-        _legend(ax, classes, key, bool((codes < 0).any()))
-    size = float(np.clip(8000 / len(rows), 1.5, 24))
-    x, y = points[order].T
-    ax.scatter(x, y, c=colors, s=size, alpha=0.8, linewidths=0, rasterized=len(rows) > 200)
-    return ax
+@lru_cache(maxsize=1)
+def _umap_layout(content: bytes, n: int) -> Array:
+    points = np.frombuffer(content, np.float32).reshape(n, -1).copy()
+    layout = require_extra("umap", "umap").UMAP(min(_UMAP_NEIGHBORS, n - 1), random_state=0, n_jobs=1)
+    return layout.fit_transform(points)
 
 
-def classes_of(labels: Array) -> tuple[Array, list[str]]:
-    """Each sample's class as 0, 1, ..., with -1 where it is missing, and the sorted classes as text."""
-    codes, classes = pd.factorize(labels, sort=True)
-    return codes, [str(name).removesuffix(".0") if isinstance(name, float) else str(name) for name in classes]
-
-
-def _per_sample(labels: Any, n: int) -> Array | None:
-    if labels is None:
-        return None
-    values = np.asarray(labels, object if isinstance(labels, list | tuple) else None)  # NaN must stay NaN
-    if values.shape not in ((n,), (n, 1)):
-        raise ValueError(f"labels must hold one label for each of the {n} samples, not shape {values.shape}.")
-    return values.ravel()
-
-
-def _legend(ax: Axes, classes: list[str], key: Array, some_missing: bool) -> None:
-    shown = len(classes) if len(classes) <= _MOST_LEGEND_ENTRIES else 10
-    entries: list[tuple[str, Any]] = list(zip(classes[:shown], key, strict=False))
-    if shown < len(classes):
-        entries.append((f"and {len(classes) - shown:,} more", "none"))
-    if some_missing:
-        entries.append(("no label", GREY))
-    dots = [Line2D([], [], marker="o", linestyle="", color=color) for _, color in entries]
-    legend(ax, dots, [name for name, _ in entries])
+def _positions(components: Sequence[int | str], columns: pd.Index) -> list[int]:
+    known: dict[int | str, int] = {place: place for place in range(len(columns))}
+    known |= {name: place for place, name in enumerate(columns) if isinstance(name, str)}
+    if np.shape(components) != (2,) or any(one not in known for one in components):
+        raise ValueError(
+            f"components must be two of the {len(columns)} columns, by name or by position from 0; got {components!r}."
+        )
+    return [known[one] for one in components]

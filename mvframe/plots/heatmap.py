@@ -1,0 +1,168 @@
+"""The markers of the clusters, sample by sample, under tracks of what else is known."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch
+
+from mvframe.compute.arrays import Array, reciprocal
+from mvframe.estimator import Fit, Model
+from mvframe.explain.contrasts import gathered
+from mvframe.explain.facts import obs_column
+from mvframe.explain.features import marking_features
+from mvframe.explain.sampling import check_count, some_rows
+from mvframe.plots.coloring import classes_of, needs_a_scale, scale_of
+from mvframe.plots.drawing import axes, legend, palette, plain, view_colors
+from mvframe.views import Views
+
+_MOST_SAMPLES = 1000
+_MOST_NAMED_ROWS = 80
+_MOST_NAMED_CLUSTERS = 20
+_MOST_NAMED_VALUES = 8
+_LIMIT = 2.5  # standard deviations
+_UNKNOWN = to_rgb("white")
+_TRACK_SCALES = ["Greens", "Purples", "Oranges"]
+
+Key = list[tuple[str, Any]]  # the texts and colours of a legend
+
+
+def markers(
+    model: Model, X: Any, *, top: int = 2, tracks: str | Sequence[str] = (), ax: Axes | None = None
+) -> Axes:
+    """Draw a heat map of the features that are highest in each cluster, with a column for each sample.
+
+    Colours are z-scores of the features as the model scales them. A sample that lacks the view is grey.
+
+    Parameters
+    ----------
+    model : fitted method
+        One that clusters or classifies.
+    X : views
+        Samples in any form that the model takes. Above 1,000, a fixed random choice is drawn.
+    top : int
+        The most features for each cluster and view.
+    tracks : str or list of str
+        Columns of ``obs`` to show as coloured strips above the map.
+    ax : Axes, optional
+        Where to draw.
+    """
+    check_count("top", top)
+    fit = Fit.of(model)
+    views = fit.match(X)
+    labels = fit.labels(views)
+    found = marking_features(fit, views, labels, top, signed=True)
+    return draw_markers(fit, views, labels, found, [tracks] if isinstance(tracks, str) else tracks, ax)
+
+
+def draw_markers(
+    fit: Fit, views: Views, labels: Array, found: pd.DataFrame, tracks: Sequence[str], ax: Axes | None
+) -> Axes:
+    """``found`` is from `marking_features`. Each feature is shown with the cluster that it marks best."""
+    found = found[found["correlation"] > 0].sort_values("correlation", ascending=False, kind="stable")
+    found = found.drop_duplicates(["view", "position"]).sort_values("cluster", kind="stable")
+    if found.empty:
+        raise ValueError(
+            "No feature is higher in one cluster than in the others, so there is nothing to draw."
+        )
+    codes, clusters = classes_of(labels)
+    rows = some_rows(len(views), _MOST_SAMPLES)
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    strips, key = _tracks(views, tracks, rows)
+    strips.append(palette(len(clusters))[codes[rows]])
+
+    ax, n, height = axes(ax), len(rows), max(len(found) / 30, 1)
+    colormap = colormaps["RdBu_r"].with_extremes(bad="#d9d9d9")
+    scores = _z_scores(fit, views, found, rows)
+    image = ax.imshow(
+        scores, colormap, vmin=-_LIMIT, vmax=_LIMIT, extent=(0, n, len(found), 0), interpolation="nearest"
+    )
+    top = -0.3 - height * len(strips)
+    ax.imshow(np.array(strips), extent=(0, n, -0.3, top), interpolation="nearest")
+    ax.set(aspect="auto", xlim=(0, n), ylim=(len(found), top))
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+
+    kind = "cluster" if fit.clusters else "class"
+    colors = view_colors(fit.view_names)
+    _name_rows(ax, [*tracks, kind], top + height * (np.arange(len(strips)) + 0.5), found, colors)
+    _name_clusters(ax, clusters, np.bincount(codes[rows], minlength=len(clusters)))
+    ax.set_xlabel(f"{n:,}{f' of {len(views):,}' if n < len(views) else ''} samples, by {kind}")
+    key += [
+        ("View", "none"),
+        *((name, color) for name, color in colors.items() if name in set(found["view"])),
+    ]
+    legend(ax, [Patch(color=color) for _, color in key], [text for text, _ in key])
+    for text, (_, color) in zip(ax.get_legend().get_texts(), key, strict=True):  # type: ignore[union-attr]
+        text.set_fontweight("bold" if isinstance(color, str) else "normal")  # a heading has the colour "none"
+    ax.figure.colorbar(image, ax.inset_axes((1.03, 0, 0.18, 0.02)), orientation="horizontal", label="z-score")
+    return ax
+
+
+def _z_scores(fit: Fit, views: Views, found: pd.DataFrame, rows: Array) -> Array:
+    scores = np.full((len(found), len(rows)), np.nan)
+    for view, scaled in fit.scaled(views).items():
+        own, has = (found["view"] == views.names[view]).to_numpy(), views.present[rows, view]
+        if own.any() and has.any():
+            values = gathered(scaled, rows[has], found["position"].to_numpy()[own])
+            scores[np.ix_(own, has)] = ((values - values.mean(axis=0)) * reciprocal(values.std(axis=0))).T
+    return scores
+
+
+def _tracks(views: Views, names: Sequence[str], rows: Array) -> tuple[list[Array], Key]:
+    """A strip of colours for each column of obs, and their key. No two tracks share colours, while they last."""
+    strips, key, n_scales, n_classes = [], [], 0, 0
+    swatches = np.vstack([colormaps[name](np.arange(8))[:, :3] for name in ("Set2", "Accent", "Set1")])
+    for name in names:
+        values, entries = obs_column(views, name), []
+        if needs_a_scale(values):
+            numbers = values.to_numpy(float, na_value=np.nan)
+            scale = scale_of(numbers, _TRACK_SCALES[n_scales % len(_TRACK_SCALES)])
+            strips.append(
+                np.where(np.isnan(numbers[rows, None]), _UNKNOWN, scale.to_rgba(numbers[rows])[:, :3])
+            )
+            low, high = scale.get_clim()
+            entries = [
+                (f"{low:.3g} or less", scale.to_rgba(low)),
+                (f"{high:.3g} or more", scale.to_rgba(high)),
+            ]
+            n_scales += 1
+        else:
+            codes, classes = classes_of(values)
+            is_named = len(classes) <= _MOST_NAMED_VALUES
+            colors = (
+                np.roll(swatches, -n_classes, axis=0)[: len(classes)] if is_named else palette(len(classes))
+            )
+            strips.append(np.vstack([colors, _UNKNOWN])[codes[rows]])
+            entries = (
+                list(zip(classes, colors, strict=True))
+                if is_named
+                else [(f"{len(classes)} values", _UNKNOWN)]
+            )
+            n_classes += len(classes) * is_named
+        key += [(name, "none"), *entries]
+    return strips, key
+
+
+def _name_rows(
+    ax: Axes, tracks: list[str], heights: Array, found: pd.DataFrame, colors: dict[str, Any]
+) -> None:
+    named = found if len(found) <= _MOST_NAMED_ROWS else found[:0]
+    features = [name if isinstance(name, str) else f"column {name}" for name in named["feature"]]
+    ax.set_yticks([*heights, *np.arange(len(named)) + 0.5], map(plain, tracks + features), fontsize="small")
+    for label, view in zip(ax.get_yticklabels()[len(tracks) :], named["view"], strict=True):
+        label.set_color(colors[view])
+
+
+def _name_clusters(ax: Axes, clusters: list[str], sizes: Array) -> None:
+    if len(clusters) > _MOST_NAMED_CLUSTERS:
+        ax.set_xticks([])
+        return
+    ends = np.cumsum(sizes)
+    ax.set_xticks(ends - sizes / 2, map(plain, clusters), rotation=90 if max(map(len, clusters)) > 3 else 0)
+    for end in ends[:-1]:
+        ax.axvline(end, color="white", linewidth=1.5)
