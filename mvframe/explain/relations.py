@@ -66,8 +66,12 @@ def associations(model: Model, X: Any) -> pd.DataFrame:
     return tested(views.obs.iloc[rows], pd.DataFrame(targets), seen_by_model(fit, views))
 
 
+def learned_these_labels(fit: Fit, views: Views) -> bool:
+    return get_tags(fit.model).target_tags.required and fit.is_training(views)
+
+
 def warn_if_supervised(fit: Fit, views: Views) -> None:
-    if get_tags(fit.model).target_tags.required and fit.is_training(views):
+    if learned_these_labels(fit, views):
         warnings.warn(
             f"This {fit.name} learned from the labels of these samples, so its result follows them and all that "
             "goes with them, whatever the views hold. Only p-values from other samples count.",

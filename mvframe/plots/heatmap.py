@@ -63,7 +63,9 @@ def draw_markers(
     fit: Fit, views: Views, labels: Array, found: pd.DataFrame, tracks: Sequence[str], ax: Axes | None
 ) -> Axes:
     """``found`` is from `marking_features`. Each feature is shown with the cluster that it marks best."""
-    found = found[found["correlation"] > 0].sort_values("correlation", ascending=False, kind="stable")
+    best = found.groupby("cluster")["correlation"].transform("max")
+    found = found[found["correlation"] > np.maximum(best / 2, 0)]  # a view need not mark every cluster
+    found = found.sort_values("correlation", ascending=False, kind="stable")
     found = found.drop_duplicates(["view", "position"]).sort_values("cluster", kind="stable")
     if found.empty:
         raise ValueError(
@@ -99,7 +101,13 @@ def draw_markers(
     legend(ax, [Patch(color=color) for _, color in key], [text for text, _ in key])
     for text, (_, color) in zip(ax.get_legend().get_texts(), key, strict=True):  # type: ignore[union-attr]
         text.set_fontweight("bold" if isinstance(color, str) else "normal")  # a heading has the colour "none"
-    ax.figure.colorbar(image, ax.inset_axes((1.03, 0, 0.18, 0.02)), orientation="horizontal", label="z-score")
+    ax.figure.colorbar(
+        image,
+        ax.inset_axes((1.03, 0, 0.18, 0.02)),
+        orientation="horizontal",
+        label="z-score",
+        ticks=[-2, 0, 2],
+    )
     return ax
 
 

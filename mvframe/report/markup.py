@@ -1,5 +1,7 @@
 """HTML from plain text. Every function here escapes what it is given, but for `Html` made by another."""
 
+from __future__ import annotations
+
 import base64
 import io
 import re
@@ -7,7 +9,6 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from importlib.resources import files
-from typing import NewType
 
 import attrs
 import pandas as pd
@@ -15,11 +16,38 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-Html = NewType("Html", str)
-
 # Text stays text, so the browser's fonts supply any script; the salt makes pages repeatable.
 _FIGURE_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "mvframe", "font.size": 9.5}
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+@attrs.frozen
+class Picture:
+    draw: Callable[..., Axes]  # takes `ax`
+    inches: tuple[float, float]
+
+    def drawn(self, suffix: str, dpi: int) -> bytes:
+        content = io.BytesIO()
+        with style.context(["default", _FIGURE_STYLE]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+            canvas = Figure(self.inches, layout="constrained")  # not pyplot's, which would want a display
+            self.draw(ax=canvas.add_subplot())
+            canvas.savefig(content, format=suffix, dpi=dpi, metadata={"Date": None})
+        return content.getvalue()
+
+
+Exhibit = tuple[str, pd.DataFrame | Picture]  # with the name of its file
+
+
+@attrs.frozen(eq=False)
+class Html:
+    """A piece of the page, and the tables and pictures behind it."""
+
+    text: str
+    exhibits: Sequence[Exhibit] = ()
+
+    def exporting(self, name: str, exhibit: pd.DataFrame | Picture) -> Html:
+        return Html(self.text, [*self.exhibits, (name, exhibit)])
 
 
 @attrs.frozen
@@ -27,6 +55,7 @@ class Section:
     title: str
     guide: str  # how to read it
     parts: Sequence[Html]
+    finding: str = ""  # what it shows, for the top of the page
 
     @property
     def anchor(self) -> str:
@@ -37,9 +66,10 @@ def page(title: str, lead: str, sections: Sequence[Section]) -> str:
     links = "".join(f'<a href="#{section.anchor}">{escape(section.title)}</a>' for section in sections)
     body = "\n".join(
         f'<section id="{section.anchor}"><h2>{escape(section.title)}</h2>\n'
-        f'<p class="guide">{escape(section.guide)}</p>\n{"".join(section.parts)}</section>'
+        f'<p class="guide">{escape(section.guide)}</p>\n{_joined(section.parts).text}</section>'
         for section in sections
     )
+    found = bullets(section.finding for section in sections if section.finding)
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -51,7 +81,8 @@ def page(title: str, lead: str, sections: Sequence[Section]) -> str:
 </head>
 <body>
 <h1>{escape(title)}</h1>
-{paragraph(lead)}<nav>{links}</nav>
+<div id="found">{paragraph(lead).text}{found.text}</div>
+<nav>{links}</nav>
 {body}
 </body>
 </html>
@@ -71,15 +102,18 @@ def code(text: str) -> Html:
 
 
 def folded(summary: str, *parts: Html) -> Html:
-    return Html(f"<details><summary>{escape(summary)}</summary>{''.join(parts)}</details>\n")
+    return _joined(parts, f"<details><summary>{escape(summary)}</summary>", "</details>\n")
 
 
 def side_by_side(*figures: Html) -> Html:
-    return Html(f'<div class="figures">{"".join(figures)}</div>\n')
+    return _joined(figures, '<div class="figures">', "</div>\n")
 
 
-def table(frame: pd.DataFrame, decimals: int = 2) -> Html:
-    """A table without the frame's index. Columns of numbers are rounded and set flush right."""
+def table(frame: pd.DataFrame, name: str = "", source: pd.DataFrame | None = None, decimals: int = 2) -> Html:
+    """A table without the frame's index. Columns of numbers are rounded and set flush right.
+
+    With a ``name`` it is exported, or the fuller ``source`` that it was made from.
+    """
     kinds = [dtype.kind for dtype in frame.dtypes]
     forms = [{"f": f"{{:z.{decimals}f}}", "i": "{:,}"}.get(kind, "{}") for kind in kinds]
     classes = [' class="number"' if kind in "fi" else "" for kind in kinds]
@@ -88,24 +122,36 @@ def table(frame: pd.DataFrame, decimals: int = 2) -> Html:
         texts = (f"<{tag}{align}>{escape(cell)}</{tag}>" for align, cell in zip(classes, cells, strict=True))
         return f"<tr>{''.join(texts)}</tr>\n"
 
-    body = "".join(row("td", map(str.format, forms, cells)) for cells in frame.itertuples(index=False))
-    return Html(f'<div class="table"><table>{row("th", map(str, frame.columns))}{body}</table></div>\n')
+    def shown(form: str, cell: object) -> str:
+        return "" if isinstance(cell, float) and pd.isna(cell) else form.format(cell)
+
+    body = "".join(row("td", map(shown, forms, cells)) for cells in frame.itertuples(index=False))
+    html = Html(f'<div class="table"><table>{row("th", map(str, frame.columns))}{body}</table></div>\n')
+    return html.exporting(name, frame if source is None else source) if name else html
 
 
-def figure(draw: Callable[..., Axes], caption: str, width: float = 4.9, height: float = 3.4) -> Html:
+def figure(
+    draw: Callable[..., Axes], name: str, caption: str, width: float = 4.9, height: float = 3.4
+) -> Html:
     """A picture of ``width`` by ``height`` inches, held in the page itself. ``draw`` takes ``ax``."""
-    svg = io.BytesIO()
-    with style.context(["default", _FIGURE_STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        canvas = Figure((width, height), layout="constrained")  # not pyplot's, which would want a display
-        draw(ax=canvas.add_subplot())
-        canvas.savefig(svg, format="svg", dpi=150, metadata={"Date": None})
-    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+    picture = Picture(draw, (width, height))
+    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.drawn('svg', dpi=150)).decode()}"
     return Html(
         f'<figure style="width: {width}in"><img src="{source}" alt="{escape(caption)}">'
         f"<figcaption>{escape(caption)}</figcaption></figure>\n"
-    )
+    ).exporting(name, picture)
+
+
+def listed(names: Sequence[str], limit: int = 8) -> str:
+    """As in "a, b and c"."""
+    shown = list(names) if len(names) <= limit + 1 else [*names[:limit], f"{len(names) - limit} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _joined(parts: Sequence[Html], opening: str = "", closing: str = "") -> Html:
+    text = "".join(part.text for part in parts)
+    return Html(opening + text + closing, [exhibit for part in parts for exhibit in part.exhibits])
