@@ -35,7 +35,8 @@ def without_a_model(X: Any) -> tuple[Fit, Views]:
     """The default preparation of these samples, and the samples as views, without their links."""
     views = X[:] if isinstance(X, Views) else Views(X)
     views.links = {}
-    return Fit.of(Unlearned(random_state=0).fit(views)), views
+    fit = Fit.of(Unlearned(random_state=0).fit(views))
+    return fit, fit.match(views)
 
 
 def leading_scores(rows: Rows, width: int) -> Array:

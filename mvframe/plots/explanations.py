@@ -77,7 +77,7 @@ def features(table: pd.DataFrame, which: int | str | None = None, *, ax: Axes | 
     table : pandas.DataFrame
         The result of `mvframe.explain.component_features` or `mvframe.explain.cluster_features`.
     which : int or str, optional
-        The cluster, or the component by its number in the table or its name in the output. None takes the first in the table.
+        The cluster, or the component by its number or its name in the output. None takes the table's first.
     ax : Axes, optional
         Where to draw.
     """

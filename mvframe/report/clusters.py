@@ -106,7 +106,7 @@ def scores(run: Run) -> Section | None:
     else:
         values = clustering_scores(labels, run.groups)
         rows = [(name, values[key], meaning) for key, (name, meaning) in _CLUSTER_SCORES.items()]
-        finding = f"They match the known labels with an adjusted Rand index of {values['ari']:z.2f} (0 is chance, 1 perfect)."
+        finding = f"Their match with the known labels is {values['ari']:z.2f} (ARI: 0 is chance, 1 perfect)."
     rows.append(
         ("For comparison", counts.max() / counts.sum(), "Accuracy of always guessing the commonest label")
     )

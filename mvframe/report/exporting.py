@@ -21,13 +21,14 @@ def export_exhibits(sections: Iterable[Section], folder: Path) -> None:
                         scratch.write_bytes(content)
 
 
+def as_csv(table: pd.DataFrame) -> bytes:
+    """With empty cells for gaps, and with text that no spreadsheet takes for a formula."""
+    cells = table.astype(object).where(table.notna(), "")
+    rows = [table.columns, *cells.itertuples(index=False)]
+    return "".join(",".join(map(as_cell, row)) + "\n" for row in rows).encode()
+
+
 def _files(exhibit: pd.DataFrame | Picture) -> dict[str, bytes]:
     if isinstance(exhibit, Picture):
         return {suffix: exhibit.drawn(suffix, dpi=300) for suffix in ("svg", "png")}
-    rows = [exhibit.columns, *exhibit.itertuples(index=False)]
-    lines = (",".join("" if pd.isna(cell) is True else _cell(cell) for cell in row) for row in rows)
-    return {"csv": "".join(f"{line}\n" for line in lines).encode()}
-
-
-def _cell(value: object) -> str:
-    return str(value) if isinstance(value, float) else as_cell(value)
+    return {"csv": as_csv(exhibit)}

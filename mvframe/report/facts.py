@@ -74,7 +74,9 @@ def survival(result: Survival | None) -> Section | None:
     finding = f"Survival does not clearly differ between the clusters (log-rank p = {result.p:.2g})."
     if result.p < 0.05:
         worst = ratios["hazard_ratio"].idxmax()
-        finding = f"Survival differs between the clusters (log-rank p = {result.p:.2g}), and is worst in cluster {worst}."
+        finding = (
+            f"The clusters differ in survival (log-rank p = {result.p:.2g}); it is worst in cluster {worst}."
+        )
     return Section("Survival", guide, [side_by_side(*parts)], finding)
 
 

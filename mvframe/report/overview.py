@@ -40,8 +40,7 @@ def cautions(messages: Iterable[object]) -> Section | None:
 def data(run: Run, notes: Sequence[str]) -> Section:
     present, preprocessor = run.views.present, run.fit.fitted.preprocessor
     scalings = [
-        f"{scaling} ({own.reason})" if own else "left out: all samples were the same"
-        for scaling, own in zip(run.model.scaling_, preprocessor.by_view, strict=True)
+        own.description if own else "left out: all samples were the same" for own in preprocessor.by_view
     ]
     summary = {
         "View": run.views.names,

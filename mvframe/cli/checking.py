@@ -1,0 +1,93 @@
+"""What `mvframe check` finds, as text and as a table."""
+
+from __future__ import annotations
+
+import warnings
+
+import attrs
+import pandas as pd
+
+from mvframe.cli.console import aligned, one_line
+from mvframe.estimator import Fit
+from mvframe.explain.batches import followed_by_views
+from mvframe.explain.coordinates import without_a_model
+from mvframe.explain.ownership import too_little_shared, traced_rows
+from mvframe.explain.suspects import judged_rows
+from mvframe.io.reading import Dataset
+from mvframe.parts.spelling import mention
+from mvframe.preprocessing.spoiling import Spoiled, spoiling_rows
+from mvframe.views import Views
+
+_MOST_SHOWN = 30
+_FAULTS = {"far": "outlier", "zeros": "failed assay", "copies": "duplicate"}
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Checkup:
+    fit: Fit
+    views: Views
+    spoiled: list[Spoiled]
+    mixups: pd.DataFrame | None  # None if no sample has two views
+    batches: list[str]
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Checkup:
+        with warnings.catch_warnings(action="ignore"):  # they tell what a fit does about what is listed here
+            fit, views = without_a_model(dataset.views)
+        return cls(
+            fit=fit,
+            views=views,
+            spoiled=spoiling_rows(dataset.views),
+            mixups=traced_rows(fit, views) if judged_rows(fit, views).any() else None,
+            batches=followed_by_views(fit, views, dataset.labels),
+        )
+
+    def doubtful_rows(self) -> pd.DataFrame:
+        rows = [(id_, own.view, _FAULTS[own.fault], None, None) for own in self.spoiled for id_ in own.ids]
+        for id_, view, owner, evidence in () if self.mixups is None else self.mixups.itertuples(index=False):
+            rows.append((id_, view, "mix-up", owner, evidence))
+        return pd.DataFrame(rows, columns=["id", "view", "fault", "belongs_to", "evidence"], dtype=object)
+
+    def as_text(self) -> str:
+        no_batches = "No view follows a column of obs closely."
+        if self.views.obs.shape[1] == 0:
+            no_batches = f"Not checked. Give the site or run of each sample with {mention('obs')}."
+        sections = {
+            "Views": self._views(),
+            "Outliers, failed assays and duplicates": [one_line(str(own)) for own in self.spoiled]
+            or ["None found."],
+            "Mixed-up rows": self._mixups(),
+            "Batches": [one_line(sentence) for sentence in self.batches] or [no_batches],
+        }
+        return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
+
+    def _views(self) -> list[str]:
+        lines = []
+        for name, own in zip(self.views.names, self.fit.fitted.preprocessor.by_view, strict=True):
+            lines.append(
+                f"{name}: scaling {own.description}." if own else f"{name}: constant, so no fit uses it."
+            )
+        return [one_line(line) for line in lines]
+
+    def _mixups(self) -> list[str]:
+        if (found := self.mixups) is None:
+            return ["Not checked: that takes samples with two views."]
+        if caveat := too_little_shared(found):
+            closing = [one_line(caveat)]
+        else:
+            least = min(found.attrs["noticed"].values())
+            closing = [
+                f"In every view, the check notices {least:.0%} or more of swaps between random samples."
+            ]
+        if found.empty:
+            return closing if caveat else ["None found.", *closing]
+        shown = found.head(_MOST_SHOWN).round({"evidence": 1}).itertuples(index=False)
+        lines = aligned([("filed under", "view", "belongs to", "evidence"), *shown]).splitlines()
+        if len(found) > _MOST_SHOWN:
+            lines.append(f"And {len(found) - _MOST_SHOWN:,} more; {mention('output')} lists them all.")
+        lines.append("Evidence of 3 means 1,000 times likelier there. Confirm it from your records.")
+        if found.duplicated(["id", "belongs_to"]).any():
+            lines.append(
+                "Where one move is listed in two views, the data cannot tell which of them is wrong."
+            )
+        return lines + closing
