@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
-
 import attrs
 import pandas as pd
 
@@ -16,6 +14,7 @@ from mvframe.explain.suspects import judged_rows
 from mvframe.io.reading import Dataset
 from mvframe.parts.spelling import mention
 from mvframe.preprocessing.spoiling import Spoiled, spoiling_rows
+from mvframe.preprocessing.survey import Survey
 from mvframe.views import Views
 
 _MOST_SHOWN = 30
@@ -32,8 +31,7 @@ class Checkup:
 
     @classmethod
     def of(cls, dataset: Dataset) -> Checkup:
-        with warnings.catch_warnings(action="ignore"):  # they tell what a fit does about what is listed here
-            fit, views = without_a_model(dataset.views)
+        fit, views = without_a_model(dataset.views)
         return cls(
             fit=fit,
             views=views,
@@ -62,11 +60,14 @@ class Checkup:
         return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
 
     def _views(self) -> list[str]:
-        lines = []
-        for name, own in zip(self.views.names, self.fit.fitted.preprocessor.by_view, strict=True):
-            lines.append(
-                f"{name}: scaling {own.description}." if own else f"{name}: constant, so no fit uses it."
-            )
+        views, lines = self.views, []
+        for view, own in enumerate(self.fit.fitted.preprocessor.by_view):
+            if own is None:
+                lines.append(f"{views.names[view]}: constant, so no fit uses it.")
+                continue
+            gaps = Survey.of(views.arrays[view], views.present[:, view], None).gaps.sum()
+            empty = f" Empty cells: {gaps:,}; a fit needs {mention('impute')}." if gaps else ""
+            lines.append(f"{views.names[view]}: scaling {own.description}.{empty} {own.depth_warning or ''}")
         return [one_line(line) for line in lines]
 
     def _mixups(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Each view in a few dense columns, for explanations that cannot rely on a method's own codes."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -35,8 +36,9 @@ def without_a_model(X: Any) -> tuple[Fit, Views]:
     """The default preparation of these samples, and the samples as views, without their links."""
     views = X[:] if isinstance(X, Views) else Views(X)
     views.links = {}
-    fit = Fit.of(Unlearned(random_state=0).fit(views))
-    return fit, fit.match(views)
+    with warnings.catch_warnings(action="ignore"):  # they are about a fit, and the caller asked for none
+        fit = Fit.of(Unlearned(random_state=0).fit(views))
+        return fit, fit.match(views)
 
 
 def leading_scores(rows: Rows, width: int) -> Array:
