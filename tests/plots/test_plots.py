@@ -1,5 +1,6 @@
 import io
 import tracemalloc
+from importlib.util import find_spec
 from xml.etree import ElementTree
 
 import numpy as np
@@ -34,7 +35,15 @@ def arguments():
     }
     kmsa, slesl = fitted("kmsa", X), fitted("slesl", X, n_clusters="auto")
     labels = np.array(AWKWARD)[y % 3]
+    obs = {"kind": labels, "days": np.arange(60.0), "died": np.arange(60) % 3 > 0}
+    views = mvframe.Views(X, obs=obs, coordinates=np.random.default_rng(0).random((60, 2)))
+    facts = mvframe.Views(X, obs=obs)
     return {
+        "confusion": [labels, slesl.labels_],
+        "markers": [slesl, facts],
+        "survival": [explain.survival(slesl, facts, time="days", event="died")],
+        "tissue": [views, "kind"],
+        "variance_explained": [explain.variance_explained(kmsa, X)],
         "affinity": [slesl],
         "cluster_stability": [explain.cluster_stability(slesl, X, n_resamples=1, random_state=0)],
         "convergence": [kmsa],
@@ -62,14 +71,21 @@ def legend_of(ax):
     return [text.get_text() for text in ax.get_legend().get_texts()]
 
 
-@pytest.mark.parametrize("name", plots.__all__)
+@pytest.mark.parametrize("name", [name for name in plots.__all__ if name != "umap"])
 def test_every_plot_draws_on_its_axes_and_leaves_names_as_text(name, arguments, ax):
     before = pyplot.get_fignums()
     assert getattr(plots, name)(*arguments[name], ax=ax) is ax
     assert ax.has_data()
     assert pyplot.get_fignums() == before
     texts = drawn_texts(ax)
-    if name.startswith("view_") or name in ("embedding", "features", "sample_weights"):
+    if name.startswith("view_") or name in (
+        "confusion",
+        "embedding",
+        "features",
+        "sample_weights",
+        "tissue",
+        "variance_explained",
+    ):
         assert set(AWKWARD) <= set(texts)
 
 
@@ -88,6 +104,81 @@ def test_each_point_has_the_colour_of_its_label_in_the_legend(ax):
     dots = ax.collections[0]
     colours = dots.get_facecolors()[np.argsort(dots.get_offsets()[:, 0]), :3]
     np.testing.assert_allclose(colours, [key[name] for name in ("b", "no label", "a", "b", "no label", "2")])
+
+
+def test_labels_with_ids_are_matched_by_id_and_components_by_name(ax):
+    Z = pd.DataFrame(np.arange(9.0).reshape(3, 3), ["a", "b", "c"], ["kmsa0", "kmsa1", "kmsa2"])
+    plots.embedding(Z, pd.Series({"c": "y", "other": "x", "a": "x"}), components=("kmsa2", 0), ax=ax)
+    dots = ax.collections[0]
+    by_place = dict(
+        zip(map(tuple, dots.get_offsets()), map(tuple, dots.get_facecolors()[:, :3]), strict=True)
+    )
+    x, y, unknown = (to_rgb(handle.get_color()) for handle in ax.get_legend().legend_handles)
+    assert by_place == {(2, 0): x, (5, 3): unknown, (8, 6): y}
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("kmsa2", "kmsa0")
+    with pytest.raises(ValueError, match="share no id"):
+        plots.embedding(Z, pd.Series([1, 2, 3], [*"xyz"]), ax=ax)
+    with pytest.raises(ValueError, match="two of the 3 columns"):
+        plots.embedding(Z, components=(1, 3), ax=ax)
+
+
+def test_a_feature_colours_the_tissue_on_a_scale(ax):
+    frames = {"rna": pd.DataFrame({"CD4": [0, 1, 0, 2]}), "protein": pd.DataFrame({"CD4": [3, 0, 1, 2]})}
+    views = mvframe.Views(frames, coordinates=np.arange(8.0).reshape(4, 2))
+    dots = plots.tissue(views, "protein:CD4", ax=ax).collections[0]
+    brightness = dots.get_facecolors()[np.argsort(dots.get_offsets()[:, 0]), 1]
+    assert list(np.argsort(brightness)) == [1, 2, 3, 0]
+    for color, message in [("CD4", "Several views have"), ("CD8", "no feature and no column")]:
+        with pytest.raises(ValueError, match=message):
+            plots.tissue(views, color, ax=ax)
+    with pytest.raises(ValueError, match="two coordinates"):
+        plots.tissue(mvframe.Views(frames), ax=ax)
+
+
+def test_a_view_keeps_its_colour_and_a_component_its_name(arguments):
+    kmsa, X, *_ = arguments["view_tsne"]
+    last, (a, b, c, d) = AWKWARD[-1], Figure().subplots(4)
+    features = explain.component_features(kmsa, X)
+    plots.view_weights(kmsa, ax=a)
+    plots.variance_explained(explain.variance_explained(kmsa, X).loc[[3], [last]], ax=b)
+    plots.features(features[features["view"] == last], "kmsa2", ax=c)
+    plots.view_shares(explain.view_shares(kmsa, X), ax=d)
+    assert len({ax.patches[-1].get_facecolor() for ax in (a, b, c, d)}) == 1
+    assert (
+        [label.get_text() for label in b.get_xticklabels()] == ["kmsa2"] == [kmsa.get_feature_names_out()[2]]
+    )
+    assert c.get_xlabel() == "Correlation with kmsa2"
+
+
+def test_the_heat_map_shows_each_marker_over_its_own_cluster(ax):
+    frames, y = classes(n=60)
+    frames["rna"][["m0", "m1", "m2", "m3"]] = np.eye(4)[y]
+    views = mvframe.Views({"rna": frames["rna"]}, obs={"truth": y})
+    plots.markers(JoinedKMeans().fit(views), views, top=1, tracks="truth", ax=ax)
+    scores, strips = (image.get_array() for image in ax.images)
+    np.testing.assert_array_equal(scores > 0, np.repeat(np.eye(4), 15, axis=1))
+    assert [len(np.unique(strips[0, start : start + 15], axis=0)) for start in (0, 15, 30, 45)] == [1] * 4
+
+
+def test_the_confusion_table_has_the_right_ones_on_its_diagonal(ax):
+    true = pd.Series(["a", "b", "b", "c", None], [*"vwxyz"])
+    plots.confusion(true, pd.Series(["a", "c", "c", "c", "a"], [*"vwxyz"])[::-1], ax=ax)
+    assert {text.get_position(): text.get_text() for text in ax.texts} == {
+        (0, 0): "1",
+        (2, 1): "2",
+        (2, 2): "1",
+    }
+
+
+def test_umap_keeps_the_classes_apart_or_names_its_extra(ax):
+    frames, y = classes()
+    model = fitted("kmsa", frames)
+    if find_spec("umap") is None:
+        with pytest.raises(ImportError, match="'umap' extra"):
+            plots.umap(model, frames, y, ax=ax)
+        return
+    dots = plots.umap(model, frames, y, ax=ax).collections[0]
+    assert neighbor_accuracy(dots.get_offsets(), [str(colour) for colour in dots.get_facecolors()]) > 0.95
 
 
 def test_a_million_rows_in_a_hundred_classes_stay_bounded(ax):
