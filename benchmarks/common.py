@@ -27,6 +27,18 @@ def data_folder(description: str) -> Path:
     return parser.parse_args().data
 
 
+def run_parts(description: str, *parts) -> None:
+    """Call each function with the data folder, or only those named after ``--only``."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="a folder with benchmarks/, files/ and omics/")
+    parser.add_argument("--only", nargs="+", choices=by_name, default=by_name)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for name in options.only:
+        by_name[name](options.data)
+
+
 def load(folder: Path, name: str, seed: int = 0) -> tuple[list[np.ndarray], np.ndarray]:
     """A data set with shuffled rows: most files are sorted by class."""
     with np.load(folder / "benchmarks" / f"{name}.npz") as file:

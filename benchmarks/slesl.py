@@ -11,9 +11,9 @@ from common import (
     best_seconds,
     careful_spectral,
     clustering_accuracy,
-    data_folder,
     load,
     on_one_thread,
+    run_parts,
     show,
 )
 
@@ -124,6 +124,4 @@ def webkb(folder):
 
 
 if __name__ == "__main__":
-    folder = data_folder(__doc__)
-    for part in (speed, accuracy, mix_ups, prediction, suggestions, webkb):
-        part(folder)
+    run_parts(__doc__, speed, accuracy, mix_ups, prediction, suggestions, webkb)
