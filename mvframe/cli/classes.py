@@ -3,14 +3,13 @@
 import warnings
 from collections.abc import Iterator
 
-import click
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from tqdm import tqdm
 
-from mvframe.cli.console import aligned, note, on_terminal
+from mvframe.cli.console import note, on_terminal, show_table
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit
 from mvframe.io.records import listing
@@ -114,10 +113,6 @@ def show_model(fit: Fit) -> None:
     if fit.panel is not None:
         note(f"The panel of {len(fit.panel)} features:")
         show_table(fit.panel.round(2).assign(**{"class": _plain(fit.panel["class"].to_numpy())}))
-
-
-def show_table(table: pd.DataFrame) -> None:
-    click.echo(aligned([list(table), *table.itertuples(index=False)], "  "), err=True)
 
 
 def _show_confusion(truth: pd.Series, found: pd.Series) -> None:

@@ -7,11 +7,14 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from mvframe.parts.spelling import spelled_by
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -73,6 +76,11 @@ def aligned(rows: Sequence[Sequence[object]], indent: str = "") -> str:
     cells = [[one_line(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def show_table(table: "pd.DataFrame") -> None:
+    """Print a table on standard error, without its index."""
+    click.echo(aligned([list(table), *table.itertuples(index=False)], "  "), err=True)
 
 
 def on_terminal() -> bool:

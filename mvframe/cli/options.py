@@ -115,8 +115,7 @@ output_option = stacked(
         help="The result's name in an .h5ad or .h5mu file.  [default: mvframe]",
     ),
 )
-fitting_options = stacked(
-    click.option("--n-components", type=int, metavar="N", help="Columns of the embedding."),
+method_options = stacked(
     set_option,
     impute_option,
     batch_option,
@@ -124,6 +123,15 @@ fitting_options = stacked(
     output_option,
     file_option("--save-model", help="Keep the model, for `mvframe apply`."),
     file_option("--report", help="Write an HTML report."),
+    click.option(
+        "--export",
+        metavar="DIR",
+        callback=_output_path,
+        help="Write the report's tables as CSV, and its figures as SVG and PNG.",
+    ),
     jobs_option,
     scheduler_option,
+)
+fitting_options = stacked(
+    click.option("--n-components", type=int, metavar="N", help="Columns of the embedding."), method_options
 )

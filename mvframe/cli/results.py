@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,7 +12,9 @@ import pandas as pd
 from tqdm import tqdm
 
 from mvframe import __version__
+from mvframe.cli.classes import class_columns, predicted_classes
 from mvframe.cli.console import note, on_terminal
+from mvframe.cli.translations import predicted_view
 from mvframe.compute.arrays import Array, spans
 from mvframe.estimator import Fit
 from mvframe.io.output import Output
@@ -21,7 +25,6 @@ from mvframe.views import Views
 
 _CHUNK_ROWS = 2**16
 _CHUNK_CELLS = 2**26  # a chunk of a zarr array is read whole
-_SCORE_NAMES = {"nmi": "NMI", "ari": "ARI"}
 
 
 def check_output(path: Path | None, key: str | None) -> None:
@@ -34,14 +37,20 @@ def check_output(path: Path | None, key: str | None) -> None:
 
 def results_of(fit: Fit, views: Views, dataset: Dataset, key: str | None = None) -> Output:
     """The model's output for ``views``, which is computed as it is written."""
-    if fit.clusters or fit.classifies:
-        columns, compute = ["cluster" if fit.clusters else "class"], lambda rows: fit.model.predict(rows)
+    compute: Callable[[Views], Array | pd.DataFrame]
+    if fit.classifies:
+        columns, compute = class_columns(fit), partial(predicted_classes, fit)
+    elif fit.translates:
+        columns, compute = list(fit.model.get_feature_names_out()), partial(predicted_view, fit)
+    elif fit.clusters:
+        columns, compute = ["cluster"], lambda rows: fit.model.predict(rows)
     else:
         columns, compute = list(fit.model.get_feature_names_out()), lambda rows: fit.model.transform(rows)
     return Output(
         views=dataset.views,
         columns=columns,
         chunks=_chunks(compute, views, whole=fit.mixes_samples),
+        predicted_view=fit.model.target_ if fit.translates else None,
         files=dataset.files,
         settings=_settings(fit),
         key=key or "mvframe",
@@ -70,26 +79,6 @@ def gathered(results: Output) -> tuple[Output, Array]:
     return attrs.evolve(results, chunks=[whole]), values.to_numpy()
 
 
-def show_scores(values: Array, labels: Array, *, seen_in_fit: bool = False) -> None:
-    """Compare clusters or an embedding with the known labels, leaving out samples that have none."""
-    from mvframe.evaluation import clustering_scores, neighbor_accuracy
-
-    labelled = np.count_nonzero(pd.notna(labels))
-    if labelled < 2:
-        note("No scores: they need two samples with labels.")
-        return
-    if values.ndim == 2 and pd.Series(labels).nunique() == labelled:
-        note("No scores: no two samples have the same label.")
-        return
-    if values.ndim == 1:
-        scores = clustering_scores(labels, values)
-    else:
-        scores = {"leave-one-out 1-NN accuracy": neighbor_accuracy(values, labels)}
-    listed = ", ".join(f"{_SCORE_NAMES.get(name, name)} {score:.1%}" for name, score in scores.items())
-    caveat = " The fit has seen these labels, so new samples will score lower." if seen_in_fit else ""
-    note(f"Scores on {labelled} labelled samples: {listed}.{caveat}")
-
-
 def write_file(results: Output, path: Path) -> None:
     writer_for(path)(results, path)
 
@@ -111,9 +100,10 @@ def _settings(fit: Fit) -> dict[str, str | float]:
     }
 
 
-def _chunks(compute: Callable[[Views], Array], views: Views, whole: bool) -> Iterator[Array]:
+def _chunks(compute: Callable[[Views], Any], views: Views, whole: bool) -> Iterator[Array | pd.DataFrame]:
     size = len(views) if whole else int(np.clip(_CHUNK_CELLS // views.shape[1], 1, _CHUNK_ROWS))
     with tqdm(total=len(views), unit=" rows", leave=False, delay=1, disable=not on_terminal()) as bar:
         for rows in spans(len(views), size):
-            yield np.asarray(compute(views[rows]))
+            chunk = compute(views[rows])
+            yield chunk if isinstance(chunk, pd.DataFrame) else np.asarray(chunk)
             bar.update(rows.stop - rows.start)

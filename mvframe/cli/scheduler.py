@@ -8,11 +8,11 @@ from typing import Any
 
 import attrs
 import numpy as np
-from scipy import sparse
 
 from mvframe.cli.console import note
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import block_edges
+from mvframe.compute.stored import is_sparse
 from mvframe.io.extras import require_extra
 from mvframe.views import Views
 
@@ -47,7 +47,7 @@ def on_cluster(views: Views, address: str | None) -> Iterator[Views]:
         raise OSError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
         note(f"Connected to {address}. Workers: {len(client.nthreads())}.")
-        if all(map(sparse.issparse, views.arrays)):
+        if all(map(is_sparse, views.arrays)):
             warnings.warn("Every view is sparse, so the work stays on this machine.", stacklevel=2)
         yield as_dask(views)
 
@@ -55,13 +55,11 @@ def on_cluster(views: Views, address: str | None) -> Iterator[Views]:
 def as_dask(views: Views) -> Views:
     """Return the dense views as Dask arrays, cut where a fit will cut them. Sparse views stay as they are."""
     from_array = require_extra("dask.array", "dask").from_array
-    width = sum(array.shape[1] for array in views.arrays if not sparse.issparse(array))
+    width = sum(array.shape[1] for array in views.arrays if not is_sparse(array))
     chunks = (tuple(np.diff(block_edges(len(views), width)).tolist()), -1)
     lazy = copy.copy(views)
     lazy.arrays = [
-        x
-        if sparse.issparse(x)
-        else from_array(_portable(x), chunks, name=False, meta=np.empty((0, 0), x.dtype))
+        x if is_sparse(x) else from_array(_portable(x), chunks, name=False, meta=np.empty((0, 0), x.dtype))
         for x in views.arrays
     ]
     return lazy

@@ -50,12 +50,13 @@ class Fitted:
             return X
         if self.selection is not None:
             X, split = self.selection.match(X, split, model), None
-        views = self.schema.match(X, split, model, self._stand_ins() if align_features else None)
+        views = self.schema.match(X, split, model, self.stand_ins() if align_features else None)
         views = screened_as_new(self.preprocessor, views)
         views.matched_to = self.schema
         return views
 
-    def _stand_ins(self) -> list[Array]:
+    def stand_ins(self) -> list[Array]:
+        """For each view, the values that take the place of features that new data lacks."""
         by_view = zip(self.preprocessor.by_view, self.schema.widths, strict=True)
         return [own.repair.typical if own else np.zeros(width) for own, width in by_view]
 

@@ -32,6 +32,8 @@ class Selection:
 
     def match(self, X: Any, split: Any, model: str) -> Views:
         """The used part of new data, which may have all the rest or none of it."""
+        if isinstance(X, Views) and len(X) and X.names == [self.whole.names[v] for v in self.views]:
+            return self.take(X, self.views, model)  # even if they look like the start of a list
         if not is_wide(X):
             return self.take(*self.whole.identify(X, model), model)
         if isinstance(X, pd.DataFrame) and all(self.whole.columns) and not is_default_index(X.columns):

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import mvframe
 from mvframe.cli.options import parse_value
-from mvframe.cli.results import show_scores
+from mvframe.cli.scores import show_scores
 
 pytestmark = pytest.mark.usefixtures("study")
 EMBED = "embed rna.csv methylation.csv mirna.csv"

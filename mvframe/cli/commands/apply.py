@@ -11,6 +11,11 @@ from mvframe.cli.outputs import staged
 
 @click.command()
 @click.argument("model_file", metavar="MODEL", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--align-features",
+    is_flag=True,
+    help="Ignore features that the model does not know, and fill those that the files lack.",
+)
 @output_option
 @jobs_option
 @scheduler_option
@@ -18,12 +23,13 @@ from mvframe.cli.outputs import staged
 def apply(
     model_file: Path,
     inputs: Inputs,
+    align_features: bool,
     output: Path | None,
     key: str | None,
     n_jobs: int | None,
     scheduler: str | None,
 ) -> None:
-    """Embed or cluster new samples with a saved MODEL.
+    """Embed, cluster, classify or translate new samples with a saved MODEL.
 
     FILES may come in any order, and a view may be left out. They are matched to the model's views by their
     names, column names and widths; NAME=PATH says which view a file is.
@@ -33,8 +39,9 @@ def apply(
       mvframe apply m.mvf mirna=batch2.csv
     """
     from mvframe.cli.new_samples import read_for_model
-    from mvframe.cli.results import check_output, gathered, print_csv, results_of, show_scores, write_file
+    from mvframe.cli.results import check_output, gathered, print_csv, results_of, write_file
     from mvframe.cli.scheduler import on_cluster
+    from mvframe.cli.scores import show_new_scores
     from mvframe.estimator import Fit
     from mvframe.io.model_file import load
 
@@ -42,12 +49,12 @@ def apply(
     with staged(output, inputs=[model_file, *inputs.paths]) as (table,):
         fit = Fit.of(load(model_file).set_params(n_jobs=n_jobs))
         fit.require_new_samples()
-        dataset, matched = read_for_model(inputs, fit)
+        dataset, matched = read_for_model(inputs, fit, align_features)
         with on_cluster(matched, scheduler) as views:
             results = results_of(fit, views, dataset, key)
-            if dataset.labels is not None:
+            if dataset.labels is not None and not fit.translates:
                 results, values = gathered(results)
-                show_scores(values, dataset.labels)
+                show_new_scores(fit, values, dataset.labels)
             if table:
                 write_file(results, table)
             else:

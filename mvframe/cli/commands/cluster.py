@@ -8,6 +8,12 @@ from mvframe.cli.inputs import Inputs, reading_options
 from mvframe.cli.options import fitting_options, parse_value
 
 
+def _two_columns(ctx: click.Context, option: click.Parameter, text: str | None) -> tuple[str, ...] | None:
+    if text is not None and text.count(",") != 1:
+        raise click.BadParameter("Give the columns of the time and of the event, such as days,died.")
+    return None if text is None else tuple(name.strip() for name in text.split(","))
+
+
 @click.command()
 @click.option("--method", metavar="NAME", default="slesl", show_default=True, help="See `mvframe plugins`.")
 @click.option(
@@ -21,6 +27,12 @@ from mvframe.cli.options import fitting_options, parse_value
     "--details",
     is_flag=True,
     help="Add columns: each sample's confidence, and its cluster at the runner-up counts.",
+)
+@click.option(
+    "--survival",
+    metavar="TIME,EVENT",
+    callback=_two_columns,
+    help="Compare the clusters' survival, from these two columns of obs.",
 )
 @fitting_options
 @reading_options

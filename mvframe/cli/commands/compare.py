@@ -167,11 +167,12 @@ def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[s
 
 def _suitable(task: str) -> list[str]:
     from mvframe.estimator import Reducer
+    from mvframe.parts.interfaces import Traits
     from mvframe.parts.registry import registry
 
     known = registry()
     return sorted(
         entry.name if len(known.matches("method", entry.name)) == 1 else entry.id
         for entry, part in known.loadable("method")
-        if (not getattr(part, "requires_y", False) if task == "clustering" else issubclass(part, Reducer))
+        if (not Traits.of(part).requires_y if task == "clustering" else issubclass(part, Reducer))
     )

@@ -13,6 +13,7 @@ def inspect(inputs: Inputs) -> None:
     import pandas as pd
 
     from mvframe.io.records import listing
+    from mvframe.parts.classes import refuse_measurements
 
     dataset = inputs.read()
     views, lines = dataset.views, list(dataset.notes)
@@ -24,5 +25,9 @@ def inspect(inputs: Inputs) -> None:
         lines.append("No labels.")
     else:
         sizes = pd.Series(dataset.labels).value_counts().items()
-        lines.append(f"Classes: {listing(f'{label} ({size})' for label, size in sizes)}")
+        try:
+            refuse_measurements(dataset.labels)
+            lines.append(f"Classes: {listing(f'{label} ({size})' for label, size in sizes)}")
+        except ValueError as refusal:  # all else that was read is still worth seeing
+            lines.append(str(refusal))
     click.echo("\n".join(map(one_line, lines)))
