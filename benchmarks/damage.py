@@ -30,7 +30,7 @@ WRITERS = {
     "d.zarr": lambda path: zarr.create_array(str(path), data=X, chunks=(20, 12)),
     "d.parquet": FRAME.to_parquet,
     "d.xlsx": FRAME.to_excel,
-    "model.mvf": lambda path: mvframe.save(mvframe.build("pca", n_components=5).fit([WIDE, X]), path),
+    "model.mvf": lambda path: mvframe.save(mvframe.build("pcafc", n_components=5).fit([WIDE, X]), path),
 }
 
 

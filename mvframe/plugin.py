@@ -3,6 +3,7 @@
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.memory import require_memory
 from mvframe.compute.rows import Rows
+from mvframe.compute.stored import StoredMatrix
 from mvframe.estimator import Classifier, Clusterer, Reducer, Selector, Translator
 from mvframe.estimator.solving import Solution, require_solver, solve
 from mvframe.graphs.building import build_graphs
@@ -69,6 +70,7 @@ __all__ = [
     "Source",
     "State",
     "Step",
+    "StoredMatrix",
     "Table",
     "Traits",
     "Translator",

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, stack
 from mvframe.compute.calls import Call, as_dask_task, evaluate
+from mvframe.compute.stored import is_sparse
 from mvframe.compute.threads import parallel_results
 
 BLOCK_ROWS = 4096
@@ -44,7 +45,7 @@ class Rows:
     def of(cls, array: Any, edges: Array | None = None) -> Rows:
         """Cut an array, sparse matrix, memory map, zarr array or Dask array into blocks."""
         if edges is None:
-            edges = block_edges(array.shape[0], 1 if sparse.issparse(array) else array.shape[-1])
+            edges = block_edges(array.shape[0], 1 if is_sparse(array) else array.shape[-1])
         if is_dask(array):
             chunked = array.rechunk((tuple(np.diff(edges).tolist()), -1))
             return cls(list(chunked.to_delayed().ravel()), edges, on_dask=True)

@@ -46,6 +46,8 @@ def labelled_views(X: Any, y: Any) -> tuple[Views, Array]:
 
 def seeds(repeats: int, random_state: Any) -> list[int]:
     """One seed for each repeat. Asking for more repeats keeps the first ones."""
+    if isinstance(random_state, np.random.Generator):
+        return random_state.integers(2**31, size=count("repeats", repeats)).tolist()
     return check_random_state(random_state).randint(2**31, size=count("repeats", repeats)).tolist()
 
 

@@ -4,9 +4,9 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from mvframe.compute.arrays import Array
+from mvframe.compute.stored import is_sparse
 from mvframe.views import Views
 
 _SAMPLED_CELLS = 2**25
@@ -20,7 +20,7 @@ def some_rows(n: int, limit: int) -> Array:
 
 def sampled_rows(views: Views, limit: int) -> Array:
     """Up to ``limit`` rows, and fewer of views so wide that a copy would be large."""
-    width = sum(x.shape[1] for x in views.arrays if not sparse.issparse(x))
+    width = sum(x.shape[1] for x in views.arrays if not is_sparse(x))
     return some_rows(len(views), min(limit, max(_SAMPLED_CELLS // max(width, 1), _FEWEST_ROWS)))
 
 

@@ -48,6 +48,8 @@ def cluster_stability(
     refit = clone(fit.model).set_params(views=None, verbose=False)
     if refit.get_params().get("n_clusters") == "auto":
         refit.set_params(n_clusters=fit.findings.n_clusters or len(clusters))
+    if isinstance(random_state, np.random.Generator):
+        random_state = random_state.integers(2**31)
     rng = check_random_state(random_state)
     scores = np.full((n_resamples, len(clusters)), np.nan)
     for resample in trange(n_resamples, desc="Refits", disable=not fit.model.verbose):

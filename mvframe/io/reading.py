@@ -9,8 +9,8 @@ from typing import Any
 import attrs
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
+from mvframe.compute.stored import is_sparse
 from mvframe.io.formats.arrays import Zarr
 from mvframe.io.formats.tables import Text
 from mvframe.io.guessing.assembly import drop_blank_rows, join_labels, join_obs, join_views
@@ -225,7 +225,7 @@ def _labels_in_obs(tables: list[Table], column: str | None) -> list[Table]:
 def _summary(views: Views) -> list[str]:
     lines = [f"{_count(len(views), 'sample')}, {_count(len(views.names), 'view')}."]
     for name, array, present in zip(views.names, views.arrays, views.present.T, strict=True):
-        storage = ", sparse" if sparse.issparse(array) else ""
+        storage = ", sparse" if is_sparse(array) else ""
         gaps = "" if present.all() else f", present in {_count(present.sum(), 'sample')}"
         lines.append(f"View {name!r}: {_count(array.shape[1], 'feature')}{storage}{gaps}.")
     return lines

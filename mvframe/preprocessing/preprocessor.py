@@ -8,10 +8,10 @@ from functools import partial
 
 import attrs
 import numpy as np
-from scipy import sparse
 
 from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix
 from mvframe.compute.rows import BLOCK_ROWS, Rows, block_edges
+from mvframe.compute.stored import is_sparse
 from mvframe.compute.threads import parallel_map
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Scaling, Traits
@@ -156,7 +156,7 @@ def raw_rows(views: Views, stay_sparse: Sequence[bool]) -> list[Rows]:
     dense_width = sum(
         x.shape[1]
         for x, may in zip(views.arrays, stay_sparse, strict=True)
-        if not (may and sparse.issparse(x) and x.nnz < MOSTLY_ZERO * x.shape[0] * x.shape[1])
+        if not (may and is_sparse(x) and x.nnz < MOSTLY_ZERO * x.shape[0] * x.shape[1])
     )
     edges = block_edges(len(views), dense_width)
     return [Rows.of(array, edges) for array in views.arrays]

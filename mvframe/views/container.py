@@ -81,7 +81,7 @@ class Views:
         coordinates: Any = None,
     ) -> None:
         tables = {name: convert(source, name) for name, source in named(data).items()}
-        joined = join(tables)
+        joined = join(tables, data.obs_names if is_mudata(data) else None)
         self.arrays: list[Matrix] = joined.arrays
         self.names: list[str] = list(tables)
         self.index: pd.Index = joined.index
@@ -225,6 +225,11 @@ def is_mudata(data: object) -> bool:
 
 def named(data: Any) -> dict[str, Any]:
     """The views in a list, dict or MuData, by name."""
+    if is_mudata(data) and data.axis == 1 and len(data.mod) > 1:
+        raise ValueError(
+            "This MuData has axis=1: its modalities are different samples with the same features, not views of the "
+            "same samples. Join them with anndata.concat, and name their origin in batch=."
+        )
     data = data.mod if is_mudata(data) else data
     if isinstance(data, Mapping):
         sources = {str(name): source for name, source in data.items()}

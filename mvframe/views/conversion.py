@@ -9,6 +9,7 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Matrix
 from mvframe.compute.rows import is_dask
+from mvframe.compute.stored import StoredMatrix
 from mvframe.views.categories import Categories, encoded, find_categories, has_text
 
 
@@ -105,12 +106,14 @@ def _frame_values(frame: pd.DataFrame) -> Matrix:
 
 def _numbers(table: Converted, name: str) -> Matrix:
     values = table.values
+    if hasattr(values, "to_memory") or hasattr(values, "read_direct"):
+        values = _from_backed(values)
     if np.ma.isMaskedArray(values):
         values = _unmasked(values)
     elif is_dask(values):
         values = _plain_dask(values)
-    elif not (sparse.issparse(values) or hasattr(values, "chunks")):  # chunked arrays stay where they are
-        values = np.asarray(values)
+    elif not (sparse.issparse(values) or isinstance(values, StoredMatrix) or hasattr(values, "chunks")):
+        values = np.asarray(values)  # chunked arrays stay where they are
     _check_shape(values.shape, name)
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported, in view {name!r}.")
@@ -124,6 +127,15 @@ def _numbers(table: Converted, name: str) -> Matrix:
     elif values.dtype.kind not in "biuf":
         values = _parse_cells(np.asarray(values, object), table, name)
     return values
+
+
+def _from_backed(values: Any) -> Matrix:
+    """An HDF5 dataset, or the sparse X of a backed AnnData. These select rows only in order, and slowly."""
+    layout = getattr(values, "format", None)
+    if layout == "csc" or len(values.shape) != 2:
+        return values.to_memory() if layout else values[()]
+    nnz = values.group["data"].shape[0] if layout else None
+    return StoredMatrix(values.__getitem__, values.shape, values.dtype, nnz).loaded_if_small()
 
 
 def _unmasked(values: Any) -> Matrix:

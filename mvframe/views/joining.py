@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.stored import is_sparse
 from mvframe.views.conversion import Converted, is_default_index
 
 
@@ -26,13 +27,14 @@ class Joined:
     present: Array | None = None
 
 
-def join(tables: Mapping[str, Converted]) -> Joined:
-    """Give all tables the same rows: the first table's samples in its order, then the others' new ones."""
+def join(tables: Mapping[str, Converted], order: pd.Index | None = None) -> Joined:
+    """Give all tables the same rows: in ``order``, or else the first table's and then the others' new ones."""
     ids = {name: table.ids for name, table in tables.items() if table.ids is not None}
     for name, index in ids.items():
         _check_ids(index, name)
     first = next(iter(ids.values()), None)
-    if first is None or all(map(is_default_index, ids.values())) or all(map(first.equals, ids.values())):
+    in_order = first is not None and all(map((first if order is None else order).equals, ids.values()))
+    if first is None or all(map(is_default_index, ids.values())) or in_order:
         n = _common_row_count(tables)
         return Joined(
             [table.values for table in tables.values()], pd.RangeIndex(n) if first is None else first
@@ -43,6 +45,8 @@ def join(tables: Mapping[str, Converted]) -> Joined:
             "rows cannot be matched. Give it as a data frame with ids."
         )
     index = first.append(list(ids.values())[1:]).unique()
+    if order is not None:
+        index = order[order.isin(index)].append(index).unique()
     sources = [own.get_indexer(index) for own in ids.values()]
     present = np.column_stack(sources) >= 0
     _report_overlap(ids, index, present)
@@ -96,7 +100,7 @@ def _spelling_hint(ids: Mapping[str, pd.Index]) -> str:
 
 def _report_overlap(ids: Mapping[str, pd.Index], joined: pd.Index, present: Array) -> None:
     shared = present[present.sum(axis=1) > 1].any(axis=0)
-    if not shared.all():
+    if len(ids) > 1 and not shared.all():
         name = list(ids)[np.flatnonzero(~shared)[-1]]
         other = next(index for key, index in ids.items() if key != name)
         raise ValueError(
@@ -119,9 +123,9 @@ def _reorder(values: Matrix, source: Array) -> Matrix:
     found = source >= 0
     if found.all():
         return values if (source == np.arange(len(source))).all() else _take_rows(values, source)
-    if sparse.issparse(values):
+    if is_sparse(values):
         empty = sparse.csr_array((1, values.shape[1]), dtype=values.dtype)
-        return sparse.vstack([values, empty], format="csr")[source]
+        return sparse.vstack([values[:], empty], format="csr")[source]
     result = np.full((len(source), values.shape[1]), np.nan, np.result_type(values.dtype, np.float32))
     result[found] = _take_rows(values, source[found])
     return result

@@ -21,7 +21,9 @@ def checked(values: Any) -> Any:
 
 def take_rows(values: Any, rows: Array) -> Any:
     """Return ``values[rows]``, where -1 gives a row of NaN, or an empty one in a sparse matrix."""
-    found = rows[:, None] >= 0
+    if isinstance(values, pd.DataFrame):
+        return values.reset_index(drop=True).reindex(rows)
+    values, found = values[:], rows[:, None] >= 0  # from the disk, if it is there
     if sparse.issparse(values):
         return sparse.csr_array(sparse.csr_array(values)[rows].multiply(found))
     return values[rows] if found.all() else np.where(found, values[rows], np.nan)

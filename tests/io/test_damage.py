@@ -50,7 +50,7 @@ def test_a_damaged_zarr_chunk_is_named(tmp_path):
 
 def test_a_smaller_shape_in_a_large_member_of_a_model_is_refused(tmp_path):
     wide = np.random.default_rng(0).normal(size=(20, 9000))
-    mvframe.save(mvframe.build("pca", n_components=2).fit([wide]), path := tmp_path / "m.mvf")
+    mvframe.save(mvframe.build("pcafc", n_components=2).fit([wide]), path := tmp_path / "m.mvf")
     replace(path, b"(9000,", b"(1000,")
     with pytest.raises(ValueError, match="m.mvf.*checksum"):
         mvframe.load(path)

@@ -168,7 +168,7 @@ def test_a_damaged_file_is_named(tmp_path, name):
     [
         ("d.xlsx", "python_calamine", "excel"),
         ("d.parquet", "pyarrow", "parquet"),
-        ("d.h5mu", "mudata", "mudata"),
+        ("d.h5mu", "anndata", "mudata"),
         ("d.zarr", "zarr", "zarr"),
         ("d.png", "skimage", "images"),
     ],

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
 from mvframe.io.guessing.suspicions import warn_of_labels
 from mvframe.io.guessing.text import to_labels
@@ -76,11 +75,9 @@ def _without_ids(values: Any) -> Any:
 def _with_ids(table: Table) -> Converted | pd.DataFrame:
     if isinstance(table.values, pd.DataFrame):
         return table.values.set_axis(table.ids)
-    rows = slice(None) if table.present is None else table.present
-    values = table.values if sparse.issparse(table.values) else np.asarray(table.values)
-    return Converted(
-        values if table.present is None else values[rows], pd.Index(table.ids)[rows], table.columns
-    )
+    if table.present is None:
+        return Converted(table.values, table.ids, table.columns)
+    return Converted(table.values[table.present], pd.Index(table.ids)[table.present], table.columns)
 
 
 def _check_positions(tables: list[Table], request: Request) -> None:

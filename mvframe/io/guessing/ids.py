@@ -60,7 +60,8 @@ def _guess_ids(sheet: Sheet, headings: Headings, request: Request, of_labels: bo
     # Row numbers go stale when a table is sorted or filtered, so any other ids are better.
     if first in counting:
         like_rows = len(headings) > 2 and max(map(int, values), default=0) < 10 * max(len(sheet.frame), 100)
-        beside = [j for j in in_words if like_rows and not text.ANNOTATION.fullmatch(headings[j])]
+        coded = [j for j in sorted(sheet.mixed_columns) if j in headings and _is_padded(sheet.cells(j))]
+        beside = [j for j in in_words + coded if like_rows and not text.ANNOTATION.fullmatch(headings[j])]
         if found := [j for j in named + beside if _is_distinct(sheet, j, 1)]:
             return found[0]
     if (text.is_id_heading(heading) and not fractions) or (words and first in unnamed):
@@ -69,10 +70,7 @@ def _guess_ids(sheet: Sheet, headings: Headings, request: Request, of_labels: bo
         return first
     if found := [j for j in named + unnamed if _is_distinct(sheet, j, 1)]:
         return found[0]
-    padded, is_counter = (
-        values.str.fullmatch(r"0\d+").any(),
-        first in counting and text.COUNTER.fullmatch(heading),
-    )
+    padded, is_counter = _is_padded(values), first in counting and text.COUNTER.fullmatch(heading)
     if not fractions and (first in unnamed or is_counter or padded or (of_labels and values.is_unique)):
         return first
     # A few repeats still make a column of ids, so that they get reported.
@@ -92,6 +90,10 @@ def _guess_ids(sheet: Sheet, headings: Headings, request: Request, of_labels: bo
             f"If it holds ids, set {mention('id_column')}."
         )
     return None
+
+
+def _is_padded(cells: pd.Index) -> bool:
+    return any(map(text.PADDED.fullmatch, cells))
 
 
 def _is_distinct(sheet: Sheet, j: int, share: float) -> bool:

@@ -13,6 +13,7 @@ from mvframe.io.guessing.dialect import HEAD_LINES, Dialect, Row, find_dialect, 
 from mvframe.io.guessing.text import (
     LABEL_HEADING,
     MISSING,
+    PADDED,
     SAMPLED_ROWS,
     is_id_heading,
     is_text,
@@ -129,7 +130,9 @@ def _text_columns(dialect: Dialect, request: Request) -> set[int]:
         return set(range(dialect.width))
     rows = [row.cells for row in dialect.body[:10] if len(row.cells) >= dialect.width]
     text = {0, 1} if dialect.width == 2 else {0}  # two columns may be ids and labels
-    text |= {j for j, cells in enumerate(zip(*rows, strict=False)) if is_text(cells)}
+    columns = list(zip(*rows, strict=False))
+    text |= {j for j, cells in enumerate(columns) if is_text(cells)}
+    text |= {j for j, cells in enumerate(columns[:4]) if any(map(PADDED.fullmatch, cells))}
     for j, name in enumerate(dialect.names or ()):
         if (
             name in (request.id_column, request.labels)

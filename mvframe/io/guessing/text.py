@@ -30,6 +30,7 @@ FEATURE_NAME = re.compile(
     r"(gene|feature|probe)[ _.]?\d+|(ens[a-z]*[gt]\d|cg\d{8}|hsa[_.-]).*", re.IGNORECASE
 )
 SAMPLE_NAME = re.compile(r"(sample|patient|subject)[ _.-]?\d+|(tcga[_.-]|(gsm|srr)\d{4}).*", re.IGNORECASE)
+PADDED = re.compile(r"0\d+")  # 007 is a code, not a number
 ENDS_IN_ID = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[Dd]")
 NAMES_SAMPLES = re.compile(f"(?i:{SAMPLE_HEADING.pattern})|{ENDS_IN_ID.pattern}")
 _OTHER_ID_HEADING = re.compile(r".*[ _.-]ids|id[ _.-].*|names?|index|row.?names?", re.IGNORECASE)

@@ -44,7 +44,3 @@ def is_store(path: Path) -> bool:
     """Whether this is a zarr group with the parts of an AnnData or a MuData."""
     is_group = any((path / marker).is_file() for marker in (".zgroup", "zarr.json"))
     return is_group and (path / "obs").is_dir() and (path / "var").is_dir()
-
-
-def is_mudata(data: Any) -> bool:
-    return not isinstance(data, anndata().AnnData)

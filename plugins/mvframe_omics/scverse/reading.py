@@ -8,8 +8,9 @@ import attrs
 import pandas as pd
 
 from mvframe.plugin import Contents, Output, Source, Table, mention, merged_obs
-from mvframe_omics.matrices import checked, take_rows
-from mvframe_omics.scverse.libraries import anndata, is_mudata, is_store, load, mudata
+from mvframe_omics.matrices import take_rows
+from mvframe_omics.scverse.libraries import anndata, is_store, mudata
+from mvframe_omics.scverse.stores import element, in_todays_layout, is_matrix, matrix, names_in, opened
 from mvframe_omics.scverse.writing import write_h5ad, write_h5mu
 
 
@@ -56,50 +57,61 @@ class Zarr:
 
 @attrs.frozen(eq=False)
 class _Entry:
-    """A matrix with a row for each of the samples ``ids``."""
+    """A stored matrix, with the stored frames that name its rows and its columns."""
 
-    values: Any
-    ids: pd.Index
-    columns: pd.Index | None
+    node: Any
+    obs: Any
+    var: Any = None
 
-    def table(self, name: str) -> Table:
-        if isinstance(self.values, pd.DataFrame):
-            return Table(name=name, values=self.values.to_numpy(), ids=self.ids, columns=self.values.columns)
-        return Table(name=name, values=checked(self.values), ids=self.ids, columns=self.columns)
+    def table(self, name: str, path: Path) -> Table:
+        values, ids = matrix(self.node, path), names_in(self.obs)
+        if isinstance(values, pd.DataFrame):
+            return Table(name=name, values=values, ids=ids, columns=values.columns)
+        columns = None if self.var is None else names_in(self.var)
+        if len(ids) != values.shape[0] or (columns is not None and len(columns) != values.shape[1]):
+            raise ValueError(f"{self.node.name} does not fit the names of its rows and columns")
+        return Table(name=name, values=values, ids=ids, columns=columns)
 
 
 def _contents(source: Source) -> Contents:
-    data = load(source.path)
-    if is_mudata(data):
-        return _of_mudata(data, source)
-    entries = _matrices(data) | _annotations(data, taken=_matrices(data))
-    usual = {source.name: entries["X"]} if "X" in entries else {}
-    return _chosen(entries, usual, source, data.obs, shown=["X"])
+    anndata()  # if it is not installed, say that first
+    with opened(source.path) as stored, in_todays_layout(stored, source.path) as root:
+        if "mod" in root:
+            return _of_mudata(root, source)
+        entries = _entries(root)
+        usual = {source.name: entries["X"]} if "X" in entries else {}
+        return _chosen(entries, usual, source, element(root["obs"]))
 
 
-def _of_mudata(data: Any, source: Source) -> Contents:
-    file = source.path.name
-    if data.axis == 1 and len(source.variables or data.mod) > 1:
+def _of_mudata(root: Any, source: Source) -> Contents:
+    file, stored = source.path.name, root["mod"]
+    modalities = {
+        name: stored[name] for name in [*stored.attrs.get("mod-order", ()), *stored] if name in stored
+    }
+    if root.attrs.get("axis") == 1 and len(source.variables or modalities) > 1:
         raise ValueError(
             f"{file} has axis=1: its modalities are different samples with the same features, not views of the same "
             f"samples. Join them with anndata.concat and name their origin in {mention('batch')}, or choose one of "
-            f"{', '.join(data.mod)} with {mention('variables')}."
+            f"{', '.join(modalities)} with {mention('variables')}."
         )
     usual, entries, notes = {}, {}, []
-    for name, modality in data.mod.items():
-        own = _matrices(modality) | _annotations(modality, taken=_matrices(modality))
+    for name, modality in modalities.items():
+        own = _entries(modality)
         if "X" in own:
             usual[name] = entries[name] = own.pop("X")
         elif not source.variables:
             notes.append(f"{file}: left out {name!r}, which has no X.")
         entries |= {f"{name}:{key}": entry for key, entry in own.items()}
     # A MuData marks the samples of each modality in an obsm entry of that name.
-    entries |= {name: entry for name, entry in _annotations(data).items() if name not in data.mod}
+    entries |= {name: entry for name, entry in _entries(root).items() if name not in modalities}
     for name in source.variables:
-        if name not in entries and len(full := [key for key in entries if key.endswith(f":{name}")]) == 1:
+        full = [key for key in entries if key.endswith(f":{name}") or (key in usual and name == f"{key}:X")]
+        if name not in entries and len(full) == 1:
             entries[name] = entries[full[0]]
-    contents = _chosen(entries, usual, source, _obs(data, source.labels), shown=list(usual))
-    tables = _in_order(contents.tables, data.obs_names)
+    shared = element(root["obs"])
+    facts = {name: element(modality["obs"]) for name, modality in modalities.items()}
+    contents = _chosen(entries, usual, source, _obs(shared, facts, source.labels))
+    tables = _in_order(contents.tables, shared.index)
     return attrs.evolve(contents, tables=tables, notes=[*notes, *contents.notes])
 
 
@@ -120,42 +132,40 @@ def _in_order(tables: Sequence[Table], order: pd.Index) -> Sequence[Table]:
 
 
 def _chosen(
-    entries: dict[str, _Entry], usual: dict[str, _Entry], source: Source, obs: pd.DataFrame, shown: list[str]
+    entries: dict[str, _Entry], usual: dict[str, _Entry], source: Source, obs: pd.DataFrame
 ) -> Contents:
-    if source.variables:
-        return Contents(tables=[entries[name].table(name) for name in source.choose(entries)], obs=obs)
-    others = ", ".join(name for name in entries if name not in shown)
-    notes = [f"{source.path.name}: {mention('variables')} can also name {others}."] if others else []
-    return Contents(tables=[entry.table(name) for name, entry in usual.items()], obs=obs, notes=notes)
+    if not source.is_for_views:
+        return Contents(obs=obs)
+    chosen = {name: entries[name] for name in source.choose(entries)} if source.variables else usual
+    others = ", ".join(name for name, entry in entries.items() if entry not in usual.values())
+    notes = [f"{source.path.name}: {mention('variables')} can also name {others}."]
+    return Contents(
+        tables=[entry.table(name, source.path) for name, entry in chosen.items()],
+        obs=obs,
+        notes=notes if others and not source.variables else [],
+    )
 
 
-def _matrices(data: Any) -> dict[str, _Entry]:
-    layers = {"X": data.X} | {name: layer for name, layer in data.layers.items() if name is not None}
-    found = {name: _Entry(x, data.obs_names, data.var_names) for name, x in layers.items() if x is not None}
-    if data.raw is not None and data.raw.X is not None:
-        found.setdefault("raw", _Entry(data.raw.X, data.obs_names, data.raw.var_names))
+def _entries(group: Any) -> dict[str, _Entry]:
+    """X, raw, and the entries of layers, obsm and obsp. A name that is taken gets its slot: obsm/NAME."""
+    obs, found = group["obs"], {}
+    for name, place, var in (("X", "X", "var"), ("raw", "raw/X", "raw/var")):
+        if place in group and is_matrix(group[place]):
+            found[name] = _Entry(group[place], obs, group[var])
+    for slot, var in (("layers", group["var"]), ("obsm", None), ("obsp", obs)):
+        for name in sorted(group[slot]) if slot in group else ():
+            if is_matrix(node := group[slot][name]):
+                found[f"{slot}/{name}" if name in found else name] = _Entry(node, obs, var)
     return found
 
 
-def _annotations(data: Any, taken: Any = ()) -> dict[str, _Entry]:
-    """The entries of obsm and obsp. One that shares its name with a layer is called obsm/NAME."""
-    found: dict[str, _Entry] = {}
-    for slot, entries, columns in (("obsm", data.obsm, None), ("obsp", data.obsp, data.obs_names)):
-        for name, values in entries.items():
-            if values.ndim == 2:
-                key = f"{slot}/{name}" if name in taken or name in found else name
-                found[key] = _Entry(values, data.obs_names, columns)
-    return found
-
-
-def _obs(data: Any, labels: str | None) -> pd.DataFrame:
+def _obs(shared: pd.DataFrame, own: dict[str, pd.DataFrame], labels: str | None) -> pd.DataFrame:
     """The facts of the MuData and of its modalities. A column on which they disagree is MODALITY:COLUMN."""
-    own = {name: modality.obs for name, modality in data.mod.items()}
-    if not data.obs_names.is_unique:
+    if not all(frame.index.is_unique for frame in (shared, *own.values())):
         return pd.DataFrame()  # the views will name the repeated id
     # MuData may keep copies of the modalities' columns under those names.
     copies = [f"{name}:{column}" for name, obs in own.items() for column in obs]
-    obs = merged_obs(own, data.obs.drop(columns=copies, errors="ignore"), data.obs_names)
+    obs = merged_obs(own, shared.drop(columns=copies, errors="ignore"), shared.index)
     for name, frame in own.items():
         if labels is not None and (column := labels.removeprefix(f"{name}:")) != labels and column in frame:
             obs[labels] = frame[column]
