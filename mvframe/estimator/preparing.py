@@ -43,7 +43,8 @@ def prepare(method: Method, views: Views, y: Array | None, parts: Mapping[str, A
     mixes_samples, models_gaps = bool(batch or views.links), method.impute == "model"
     _check_square_views(views, parts, changes_rows=mixes_samples or models_gaps)
     scalings = unscaled_where_precomputed(parts, views.names)
-    inspections = {v: Inspection.of(views, v) for v in range(len(views.names))}
+    kernels = precomputed_views(parts)
+    inspections = {v: Inspection.of(views, v, is_kernel=v in kernels) for v in range(len(views.names))}
     firsts = _originals_to_learn_from(method, views, y, parts, scalings)
     preprocessor = Preprocessor.fit(
         views,

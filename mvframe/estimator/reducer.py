@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from mvframe.estimator.base import Method, float_type, joined_once
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
+from mvframe.preprocessing.screening import already_told
 from mvframe.views.container import Views
 from mvframe.views.labels import in_another_order
 
@@ -37,11 +38,10 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Method):
                 "steps of a Pipeline, and scores, go by position: give them y.loc[mvframe.Views(X).index].",
                 stacklevel=2,
             )
-        return (
-            self.transform(X)
-            if self.takes_new_samples
-            else self._as_asked(self.embedding_.copy(), self._match(X))
-        )
+        with already_told():
+            if self.takes_new_samples:
+                return self.transform(X)
+            return self._as_asked(self.embedding_.copy(), self._match(X))
 
     def _learn(self, data: Data) -> State:
         state = self.learn(data)

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.arrays import Array, Matrix, dense
 from mvframe.compute.rows import Rows
 
 
@@ -49,7 +49,7 @@ class Summary:
     def spread(self) -> Array:
         """Standard deviations, with zero for columns that differ only by rounding."""
         deviation = np.sqrt(self.squares / self.n)
-        return np.where(deviation > 1e-12 * np.abs(self.mean), deviation, 0.0)
+        return np.where(deviation > 1e-14 * np.abs(self.mean), deviation, 0.0)
 
     @property
     def indicators(self) -> Array:
@@ -73,6 +73,11 @@ def _summarise(block: Matrix) -> Summary:
         deviations = block - mean
         squares = np.einsum("ij,ij->j", deviations, deviations)
         nonzero = np.count_nonzero(block, axis=0)
+    # Far from zero, the rounding of the mean would pass for variation. The deviations show that error.
+    if (far := np.flatnonzero((nonzero == n) & (np.sqrt(squares / n) < 1e-9 * np.abs(mean)))).size:
+        deviations = dense(block[:, far]) - mean[far]
+        mean[far] += deviations.mean(axis=0)
+        squares[far] = n * deviations.var(axis=0)
     low = float(values.min(initial=0))
     return Summary(
         n=n,

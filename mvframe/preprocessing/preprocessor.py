@@ -17,6 +17,7 @@ from mvframe.parts.data import View
 from mvframe.parts.interfaces import Scaling, Traits
 from mvframe.preprocessing.across import AcrossSteps
 from mvframe.preprocessing.cleaner import Cleaner
+from mvframe.preprocessing.extremes import suit_single_precision
 from mvframe.preprocessing.gap_model import gaps_in, with_gaps
 from mvframe.preprocessing.scalers.plain import AsGiven
 from mvframe.preprocessing.spoiling import Inspection
@@ -64,7 +65,7 @@ class Preprocessor:
         seed: int,
     ) -> Preprocessor:
         """Learn each view's steps from its sound rows, ``among`` the marked samples or all."""
-        dtype, ids = _working_precision(views), flat_ids(views)
+        dtype, ids = _working_precision(views, scalings, inspections), flat_ids(views)
         stay_sparse = [keep_sparse and not keep_gaps and Traits.of(own).accepts_sparse for own in scalings]
         raw = raw_rows(views, stay_sparse)
 
@@ -174,10 +175,14 @@ def _cautions(name: str, own: ViewPreprocessor | None, categories: Categories) -
         yield own.depth_warning
 
 
-def _working_precision(views: Views) -> type:
-    """Single precision for large data that it holds exactly; otherwise double."""
+def _working_precision(
+    views: Views, scalings: Sequence[Scaling], inspections: Mapping[int, Inspection]
+) -> type:
+    """Single precision for large data that it holds exactly, and can scale; otherwise double."""
     fits = all(np.can_cast(array.dtype, np.float32) for array in views.arrays)
-    return np.float32 if fits and len(views) > _SINGLE_PRECISION_FROM else np.float64
+    to_scale = (inspections[v].sample for v, own in enumerate(scalings) if not isinstance(own, AsGiven))
+    is_single = fits and len(views) > _SINGLE_PRECISION_FROM and suit_single_precision(to_scale)
+    return np.float32 if is_single else np.float64
 
 
 def _present_rows(block: Matrix, unmasked: Array) -> Array:

@@ -30,17 +30,27 @@ class Repair:
     usual_range: Array | None = None  # two rows; None for a scaler that far rows do not harm
 
     @classmethod
-    def fit(cls, summary: Summary, inspection: Inspection, *, alters: bool, cuts_back: bool) -> Repair:
-        # A mostly-zero view must keep its zeros.
-        typical = np.zeros_like(summary.mean) if summary.density < MOSTLY_ZERO else summary.mean
+    def fit(
+        cls,
+        summary: Summary,
+        inspection: Inspection,
+        *,
+        amounts: Matrix | None,
+        alters: bool,
+        cuts_back: bool,
+    ) -> Repair:
+        """``amounts`` holds some of the rows, if the scaler takes them as such."""
+        is_filled = summary.density >= MOSTLY_ZERO  # a mostly-zero view must keep its zeros
+        centre = summary.mean if is_filled else np.zeros_like(summary.mean)
+        has_amounts = is_filled and amounts is not None and amounts.shape[0] > 0
         repair = cls(
-            typical=typical,
+            typical=_typical_amounts(dense(amounts), summary.least_positive) if has_amounts else centre,
             zero_is_failure=alters and inspection.zero_is_failure,
             saw_failures=alters and bool(inspection.failed.any()),
         )
         if not inspection.far.any():
             return repair
-        usual = typical + _USUAL_SPREADS * np.outer([-1, 1], summary.spread)
+        usual = centre + _USUAL_SPREADS * np.outer([-1, 1], summary.spread)
         return attrs.evolve(
             repair, ruler=inspection.ruler, limit=inspection.limit, usual_range=usual if cuts_back else None
         )
@@ -72,6 +82,12 @@ class Repair:
             failed = _zero_rows(given)
             rows = _replaced(rows, failed, np.tile(self.typical, (failed.sum(), 1)))
         return rows
+
+
+def _typical_amounts(rows: Array, unit: float) -> Array:
+    """Each column's mean on a log scale, since a long tail drags the plain mean up. Counts stay whole."""
+    typical = unit * np.expm1(np.log1p(rows / unit, dtype=np.float64).mean(axis=0))
+    return np.rint(typical) if np.array_equal(rows, np.rint(rows)) else typical
 
 
 def _zero_rows(block: Matrix) -> Array:

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 import pandas as pd
@@ -22,6 +24,18 @@ _FILLED_WITH = {
 }
 _FEWEST_FOR_MOSTLY = 5  # rows
 
+_is_told = ContextVar("is_told", default=False)
+
+
+@contextmanager
+def already_told() -> Iterator[None]:
+    """For a pass over the data that a fit has just warned about."""
+    token = _is_told.set(True)
+    try:
+        yield
+    finally:
+        _is_told.reset(token)
+
 
 def screened(preprocessor: Preprocessor, views: Views, inspections: Mapping[int, Inspection]) -> Views:
     """Warn of gaps and spoiling rows. Failed rows become missing views, where the method allows that."""
@@ -29,7 +43,7 @@ def screened(preprocessor: Preprocessor, views: Views, inspections: Mapping[int,
     for v, own in preprocessor.used.items():
         if v in inspections:
             failed[:, v] = inspections[v].failed & own.repair.zero_is_failure
-            for message in _findings(preprocessor, own, views, v, inspections[v]):
+            for message in () if _is_told.get() else _findings(preprocessor, own, views, v, inspections[v]):
                 warnings.warn(message, stacklevel=4)
     if not (preprocessor.allows_missing and failed.any()):
         return views
@@ -40,10 +54,12 @@ def screened(preprocessor: Preprocessor, views: Views, inspections: Mapping[int,
 def screened_as_new(preprocessor: Preprocessor, views: Views) -> Views:
     """The same by the fit's standards, with a warning for each view on another scale.
 
-    Results on Dask are lazy, so Dask arrays are read here only if the fit gives reason to expect failed rows.
+    Results on Dask are lazy, and the training data has been screened. So these two are read here only if the fit
+    gives reason to expect failed rows.
     """
     used = preprocessor.used
-    if any(map(is_dask, views.arrays)) and not any(own.repair.saw_failures for own in used.values()):
+    may_skip = _is_told.get() or any(map(is_dask, views.arrays))
+    if may_skip and not any(own.repair.saw_failures for own in used.values()):
         return views
     inspections = {v: own.repair.inspect(views, v) for v, own in used.items() if views.present[:, v].any()}
     for v, inspection in inspections.items():
@@ -87,5 +103,5 @@ def _treatment(spoiled: Spoiled, own: ViewPreprocessor, allows_missing: bool) ->
     if spoiled.fault == "far":
         done = "" if own.repair.usual_range is None else ", and are cut back to the usual range"
         return f"Such rows do not count in the scaling{done}. Their own results mean little."
-    done = "count as missing" if allows_missing else "get the view's mean"
+    done = "count as missing" if allows_missing else "get typical values"
     return f"Such rows {done}. If the zeros are real, say so with Views(present=)."

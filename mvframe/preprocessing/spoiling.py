@@ -50,21 +50,28 @@ class Inspection:
     ruler: Ruler | None
     limit: float  # of the distance; infinite if no row is far
     zero_is_failure: bool
+    is_kernel: bool = False  # similarities are no measurements: a sample may well be like all others, or none
 
     @classmethod
-    def of(cls, views: Views, v: int) -> Inspection:
+    def of(cls, views: Views, v: int, is_kernel: bool = False) -> Inspection:
         """Take the standards from the view itself."""
         array, has = views.arrays[v], views.present[:, v]
         sample = sample_of(array, has)
-        ruler = Ruler.of(sample) if has.sum() >= _FEWEST_ROWS else None
+        ruler = Ruler.of(sample) if has.sum() >= _FEWEST_ROWS and not is_kernel else None
         survey = Survey.of(array, has, ruler)
         filled = survey.nonzero > 0
-        zero_is_data = views.presence_is_given or bool(views.categories[v])
+        zero_is_data = is_kernel or views.presence_is_given or bool(views.categories[v])
         zero_is_failure = not zero_is_data and _are_well_filled(survey.nonzero[filled], array.shape[1])
         judged = survey.distances[filled if zero_is_failure else has]
         limit = np.inf if ruler is None else _limit(judged, by_totals=not ruler.columns.size)
         return cls(
-            survey=survey, has=has, sample=sample, ruler=ruler, limit=limit, zero_is_failure=zero_is_failure
+            survey=survey,
+            has=has,
+            sample=sample,
+            ruler=ruler,
+            limit=limit,
+            zero_is_failure=zero_is_failure,
+            is_kernel=is_kernel,
         )
 
     @property

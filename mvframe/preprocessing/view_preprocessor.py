@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import attrs
-import numpy as np
 from scipy import sparse
 
 from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, pad_rows
@@ -16,6 +15,7 @@ from mvframe.parts.registry import label, name_of
 from mvframe.preprocessing.cleaner import Cleaner, is_finite
 from mvframe.preprocessing.depth import depth_warning
 from mvframe.preprocessing.drift import Scale
+from mvframe.preprocessing.extremes import require_usable_range
 from mvframe.preprocessing.repair import Repair
 from mvframe.preprocessing.scalers.auto import chosen
 from mvframe.preprocessing.scalers.logarithms import CentredLogRatio, Log, LogNorm
@@ -48,23 +48,21 @@ class ViewPreprocessor:
     ) -> ViewPreprocessor | None:
         """Learn from a view's sound rows, of which ``sample`` holds some. A constant view gives None."""
         view = with_medians = _cleaned(raw, cleaner, ids)
-        if not np.isfinite(view.summary.squares).all():
-            raise ValueError(
-                f"View {view.name!r} has values so large that their squares overflow. Rescale it."
-            )
+        require_usable_range(view.name, view.summary)
         if not view.summary.spread.any():
             return None
-        if (
-            inspection.survey.gaps.any()
-        ):  # a mean is no count and no category, and would hide what the view holds
+        # A mean is no count and no category, and would hide what the view holds.
+        if inspection.survey.gaps.any():
             with_medians = _cleaned(raw, attrs.evolve(cleaner, fill=None).filling(raw.x, ids, "median"), ids)
         choice = chosen(scaling, with_medians, has_categories=any(cleaner.categories.values()))
         scaler, are_amounts = choice.scaler, isinstance(choice.scaler, _FOR_AMOUNTS)
+        rows = cleaner.sampled(sample)
         fitted = cls(
             cleaner=cleaner,
             repair=Repair.fit(
                 view.summary,
                 inspection,
+                amounts=rows if are_amounts else None,
                 alters=not isinstance(scaler, AsGiven),
                 cuts_back=not isinstance(scaler, _LEAVE_FAR_ROWS),
             ),
@@ -72,11 +70,12 @@ class ViewPreprocessor:
             scaler=scaler,
             scaler_state=scaler.learn(with_medians if are_amounts or isinstance(scaler, Mixed) else view),
             reason=choice.reason,
-            scale=Scale.of(cleaner.numbers(sample), are_amounts),
         )
-        rows = cleaner.sampled(sample)
+        if inspection.is_kernel:
+            return fitted
         warning = depth_warning(view.name, scaler, rows, lambda own: fitted._scaled(fitted._stored(own)))
-        return attrs.evolve(fitted, depth_warning=warning)
+        scale = Scale.of(cleaner.numbers(sample), are_amounts)
+        return attrs.evolve(fitted, scale=scale, depth_warning=warning)
 
     @property
     def is_as_given(self) -> bool:

@@ -118,10 +118,14 @@ def read_only(x):
 @pytest.mark.parametrize("offset", [0, 1], ids=["mostly zero", "filled"])
 @pytest.mark.parametrize("scaling", ["auto", "standard", "none"])
 def test_storage_does_not_matter(model, offset, scaling):
-    views = [x.toarray() + offset for x in make_counts()[0]]
+    views = [x.toarray() + offset for x in make_counts(n=36, widths=(60, 45))[0]]
     expected = result(model.set_params(scaling=scaling), views)
-    for store in (sparse.csr_array, sparse.coo_matrix, np.float32, np.uint8, np.asfortranarray, read_only):
-        stored = [store(x) for x in views]
+    for stores in (
+        (sparse.csr_array, sparse.coo_matrix),
+        (np.float32, np.uint8),
+        (np.asfortranarray, read_only),
+    ):
+        stored = [store(x) for store, x in zip(stores, views, strict=True)]
         assert_allclose(result(model, stored), expected, atol=1e-4)
         for after, before in zip(stored, views, strict=True):
             assert_array_equal(sparse.csr_array(after).toarray(), before)
@@ -145,7 +149,9 @@ def test_repeated_rows_zero_rows_constant_columns_and_copies(model):
     views, y = make_views()
     views = [np.vstack([x, x[[0] * 15]]) for x in views]
     views[0][:, 2], views[1][3:6] = 7, 0
-    cosines = result(model, [*views, views[2]])
+    with pytest.warns(UserWarning, match="15 samples are exact copies|3 rows are all zero") as caught:
+        cosines = result(model, [*views, views[2]])
+    assert len(caught) == 2
     assert_allclose(cosines[60:], cosines[[0] * 15], atol=1e-2)
     np.fill_diagonal(cosines, -2)
     assert np.mean(y[cosines[:60, :60].argmax(axis=1)] == y) > 0.9

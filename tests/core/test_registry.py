@@ -151,7 +151,7 @@ def test_unknown_names_list_the_valid_ones():
     with pytest.raises(ValueError, match="Unknown kernel 'gauss'. Choose from: .*linear.*rbf"):
         embed(kernel="gauss")
     with pytest.raises(
-        ValueError, match="Unknown kind of part 'graphs'. Choose from: method, scaler, .*graph"
+        ValueError, match="Unknown kind of part 'graphs'. Choose from: method, .*scaler, .*graph"
     ):
         mvframe.available("graphs")
 

@@ -122,7 +122,7 @@ def test_a_count_past_the_limit_is_refused(builder, option, limit):
 @pytest.mark.parametrize("builder", [MFA, LFDA])
 def test_labels_without_a_pair_are_refused(builder):
     with pytest.raises(ValueError, match="Every class has only one sample"):
-        matrices(builder(), sample()[0], np.arange(40))
+        matrices(builder(), sample()[0], np.arange(40).astype(str))
 
 
 @pytest.mark.parametrize("builder", GRAPHS)
