@@ -35,7 +35,7 @@ class Checkup:
         return cls(
             fit=fit,
             views=views,
-            spoiled=spoiling_rows(dataset.views),
+            spoiled=spoiling_rows(dataset.views, every_copy=True),
             mixups=traced_rows(fit, views) if judged_rows(fit, views).any() else None,
             batches=followed_by_views(fit, views, dataset.labels),
         )

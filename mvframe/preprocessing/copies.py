@@ -21,16 +21,16 @@ _COARSE_BELOW = 50  # columns
 _NOT_BY_SAMPLE = ("view_weights_", "classes_", "_history_", "suggested_n_clusters_", "suggestion_gaps_")
 
 
-def originals(views: Views, y: Array | None = None) -> Array | None:
+def originals(views: Views, y: Array | None = None, *, even_few: bool = False) -> Array | None:
     """For each sample, the first one with the same values and label. None, unless there are many copies."""
-    if len(views) > _MOST_SAMPLES or views.links:  # links tell samples with the same values apart
+    if not even_few and (len(views) > _MOST_SAMPLES or views.links):  # links tell equal samples apart
         return None
     keys = pd.DataFrame({"values": row_checksums(views)})
     if y is not None:
         keys = keys.join(pd.DataFrame(np.reshape(y, (len(y), -1))))
     groups = keys.groupby(list(keys), dropna=False, sort=False).ngroup().to_numpy()
     _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
-    are_many = sizes.max() >= _CROWD or len(sizes) <= len(views) / 2
+    are_many = sizes.max() >= (2 if even_few else _CROWD) or len(sizes) <= len(views) / 2
     if not are_many or len(sizes) < _FEWEST_DISTINCT:
         return None
     return None if _is_coarse(views, is_original(firsts[groups])) else firsts[groups]

@@ -94,14 +94,14 @@ class Inspection:
         return [own for own in found if len(own.ids)]
 
 
-def spoiling_rows(views: Views) -> list[Spoiled]:
-    """The rows that a fit on these views would name. It needs no model."""
+def spoiling_rows(views: Views, *, every_copy: bool = False) -> list[Spoiled]:
+    """The rows that a fit on these views would name and, if asked, copies too few to harm one."""
     found = [
         own
         for v, name in enumerate(views.names)
         for own in Inspection.of(views, v).findings(name, views.index)
     ]
-    firsts = originals(views)
+    firsts = originals(views, even_few=every_copy)
     return found if firsts is None else [*found, copies_among(views.index, firsts)]
 
 
