@@ -5,8 +5,9 @@ import pytest
 from mvframe import testing
 from mvframe.parts.registry import registry
 
-PROVIDERS = {"core", "kmsa", "slesl", "baselines"}
+PROVIDERS = {"core", "kmsa", "slesl", "baselines", "supervised", "omics"}
 OURS = [(e.kind, e.id) for e in registry().entries if e.provider in PROVIDERS and e.kind != "kind"]
+WITHOUT_FILES = [(kind, part) for kind, part in OURS if kind != "reader"]
 BY_DESIGN = {("kernel", "core.sigmoid"): "indefinite", ("fusion", "slesl.tsvd"): "uses_row_order"}
 
 
@@ -15,7 +16,7 @@ def test_every_kind_and_provider_is_covered():
     assert {part.partition(".")[0] for _, part in OURS} == PROVIDERS
 
 
-@pytest.mark.parametrize(("kind", "part"), OURS)
+@pytest.mark.parametrize(("kind", "part"), WITHOUT_FILES)
 def test_conformance(kind, part):
     check = getattr(testing, f"check_{kind}")
     if allowance := BY_DESIGN.get((kind, part)):

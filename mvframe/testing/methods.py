@@ -17,7 +17,7 @@ from sklearn.utils import get_tags
 
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import Rows
-from mvframe.estimator import Classifier, Clusterer, Method, Reducer
+from mvframe.estimator import Classifier, Clusterer, Method, Reducer, Translator
 from mvframe.io.model_file import load, save
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
@@ -72,10 +72,12 @@ def ready(method: Any, **wishes: Any) -> Method:
     model = instance("method", method)
     with case(model, "the role of a method"):
         require(
-            isinstance(model, Reducer | Clusterer | Classifier),
-            "it must subclass Reducer or Clusterer, or Classifier if it learns known classes.",
+            isinstance(model, Reducer | Clusterer | Classifier | Translator),
+            "it must subclass Reducer or Clusterer, or Classifier or Translator if it predicts classes or a view.",
         )
         settings = {"random_state": 0, "n_clusters": samples.N_CLASSES, **wishes}
+        if isinstance(model, Translator):
+            settings["target"] = "view1"
         return clone(model).set_params(**{k: v for k, v in settings.items() if k in model.get_params()})
 
 
@@ -126,6 +128,8 @@ def _check_applying(fitted: Method, views: list[Array], result: Array) -> None:
             fitted.score(views, samples.LABELS) >= 0.8,
             "it misses clear classes. The probabilities must follow the codes of data.classes().",
         )
+    elif isinstance(fitted, Translator):
+        require(fitted.score(views) > 0, "it does no better than the mean. Return the target's own units.")
     else:
         require(
             np.mean(fitted.labels_ == result) >= 0.9,
@@ -158,6 +162,8 @@ def _check_same_values(model: Method, views: list[Array], result: Array, uses_ro
             shuffled = [x[samples.ORDER] for x in views]
             fitted = fit(model, shuffled, samples.LABELS[samples.ORDER])
             require(_alike(_applied(fitted, shuffled), result[samples.ORDER]), fault)
+        if isinstance(model, Translator) and len(views) != 3:
+            return  # only of three views does the target keep its place
         with case(model, "the views in reverse"):
             require(_alike(_applied(fit(model, views[::-1]), views[::-1]), result), fault)
 
