@@ -1,6 +1,7 @@
-"""The six omics sets as they come, beside scanpy, muon and Harmony; then batches and gaps. For docs/omics-results.md.
+"""The six omics sets as they come, beside scanpy, muon and Harmony; then batches, gaps and spoiling rows.
 
-Needs scanpy, muon, harmonypy and igraph. Rows are shuffled, and samples without a label are fitted but not scored.
+For docs/data.md and docs/batches.md. Needs scanpy, muon, harmonypy and igraph. Rows are shuffled, and samples
+without a label are fitted but not scored.
 """
 
 import logging
@@ -192,6 +193,24 @@ def spoiled_glioma(folder):
     return pd.DataFrame(rows).assign(mean=lambda table: table.mean(axis=1))
 
 
+def spoiling_rows(seed):
+    """SLESL's ARI on the sound rows of 900 made-up cells of three types, whose RNA values lie near 50."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(3, size=900)
+    rna = 50 + rng.normal(size=(3, 40))[y] + rng.normal(size=(900, 40))
+    protein = rng.poisson(rng.lognormal(3, 0.6, (3, 15))[y] * rng.lognormal(0, 0.4, (900, 1)))
+    far, failed, copied = np.arange(900) == 0, rng.random(900) < 0.3, rng.permutation(900) % 30
+    cases = {
+        "one row 1000 times too large": ([np.where(far[:, None], 1000 * rna, rna), protein], y, ~far),
+        "30 rows, 30 times each": ([rna[copied], protein[copied]], y[copied], slice(None)),
+        "protein all zero in 30%": ([rna, protein * ~failed[:, None]], y, slice(None)),
+    }
+    return {
+        name: adjusted_rand_score(types[scored], slesl(views, 3, seed)[scored])
+        for name, (views, types, scored) in cases.items()
+    }
+
+
 if __name__ == "__main__":
     folder = data_folder(__doc__)
     logging.disable(logging.INFO)
@@ -204,3 +223,4 @@ if __name__ == "__main__":
     lacking = (asap.obs["cell_type"] == "Bcell") & (asap.obs["batch"] == "asap")
     show("asap_pbmc without one batch's B cells", two_technologies(asap[~lacking.to_numpy()]), 3)
     show("TCGA_LGG", spoiled_glioma(folder), 2)
+    show("Spoiling rows", pd.DataFrame({seed: spoiling_rows(seed) for seed in SEEDS}), 2)

@@ -8,6 +8,7 @@ from mvframe.cli.inputs import Inputs, show_notes
 from mvframe.estimator import Fit
 from mvframe.io.reading import Dataset
 from mvframe.io.records import listing
+from mvframe.preprocessing.screening import scalings_in_words
 from mvframe.views import Views
 from mvframe.views.recognising import Outline, outlines, recognise
 from mvframe.views.schema import Schema
@@ -32,6 +33,7 @@ def read_for_model(inputs: Inputs, fit: Fit, align_features: bool) -> tuple[Data
             found = views.names
     if lacking := [repr(name) for name in used.names if name not in found]:
         note(f"No file holds {listing(lacking)}: taken as missing for every sample.")
+    note(scalings_in_words(fit.fitted.preprocessor))
     aligns = align_features or (fit.model.can_align_features and fit.model.align_features)
     positions = [used.names.index(name) for name in found]
     return dataset, used.arrange(views, positions, fit.name, fit.fitted.stand_ins() if aligns else None)

@@ -24,6 +24,7 @@ from mvframe.io.extras import require_extra
 from mvframe.io.output import Output
 from mvframe.io.reading import Dataset
 from mvframe.parts.classes import refuse_measurements
+from mvframe.preprocessing.screening import scalings_in_words
 from mvframe.views import Views
 
 _RUNNERS_UP = 3
@@ -140,6 +141,7 @@ def _caveat(fit: Fit) -> str:
 
 def _show_fit(fit: Fit) -> None:
     found, across = fit.findings, fit.fitted.preprocessor.across
+    note(scalings_in_words(fit.fitted.preprocessor))
     if across.batches:
         note(
             f"Removed the effects of {len(across.batches.names)} batches, by {', '.join(across.batches.columns)}."

@@ -37,6 +37,12 @@ def already_told() -> Iterator[None]:
         _is_told.reset(token)
 
 
+def scalings_in_words(preprocessor: Preprocessor) -> str:
+    """Which scaling each view got, and why."""
+    each = (f"{own.cleaner.name}: {own.description}" for own in preprocessor.used.values())
+    return f"Scaling of {'; of '.join(each)}."
+
+
 def screened(preprocessor: Preprocessor, views: Views, inspections: Mapping[int, Inspection]) -> Views:
     """Warn of gaps and spoiling rows. Failed rows become missing views, where the method allows that."""
     failed = np.zeros((len(views), len(views.names)), bool)
