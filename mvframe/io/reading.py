@@ -15,7 +15,7 @@ from mvframe.io.formats.arrays import Zarr
 from mvframe.io.formats.tables import Text
 from mvframe.io.guessing.assembly import drop_blank_rows, join_labels, join_obs, join_views
 from mvframe.io.guessing.orientation import orient
-from mvframe.io.guessing.suspicions import check_row_numbers, warn_of_zero_rows
+from mvframe.io.guessing.suspicions import check_row_numbers, warn_of_a_file_per_sample, warn_of_zero_rows
 from mvframe.io.guessing.text import to_labels
 from mvframe.io.networks import add_networks
 from mvframe.io.opening import naming_the_file, read_file
@@ -163,8 +163,10 @@ def read_views(
             f"{mention('labels')} is {str(labels)!r}, but no file, variable or column has that name. "
             + (f"The columns of obs are: {listing(facts, 40)}." if facts else " ".join(request.notes))
         )
-    check_row_numbers([table for table in tables if table.is_view], request)
-    views = join_views([table for table in tables if table.is_view], request)
+    measured = [table for table in tables if table.is_view]
+    check_row_numbers(measured, request)
+    warn_of_a_file_per_sample(measured, request)
+    views = join_views(measured, request)
     on_disk = [path.name for _, path in sources if isinstance(data_reader(path), Zarr)]
     with naming_the_file(listing(on_disk), "zarr") if on_disk else nullcontext():
         summary = _summary(views)  # the first pass over their chunks

@@ -36,10 +36,12 @@ def convert(source: Any, name: str) -> Converted:
         table = Converted(source.X, source.obs_names, [str(c) for c in source.var_names], source.obs)
     elif isinstance(source, pd.DataFrame | pd.Series):
         table = _from_frame(pd.DataFrame(source), name)
+    elif hasattr(source, "data_vars"):  # xarray's Dataset, with a variable for each feature
+        table = _from_frame(source.to_pandas(), name)
     elif hasattr(source, "dims") and hasattr(source, "to_series"):  # xarray
         table = _from_xarray(source)
     elif hasattr(source, "to_dask_array"):
-        table = _from_dask_frame(source, name)
+        table = _from_dask_frame(source if source.ndim == 2 else source.to_frame(), name)
     elif (header := getattr(source, "column_names", getattr(source, "columns", None))) is not None:
         frame = pd.DataFrame({str(column): np.asarray(source[column]) for column in header})  # Arrow, Polars
         table = attrs.evolve(_from_frame(frame, name), ids=None)

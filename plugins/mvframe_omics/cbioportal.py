@@ -7,7 +7,7 @@ from typing import ClassVar
 import attrs
 import pandas as pd
 
-from mvframe.plugin import Contents, Source
+from mvframe.plugin import Contents, Source, mention
 from mvframe_omics.grid import first_rows, left_out, read_facts, read_grid, rows_of
 from mvframe_omics.matrices import readable_names
 
@@ -41,7 +41,8 @@ class Profile:
         if "Tumor_Sample_Barcode" in header:
             raise ValueError(
                 f"{source.path.name} lists mutations, one in each row. To make a view of it, count them by sample "
-                "and gene: pandas.crosstab(table.Tumor_Sample_Barcode, table.Hugo_Symbol)."
+                "and gene: pandas.crosstab(table.Tumor_Sample_Barcode, table.Hugo_Symbol). In a study's folder, "
+                f"choose the other files with {mention('variables')}."
             )
         grid = read_grid(source, header, rows, _ANNOTATION)
         symbols = grid.features.where(grid.features != "NA", "")

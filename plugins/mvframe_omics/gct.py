@@ -25,6 +25,8 @@ class GCT:
         version, sizes, header = islice(rows, 3)
         n_features, n_samples, *more = map(int, " ".join(sizes).split())
         n_annotations, n_facts = more if version[0].strip() == "#1.3" else (1, 0)
+        is_numbered = header[:3] == ["id", "Name", "Description"]  # GTEx puts row numbers before the genes
+        n_annotations = max(n_annotations, 2 * is_numbered)
         facts = list(islice(rows, n_facts))
         samples = [j for j, name in enumerate(header) if j > n_annotations and name.strip()]
         grid = read_columns(source, header, rows, samples)
@@ -37,4 +39,6 @@ class GCT:
         if facts:
             about = ([header[j], *("" if row[j] in _NO_VALUE else row[j] for row in facts)] for j in samples)
             obs = read_facts(source, ["id", *(row[0] for row in facts)], about, "id")
-        return Contents(tables=[grid.table(source.name)], obs=obs)
+        return Contents(
+            tables=[grid.table(source.name, grid.annotation["Name"] if is_numbered else None)], obs=obs
+        )

@@ -34,6 +34,6 @@ def readable_names(symbols: Iterable[str], ids: Iterable[str]) -> list[str]:
     symbols = list(symbols)
     shared = pd.Index(symbols).duplicated(keep=False)
     return [
-        f"{symbol} ({own})" if symbol and is_shared and own != symbol else symbol or own
+        f"{symbol} ({own})" if symbol and is_shared and own not in (symbol, "") else symbol or own
         for symbol, own, is_shared in zip(symbols, ids, shared, strict=True)
     ]

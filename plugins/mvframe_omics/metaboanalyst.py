@@ -10,7 +10,8 @@ from mvframe.plugin import Contents, Source
 from mvframe_omics.grid import Row, first_rows, is_number, read_columns, read_facts, rows_of
 
 _FACT = re.compile(
-    r"(class[ _.]?)?labels?|class|groups?|phenotype|condition|treatment|disease|diagnosis|genotype|time|batch",
+    r"(class[ _.]?)?labels?|class|groups?|phenotype|condition|treatment|disease|diagnosis|genotype|time|batch"
+    r"|#class.*",  # as in its sister tools for microbiomes and expression
     re.IGNORECASE,
 )
 
@@ -23,21 +24,32 @@ class MetaboAnalyst:
 
     def recognises(self, source: Source) -> bool:
         header, classes = first_rows(source, 2)
-        return len(header) == len(classes) > 2 and bool(_FACT.fullmatch(classes[0].strip()))
+        if any(line.startswith("#CLASS") for line in source.head[1:2]):
+            return True
+        return (
+            len(header) == len(classes) > 2
+            and bool(_FACT.fullmatch(classes[0].strip()))
+            and _are_classes(classes[1:])
+        )
 
     def read(self, source: Source) -> Contents:
-        rows = (row for row in rows_of(source) if not row[0].startswith("#"))
+        rows = (row for row in rows_of(source) if not re.match("#(?!NAME|CLASS)", row[0]))
         header, facts = next(rows), [next(rows)]
         while _is_fact(row := next(rows)):
             facts.append(row)
         samples = [j for j, name in enumerate(header) if j and name.strip()]
         grid = read_columns(source, header, chain([row], rows), samples)
-        names = [row[0].strip() for row in facts]
+        names = [row[0].strip().removeprefix("#").removeprefix("CLASS:") for row in facts]
         obs = read_facts(
             source, ["id", *names], ([header[j], *(row[j] for row in facts)] for j in samples), "id"
         )
         note = f"{source.path.name}: took the columns as the samples, since the row {names[0]!r} gives their classes."
         return Contents(tables=[grid.table(source.name)], obs=obs, labels=names[0], notes=[note])
+
+
+def _are_classes(cells: Row) -> bool:
+    """A sample may be called "treatment" too, but its measurements are no words and do not repeat."""
+    return not all(map(is_number, cells)) or len(set(cells)) <= (len(cells) + 1) / 2
 
 
 def _is_fact(row: Row) -> bool:

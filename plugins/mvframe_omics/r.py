@@ -1,8 +1,7 @@
 """R's .rds and .rda files with matrices, data frames or lists of them. No R code is run."""
 
 import re
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
@@ -11,9 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.plugin import Contents, Source, Table, require_extra
+from mvframe.plugin import Contents, Source, Table, mention
 from mvframe_omics.matrices import checked
 from mvframe_omics.mofa import is_long, widened
+from mvframe_omics.r_objects import load_objects
 
 _ABOUT_SAMPLES = re.compile(
     r"(.*[._])?(obs|samples|targets|design|(meta|pheno|clin|col|p|sample)[._]?(data|info|type|ical)?)",
@@ -22,7 +22,7 @@ _ABOUT_SAMPLES = re.compile(
 _ABOUT_FEATURES = re.compile(
     r"(.*[._])?(var|annot(ation)?s?|(row|f|feature|gene)[._]?(data|info))", re.IGNORECASE
 )
-_SPARSE = re.compile(r"[dln]g[CRT]Matrix")
+_MATRIX_CLASS = re.compile(r"[dln]g[CRTe]Matrix")  # of the package Matrix
 
 
 @attrs.frozen
@@ -32,8 +32,11 @@ class R:
     suffixes: ClassVar = (".rds", ".rda", ".rdata")
 
     def read(self, source: Source) -> Contents:
-        objects = dict(_flattened(_load(source), ""))
-        objects = {name or source.name: value for name, value in objects.items()}
+        objects = load_objects(source)
+        if not source.is_for_views and all(isinstance(value, pd.Series) for value in objects.values()):
+            return Contents(
+                obs=pd.DataFrame(objects), labels=next(iter(objects)) if len(objects) == 1 else None
+            )
         frames = {
             name: _unnumbered(value) for name, value in objects.items() if isinstance(value, pd.DataFrame)
         }
@@ -47,38 +50,27 @@ class R:
         views = [name for name, value in objects.items() if _is_table(value)]
         if not source.variables:
             views = [name for name in views if name not in about and not _is_annotation(name, objects)]
+            if all(
+                any(re.search(rf"(^|[._]){part}([._]|$)", name) for name in views)
+                for part in ("train", "test")
+            ):
+                raise ValueError(
+                    f"{source.path.name} holds a training and a test set. Name the views of one in "
+                    f"{mention('variables')}: {', '.join(views)}."
+                )
         if not views:
             raise ValueError(
                 f"{source.path.name} holds no matrix or data frame of numbers, but {_classes(objects)}. "
                 "In R, take the matrices out and save them: saveRDS(list(rna = counts, metadata = frame), file)."
             )
         tables = [_table(frames.get(name, objects[name]), name, source) for name in source.choose(views)]
-        obs = source.guess_obs(frames[about[0]]) if about else _factors(objects, tables, source.labels)
+        obs = _factors(objects, tables, source.labels)
+        if about and (obs is None or source.labels not in obs):
+            obs = source.guess_obs(frames[about[0]])
         used = [*views, *about[:1], *(() if obs is None else obs)]
         unused = ", ".join(repr(name) for name in objects if name not in used)
         notes = [f"{source.path.name}: left out {unused}."] if unused and not source.variables else []
         return Contents(tables=tables, obs=obs, notes=notes)
-
-
-def _load(source: Source) -> Any:
-    rdata = require_extra("rdata", "r")
-    with warnings.catch_warnings(action="ignore"):  # about classes that it gives as their parts
-        stored = rdata.read_rds(source.path, default_encoding="utf-8")
-    is_workspace = not source.path.name.lower().removesuffix(".gz").endswith(".rds")
-    if is_workspace and len(stored) == 1 and not _is_table(only := next(iter(stored.values()))):
-        return only
-    return stored
-
-
-def _flattened(value: Any, name: str) -> Iterator[tuple[str, Any]]:
-    """The members of lists at any depth, by names such as train.rna."""
-    if type(value) is list:
-        value = {f"view{position}": member for position, member in enumerate(value)}
-    if type(value) is dict:
-        for key, member in value.items():
-            yield from _flattened(member, f"{name}.{key}" if name else str(key))
-    else:
-        yield name, value
 
 
 def _class_of(value: Any) -> str:
@@ -93,7 +85,7 @@ def _classes(objects: Mapping[str, Any]) -> str:
 def _is_table(value: Any) -> bool:
     if isinstance(value, pd.DataFrame):
         return any(map(pd.api.types.is_numeric_dtype, value.dtypes))
-    return bool(_SPARSE.fullmatch(_class_of(value))) or (hasattr(value, "dtype") and value.ndim == 2)
+    return bool(_MATRIX_CLASS.fullmatch(_class_of(value))) or getattr(value, "ndim", 0) == 2
 
 
 def _is_annotation(name: str, objects: Mapping[str, Any]) -> bool:
@@ -111,7 +103,7 @@ def _table(value: Any, name: str, source: Source) -> Table:
     """R has no rule on which side the samples are, except that sparse counts have them in columns."""
     if isinstance(value, SimpleNamespace):
         rows, columns = value.Dimnames.values() if isinstance(value.Dimnames, dict) else value.Dimnames
-        return Table(name=name, values=_sparse(value), ids=rows, columns=columns, rows_are="features")
+        return Table(name=name, values=_from_slots(value), ids=rows, columns=columns, rows_are="features")
     if isinstance(value, np.ndarray):
         return Table(name=name, values=np.ma.filled(value.astype(np.float64), np.nan), rows_are="either")
     if not isinstance(value, pd.DataFrame):  # a matrix with names, which comes as an xarray
@@ -123,8 +115,10 @@ def _table(value: Any, name: str, source: Source) -> Table:
     return attrs.evolve(table, rows_are=table.rows_are or "either")
 
 
-def _sparse(matrix: SimpleNamespace) -> Any:
+def _from_slots(matrix: SimpleNamespace) -> Any:
     slots, layout, shape = vars(matrix), _class_of(matrix)[2], tuple(matrix.Dim)
+    if layout == "e":
+        return np.reshape(matrix.x, shape, order="F")
     indices = slots["j" if layout == "R" else "i"]
     data = np.ma.filled(slots.get("x", np.ones(len(indices))).astype(np.float64), np.nan)
     if layout == "T":
@@ -137,10 +131,26 @@ def _factors(objects: Mapping[str, Any], tables: list[Table], labels: str | None
     """The factors, and the vector of labels if one is asked for, that are as long as a side of every view."""
     sides = set.intersection(*(set(table.values.shape) for table in tables))
     vectors = {
-        name: value if isinstance(value, pd.Categorical) else np.asarray(value)
+        name: value
         for name, value in objects.items()
-        if (isinstance(value, pd.Categorical) or (name == labels and np.ndim(value) == 1))
+        if isinstance(value, pd.Series)
         and len(value) in sides
+        and (value.dtype == "category" or name == labels)
     }
-    lengths = {len(vector) for vector in vectors.values()}
-    return pd.DataFrame(vectors) if len(lengths) == 1 else None
+    if len(lengths := set(map(len, vectors.values()))) != 1:
+        return None
+    # In R, a vector without names goes with the matrices beside it by position.
+    orders = {_side(table, *lengths) for table in tables} - {None}
+    ids = pd.Index(orders.pop()) if len(orders) == 1 else None
+    unnamed = [name for name, vector in vectors.items() if isinstance(vector.index, pd.RangeIndex)]
+    if ids is not None and ids.is_unique:
+        vectors |= {name: vectors[name].set_axis(ids) for name in unnamed}
+    elif len(unnamed) < len(vectors):
+        vectors = {name: vector for name, vector in vectors.items() if name not in unnamed}
+    return pd.DataFrame(vectors)
+
+
+def _side(table: Table, length: int) -> tuple[str, ...] | None:
+    """The names along the only side of this length."""
+    names = table.ids if len(table) == length else table.columns
+    return None if names is None or table.values.shape == (length, length) else tuple(names)

@@ -1,6 +1,7 @@
 """Matrices from UCSC Xena, which head the column of genes with the word "sample"."""
 
 import re
+from itertools import islice
 from typing import ClassVar
 
 import attrs
@@ -15,13 +16,15 @@ _CORNER = re.compile(
     r"(xena_)?sample(ID|_description)?|Ensembl_ID|miRNA_ID|Gene Symbol|Composite Element REF|peptide_target",
     re.IGNORECASE,
 )
+# Whatever a cohort calls its samples, none is called like these genes and probes.
+_FEATURE = re.compile(r"(TP53|EGFR|MYC|GAPDH|ACTB|PTEN|KRAS|BRCA1|ESR1|ENSG\d{11}\S*|cg\d{8})\t")
 _ANNOTATION = ("Locus ID", "Gene ID")
 _CLINICAL = "clinicalMatrix"
 
 
 @attrs.frozen
 class Xena:
-    """A Xena matrix, known by the ids of a public cohort above its columns, or a clinicalMatrix for obs."""
+    """A Xena matrix, known by a public cohort's ids or by its genes, or a clinicalMatrix for obs."""
 
     suffixes: ClassVar = ("",)
 
@@ -32,7 +35,8 @@ class Xena:
         if len(header) != len(row) or not _CORNER.fullmatch(header[0]):
             return False
         samples = [name for name in header if _SAMPLE.fullmatch(name)]
-        return (header[0] == "xena_sample" or 2 * len(samples) > len(header)) and is_number(row[-1])
+        is_cohort = header[0] == "xena_sample" or 2 * len(samples) > len(header)
+        return is_number(row[-1]) and (is_cohort or _lists_genes(source))
 
     def read(self, source: Source) -> Contents:
         if _CLINICAL in source.path.name:
@@ -40,3 +44,10 @@ class Xena:
         rows = (row for row in rows_of(source) if not row[0].startswith("#"))
         grid = without_counters(read_grid(source, next(rows), rows, _ANNOTATION))
         return Contents(tables=[grid.table(source.name)], notes=left_out(source, grid))
+
+
+def _lists_genes(source: Source) -> bool:
+    if "\t" not in source.head[0]:
+        return False
+    with source.open("replace") as stream:
+        return len(list(islice(filter(_FEATURE.match, stream), 3))) == 3

@@ -178,3 +178,20 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module, extra):
     (tmp_path / name).touch()
     with pytest.raises(ImportError, match=rf'pip install "\.\[{extra}\]"'):
         read_views(tmp_path)
+
+
+def test_arff_with_strings_sparse_rows_and_accents(tmp_path):
+    (tmp_path / "d.arff").write_text(
+        "@relation d\n@attribute name string\n@attribute a numeric\n@attribute b numeric\n"
+        "@attribute class {'é, x',y}\n@data\n'it\\'s', 1, 2, y % a remark\n{0 s2, 2 5}, {3}\n",
+        encoding="utf-8",
+    )
+    data = read_views(tmp_path / "d.arff")
+    assert (list(data.views.index), list(data.labels)) == (["it's", "s2"], ["y", "é, x"])
+    assert_array_equal(data.views.arrays[0], [[1, 2], [0, 5]])
+
+
+def test_parquet_parts_come_in_the_order_of_their_numbers(tmp_path):
+    for number in (1, 2, 10):
+        pd.DataFrame({"a": [number + 0.5]}).to_parquet(tmp_path / f"part.{number}.parquet")
+    assert read_views(tmp_path).views.arrays[0].ravel().tolist() == [1.5, 2.5, 10.5]

@@ -179,8 +179,10 @@ def test_gaps_are_nan_and_an_empty_row_is_a_missing_view(read):
     assert views.present[:, 0].tolist() == [False, True, True, False]
 
 
-def test_tiny_numbers_keep_their_digits(read):
-    values = read("a,b\n0.00000000000000001234,0.000000000000000005678\n1.5,2.5\n").views.arrays[0]
+@pytest.mark.parametrize("mark", ".,")
+def test_tiny_numbers_keep_their_digits(read, mark):
+    text = "a;b\n0.00000000000000001234;0.000000000000000005678\n1.5;2.5\n"
+    values = read(text.replace(".", mark)).views.arrays[0]
     assert values[0].tolist() == [1.234e-17, 5.678e-18]
 
 

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from typing import Any, ClassVar, cast
 
 import attrs
-import pandas as pd
-from scipy.io import arff
 
 from mvframe.io.archives import verify_members
 from mvframe.io.extras import require_extra
+from mvframe.io.formats.arff import load_arff
 from mvframe.io.guessing.annotation import to_obs
 from mvframe.io.guessing.columns import to_table
 from mvframe.io.guessing.sheets import Sheet, frame_sheet, text_sheet
@@ -19,7 +18,7 @@ from mvframe.io.guessing.text import LABEL_HEADING, NAMES_SAMPLES, is_id_heading
 from mvframe.io.records import Contents, Request, Table, listing
 from mvframe.io.source import Source
 
-_PART = re.compile(r"part[-_.]?\d.*\.(parquet|pq)")  # as Spark, Dask and Arrow name them
+_PART = re.compile(r"part[-_.]?\d.*\.(parquet|pq)|\w+=[^.]+")  # as Spark, Dask and Arrow name them
 
 
 @attrs.frozen
@@ -94,8 +93,11 @@ class Parquet:
         return bool(names) and all(map(_PART.fullmatch, names))
 
     def read(self, source: Source) -> Contents:
-        require_extra("pyarrow", "parquet")
-        frame = pd.read_parquet(source.path, page_checksum_verification=True)
+        parquet = require_extra("pyarrow.parquet", "parquet")
+        keys = "hive" if any(source.path.glob("*=*/")) else None  # columns that are stored as folders' names
+        # Arrow would put part.10 before part.2, and rows without ids are matched by position.
+        parts = sorted(parquet.ParquetDataset(source.path).files, key=_in_order_of_numbers)
+        frame = parquet.read_table(parts, page_checksum_verification=True, partitioning=keys).to_pandas()
         return _contents(lambda request: [frame_sheet(frame, source.name, source.path.name)], source)
 
 
@@ -107,13 +109,10 @@ class ARFF:
 
     def read(self, source: Source) -> Contents:
         with source.open() as stream:
-            rows, header = arff.loadarff(stream)
-        frame = pd.DataFrame(rows)
-        nominal = [name for name in frame if header[name][0] == "nominal"]
-        for name in nominal:
-            frame[name] = frame[name].str.decode("ascii").mask(frame[name] == b"?")
+            frame, nominal = load_arff(stream)
         request, last = source.request, frame.columns[-1]
-        if request.id_column is None and not any(map(NAMES_SAMPLES.fullmatch, frame)):
+        strings = frame.select_dtypes(object).columns.difference(nominal)
+        if request.id_column is None and strings.empty and not any(map(NAMES_SAMPLES.fullmatch, frame)):
             request = attrs.evolve(request, id_column="none")
         if request.labels is None and last in nominal and not any(map(LABEL_HEADING.fullmatch, frame)):
             request = attrs.evolve(request, labels=last)
@@ -127,6 +126,10 @@ class ARFF:
                 ),
             )
         return _contents(lambda request: [sheet], Source(source.path, request))
+
+
+def _in_order_of_numbers(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
 def _grid(sheet: Any) -> list[list[Any]]:

@@ -75,7 +75,8 @@ def _rows_are(corner: str, table: Table) -> RowsAre:
         return "features"
     if text.SAMPLE_HEADING.fullmatch(corner) or all_match(text.SAMPLE_NAME, table.ids):
         return "samples"
-    return "features" if all_match(text.SAMPLE_NAME, table.columns) else None
+    has_facts = any(map(text.ONLY_OF_FEATURES.fullmatch, (table.columns or [])[:10]))
+    return "features" if has_facts or all_match(text.SAMPLE_NAME, table.columns) else None
 
 
 def _is_named_as_labels(sheet: Sheet) -> bool:
@@ -101,12 +102,13 @@ def _refuse_long_table(sheet: Sheet, headings: Headings, request: Request) -> No
     if not 3 <= len(headings) <= _WIDEST_LONG_TABLE or request.id_column is not None or request.categories:
         return
     keys = [j for j in headings if j in sheet.text_columns or text.is_id_heading(headings[j])]
-    keys = [j for j in keys if j not in counters(sheet, headings)]
+    of_features = {j for j in keys if text.FEATURE_HEADING.fullmatch(headings[j])}
+    keys = sorted({*keys, *([min(headings)] if of_features else [])}.difference(counters(sheet, headings)))
     rows = sheet.frame[keys].dropna(how="all")
     if len(rows) < 6 or any(2 * rows[j].nunique() > len(rows) + 2 for j in keys):
         return
     for pair in combinations(keys, 2):
-        if not rows.duplicated(list(pair)).any():
+        if rows.duplicated(list(pair)).mean() <= (0.3 if of_features.intersection(pair) else 0):
             raise ValueError(
                 f"{sheet.source} is a long table, with a row for each pair of "
                 f"{' and '.join(map(sheet.describe, pair))}. "
@@ -185,7 +187,8 @@ def _find_unused(
             f"{sheet.source}: left out {listing(map(sheet.describe, sorted(unused)))}, since text, ids and labels "
             f"are not features. To use a column, name it in {mention('labels')} or {mention('categories')}."
         )
-    if counting := [] if id_at is None else [j for j in counters(sheet, headings) if j not in categories]:
+    is_all_data = id_at is None and request.id_column is not None  # as the user said
+    if counting := [] if is_all_data else [j for j in counters(sheet, headings) if j not in categories]:
         request.note(
             f"{sheet.source}: left out {listing(map(sheet.describe, counting))}, which only numbers the rows."
         )

@@ -176,7 +176,8 @@ def _divide(rows: list[Row], source: str, request: Request) -> tuple[list[Row], 
         if titles and _touches(titles[-1], names) and titles[-1].filled >= max(2, used - 1):
             raise ValueError(
                 f"{source}: lines {names.line - 1} and {names.line} both hold text where numbers belong. "
-                "Keep one line of column names, and delete lines of units or groups."
+                "Keep one line of column names, and delete lines of units or groups. If the columns are samples "
+                "and the second line gives their classes, start it with Label."
             )
         return titles, names, body
     if body and above and above[-1].filled > 1 and _touches(above[-1], body[0]):

@@ -90,7 +90,8 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, path: P
         return stream
 
     # pandas pads short rows without a word. And its fast parser keeps 17 digits, counting leading zeros.
-    traits = {(line.count(dialect.sep), ".00000" in line) for line in data_lines() if not line.isspace()}
+    tiny = f"{dialect.decimal}00000"
+    traits = {(line.count(dialect.sep), tiny in line) for line in data_lines() if not line.isspace()}
     if {count for count, _ in traits} != {width - 1}:
         stream.seek(0)
         _check_widths((row for row in split(stream, dialect.sep) if row.line > dialect.skip), dialect, source)

@@ -38,6 +38,17 @@ def check_row_numbers(tables: list[Table], request: Request) -> None:
             )
 
 
+def warn_of_a_file_per_sample(tables: list[Table], request: Request) -> None:
+    """Many narrow tables with the same thousands of rows and the same columns are samples, not views."""
+    forms = {(table.values.shape, tuple(table.columns or ())) for table in tables}
+    rows, width = tables[0].values.shape
+    if len(tables) >= 4 and len(forms) == 1 and rows > _MOST and width <= 6 and tables[0].ids is not None:
+        request.warn(
+            f"Took {listing(tables, 2)} as {len(tables)} views. If each file is one sample and its rows are "
+            "features, join the files into one table first."
+        )
+
+
 def _are_row_numbers(ids: pd.Index) -> bool:
     return all(cell.isdecimal() and cell == str(int(cell)) for cell in ids)
 

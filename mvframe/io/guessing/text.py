@@ -52,6 +52,9 @@ FEATURE_FACT = re.compile(
     r"|log2?[ _.]?(fc|foldchange)|[pq][ _.-]?(val(ue)?|adj)|fdr",
     re.IGNORECASE,
 )
+ONLY_OF_FEATURES = re.compile(
+    r"(row )?m/z|entrez.*|(gene|transcript)[ _.]?length|base[ _.]?mean", re.IGNORECASE
+)
 
 LABEL_HEADING = re.compile(r"(class[ _.]?)?labels?|class|target", re.IGNORECASE)
 LABEL_NAME = re.compile(
