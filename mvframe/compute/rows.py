@@ -17,6 +17,7 @@ from mvframe.compute.threads import parallel_results
 
 BLOCK_ROWS = 4096
 _BLOCK_CELLS = 2**23
+_CACHED_VALUES = 2**24
 
 
 def is_dask(array: object) -> bool:
@@ -52,7 +53,8 @@ class Rows:
         cuts = [slice(start, stop) for start, stop in pairwise(edges.tolist())]
         if isinstance(array, np.ndarray):
             return cls([array[cut] for cut in cuts], edges)
-        return cls([Call(partial(array.__getitem__, cut)) for cut in cuts], edges)
+        read = partial(_row_range, array) if isinstance(array, sparse.csr_array) else array.__getitem__
+        return cls([Call(partial(read, cut)) for cut in cuts], edges)
 
     def __len__(self) -> int:
         return int(self._edges[-1])
@@ -99,6 +101,16 @@ class Rows:
 
         return Rows(persist(*self._delayed()), self._edges, on_dask=True)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether all the blocks together take little memory, judged by the first."""
+        first = Rows(self._blocks[:1], self._edges[:2], self._on_dask).take()
+        return first.size / first.shape[0] * len(self) <= _CACHED_VALUES  # if sparse, its stored values
+
+    def cache_if_small(self) -> Rows:
+        """`cache`, unless that would take much memory."""
+        return self.cache() if self.n_blocks == 1 or self.is_small else self
+
     def take(self, index: Array | None = None) -> Matrix:
         """Gather the rows ``index``, or all rows, as one matrix."""
         if index is not None:
@@ -136,6 +148,14 @@ class Rows:
     def _delayed(self) -> list[Any]:
         shared: dict[int, Any] = {}
         return [as_dask_task(block, shared) for block in self._blocks]
+
+
+def _row_range(x: Matrix, cut: slice) -> Matrix:
+    """Several times faster than ``x[cut]``, which tests every value's column."""
+    starts = x.indptr[cut.start : cut.stop + 1]
+    stored = slice(starts[0], starts[-1])
+    parts = x.data[stored].copy(), x.indices[stored].copy(), starts - starts[0]
+    return sparse.csr_array(parts, (len(starts) - 1, x.shape[1]))
 
 
 def _add(a: Any, b: Any) -> Any:

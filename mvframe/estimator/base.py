@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
@@ -181,9 +182,10 @@ class Method(Configurable):
         names, present = [views.names[view] for view in used], prepared.present.take()
         self._check_presence(present, flat_ids(views), names)
         warn_of_isolated_views(present, names)
-        is_small = len(views) * views.shape[1] <= _CACHED_CELLS
         return Data(
-            views=[rows.cache() if is_small else rows for rows in prepared.views],
+            views=[rows.cache_if_small() for rows in prepared.views]
+            if _may_be_small(views)
+            else prepared.views,
             names=names,
             widths=preprocessor.across.widths([views.arrays[view].shape[1] for view in used]),
             present=present,
@@ -293,6 +295,11 @@ def joined_once(X: Any) -> Any:
 
 def float_type(views: Views) -> type:
     return np.float32 if all(array.dtype == np.float32 for array in views.arrays) else np.float64
+
+
+def _may_be_small(views: Views) -> bool:
+    stored = (x.nnz if sparse.issparse(x) else x.shape[0] * x.shape[1] for x in views.arrays)
+    return sum(stored) <= _CACHED_CELLS
 
 
 def _generator(seed: Any) -> np.random.Generator:

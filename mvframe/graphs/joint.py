@@ -1,5 +1,7 @@
 """The graph of neighbours that all the views find together."""
 
+from typing import ClassVar
+
 import attrs
 import numpy as np
 from scipy import sparse
@@ -25,6 +27,8 @@ class Joint:
     each direction is measured in units of that noise. ``n_neighbors=None`` takes 3, or all the others if there
     are fewer. A larger ``ridge`` gives a smoother projection.
     """
+
+    allows_sampling: ClassVar[bool] = True
 
     n_neighbors: int | None = attrs.field(default=None, validator=whole(1, also=(None,)))
     ridge: float = attrs.field(default=2.0, validator=real(above=0))

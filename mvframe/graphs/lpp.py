@@ -1,5 +1,7 @@
 """The graph of locality preserving projections (He and Niyogi, 2003)."""
 
+from typing import ClassVar
+
 import attrs
 import numpy as np
 from scipy import sparse
@@ -16,6 +18,8 @@ class LPP:
     ``n_neighbors=None`` takes 10, or all the others if there are fewer. A larger ``ridge`` gives a smoother
     projection.
     """
+
+    allows_sampling: ClassVar[bool] = True
 
     n_neighbors: int | None = attrs.field(default=None, validator=whole(1, also=(None,)))
     ridge: float = attrs.field(default=3.0, validator=real(above=0))

@@ -1,5 +1,7 @@
 """The graph of neighbourhood preserving embedding (He, Cai, Yan and Zhang, 2005)."""
 
+from typing import ClassVar
+
 import attrs
 import numpy as np
 
@@ -21,6 +23,8 @@ class NPE:
     ``n_neighbors=None`` takes 10, or all the others if there are fewer. A larger ``ridge`` gives a smoother
     projection.
     """
+
+    allows_sampling: ClassVar[bool] = True
 
     n_neighbors: int | None = attrs.field(default=None, validator=whole(1, also=(None,)))
     ridge: float = attrs.field(default=3.0, validator=real(above=0))

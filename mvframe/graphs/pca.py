@@ -13,6 +13,7 @@ from mvframe.parts.interfaces import Graph
 class PCA:
     """Keeps the most variance: P = -(I - 11'/n), with orthonormal projections."""
 
+    allows_sampling: ClassVar[bool] = True
     streams: ClassVar[bool] = True
 
     def build(self, view: View, /) -> Graph:

@@ -1,5 +1,7 @@
 """The graph of sparsity preserving projections (Qiao, Chen and Tan, 2010)."""
 
+from typing import ClassVar
+
 import attrs
 import numpy as np
 from scipy.sparse import eye_array
@@ -23,6 +25,8 @@ class SPP:
     The l1 penalty is ``sparsity`` times the least penalty that would give an empty code. A larger ``ridge``
     gives a smoother projection.
     """
+
+    allows_sampling: ClassVar[bool] = True
 
     n_neighbors: int | None = attrs.field(default=None, validator=whole(1, also=(None,)))
     sparsity: float = attrs.field(default=0.1, validator=real(above=0, below=1))

@@ -1,4 +1,4 @@
-"""Inner products and distances between all rows of two blocks, dense or sparse."""
+"""Distances between all rows of two blocks, dense or sparse."""
 
 from collections.abc import Callable
 
@@ -7,20 +7,9 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, dense, spans, squared_norms
 from mvframe.numerics.compiling import jit
+from mvframe.numerics.products import inner_products
 
 _DENSE_CELLS = 2**21
-
-
-def inner_products(a: Matrix, b: Matrix) -> Array:
-    """``a @ b.T`` as a C-ordered ndarray."""
-    if not (sparse.issparse(a) and sparse.issparse(b)):
-        return np.ascontiguousarray(a @ b.T)
-    # Full rows, such as denoised landmarks, multiply several times faster as an ndarray.
-    is_full = np.diff(b.indptr) > b.shape[1] // 2
-    result = np.empty((a.shape[0], b.shape[0]), np.result_type(a.dtype, b.dtype))
-    result[:, is_full] = a @ b[is_full].toarray().T
-    result[:, ~is_full] = _sparse_products(a, b[~is_full])
-    return result
 
 
 def squared_euclidean(a: Matrix, b: Matrix, factor: float = 1.0) -> Array:
@@ -44,14 +33,6 @@ def chi_squared(a: Matrix, b: Matrix, factor: float = 1.0) -> Array:
     return _by_dense_tiles(_chi_squared, a, b, factor)
 
 
-def _sparse_products(a: Matrix, b: Matrix) -> Array:
-    """Straight into a dense result, which SciPy would count, compress and expand again."""
-    by_column = b.T.tocsr()
-    result = np.zeros((a.shape[0], b.shape[0]), np.result_type(a.dtype, b.dtype))
-    _add_products(a.data, a.indices, a.indptr, by_column.data, by_column.indices, by_column.indptr, result)
-    return result
-
-
 def _by_dense_tiles(loop: Callable[[Array, Array], Array], a: Matrix, b: Matrix, factor: float) -> Array:
     result = np.empty((a.shape[0], b.shape[0]), np.result_type(a.dtype, b.dtype))
     size = max(_DENSE_CELLS // a.shape[1], 1)
@@ -60,24 +41,6 @@ def _by_dense_tiles(loop: Callable[[Array, Array], Array], a: Matrix, b: Matrix,
             left, right = (np.ascontiguousarray(dense(x), result.dtype) for x in (a[rows], b[columns]))
             result[rows, columns] = factor * loop(left, right)
     return result
-
-
-@jit
-def _add_products(
-    a_values: Array,
-    a_columns: Array,
-    a_starts: Array,
-    b_values: Array,
-    b_rows: Array,
-    b_starts: Array,
-    result: Array,
-) -> None:
-    for row in range(len(result)):
-        for i in range(a_starts[row], a_starts[row + 1]):
-            value, column = a_values[i], a_columns[i]
-            # Unsigned indices spare numba its test for negative ones.
-            for j in range(np.uint64(b_starts[column]), np.uint64(b_starts[column + 1])):
-                result[row, np.uint64(b_rows[j])] += value * b_values[j]
 
 
 @jit

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from mvframe.compute.arrays import Array, Matrix, squared_norms, unit_rows
-from mvframe.kernels.distances import inner_products
+from mvframe.numerics.products import inner_products
 from mvframe.parts.data import View
 from mvframe.parts.validators import real, whole
 

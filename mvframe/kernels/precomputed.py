@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix
-from mvframe.kernels.distances import inner_products
+from mvframe.numerics.products import inner_products
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Scaling, ScalingRule, Traits
 from mvframe.parts.registry import name_of

@@ -1,18 +1,21 @@
 """Leading eigenvectors and principal axes."""
 
-from collections.abc import Callable
+from functools import partial
 
+import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, scale_rows
+from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, scale_rows, spans
 from mvframe.compute.rows import Rows
 from mvframe.numerics.panels import by_panels
+from mvframe.numerics.products import filled_by_column, inner_products
 
 _DIRECT_UP_TO = 1024  # rows or columns; a larger symmetric eigenproblem costs more than iterating
 _ENOUGH_ROWS = 20_000  # to find the leading directions
 _SPARE_AXES = 20
 _POWER_STEPS = 6
+_ITERATED_VALUES = 3_000_000
 _START_ROWS = 4093  # a prime, so that no regular pattern among the columns shares a row
 
 
@@ -43,7 +46,7 @@ def principal_axes(rows: Rows, centre: Array, k: int, weights: Array | None = No
         values, axes = _of_sparse(rows.take(), centre, weights, k)
     else:
         values, axes = _by_blocks(rows, centre, weights, k)
-    return np.ascontiguousarray(axes[:, values > 1e-10 * values[0]])
+    return np.ascontiguousarray(axes[:, : np.count_nonzero(values > 1e-10 * values[0])])
 
 
 def compact_coordinates(rows: Rows, max_width: int) -> Array:
@@ -58,8 +61,7 @@ def compact_coordinates(rows: Rows, max_width: int) -> Array:
 def denoised(block: Matrix, rows: Rows, k: int) -> Matrix:
     """Rebuild ``block`` from the ``k`` leading principal directions of ``rows``, in its own storage."""
     rows = _thinned(rows)
-    if sparse.issparse(block):  # small enough to keep, and slow to scale anew in every pass
-        rows = rows.cache()
+    rows = rows.cache_if_small()
     centre = _mean(rows)
     axes = principal_axes(rows, centre, k)
     rebuilt = (block @ axes.astype(block.dtype) - centre @ axes).astype(block.dtype) @ axes.T.astype(
@@ -86,7 +88,7 @@ def _from_gram(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array,
     if not sparse.issparse(x):
         x, centre = x - centre, np.zeros_like(centre)
     along = x @ centre
-    gram = dense(x @ x.T) - along - along[:, None] + centre @ centre
+    gram = inner_products(x, x) - along - along[:, None] + centre @ centre
     values, left = top_eigenpairs(gram * weights * weights[:, None], k)
     left = left * weights[:, None] * reciprocal(np.sqrt(np.maximum(values, 0)))
     return values, x.T @ left - np.outer(centre, left.sum(axis=0))
@@ -104,54 +106,82 @@ def _by_blocks(rows: Rows, centre: Array, weights: Array, k: int) -> tuple[Array
         return image - np.outer(centre, total)
 
     # A fixed start among the features, so that the result does not depend on the order of the rows.
-    start = np.random.default_rng(0).standard_normal((len(centre), k + _SPARE_AXES))
-    return _subspace_iteration(times_covariance, start, k)
-
-
-def _of_sparse(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array, Array]:
-    """Iterate among the rows, so that the time follows the stored values and not the width."""
-    is_filled = (np.bincount(x.indices, minlength=x.shape[1]) > 0) | (centre != 0)
-    filled, places = np.flatnonzero(is_filled), np.cumsum(is_filled, dtype=x.indices.dtype) - 1
-    narrowed = sparse.csr_array((x.data, places[x.indices], x.indptr), (x.shape[0], len(filled)))
-    weighted, mean, row_weights = (
-        scale_rows(narrowed, weights),
-        centre[filled].astype(x.dtype),
-        weights.astype(x.dtype),
-    )
-
-    def to_columns(panel: Array) -> Array:
-        panel = panel.astype(x.dtype, copy=False)
-        return weighted.T @ panel - np.outer(mean, row_weights @ panel)
-
-    def to_rows(panel: Array) -> Array:
-        return weighted @ panel - np.outer(row_weights, mean @ panel)
-
-    def times_gram(basis: Array) -> Array:
-        return by_panels(lambda panel: to_rows(to_columns(panel)), basis)
-
-    # The start is the image of fixed directions among the features, as in `_by_blocks`.
-    table = np.random.default_rng(0).standard_normal((_START_ROWS, k + _SPARE_AXES)).astype(x.dtype)
-    start = by_panels(lambda panel: to_rows(panel[np.arange(len(filled)) % _START_ROWS]), table)
-    values, left = _subspace_iteration(times_gram, start, k, _POWER_STEPS - 1)
-    axes = np.zeros((x.shape[1], len(values)))
-    axes[filled] = by_panels(to_columns, left * reciprocal(np.sqrt(np.maximum(values, 0))))
-    return values, axes
-
-
-def _subspace_iteration(
-    product: Callable[[Array], Array], start: Array, k: int, steps: int = _POWER_STEPS
-) -> tuple[Array, Array]:
-    """The leading eigenpairs of the symmetric matrix that ``product`` multiplies by."""
-    image = start
-    for _ in range(steps):
-        basis = _independent_directions(image.astype(np.float64, copy=False))
-        image = product(basis)
+    image = np.random.default_rng(0).standard_normal((len(centre), k + _SPARE_AXES))
+    for _ in range(_POWER_STEPS):
+        basis = _independent_directions(image)
+        image = times_covariance(basis)
     values, rotation = top_eigenpairs(basis.T @ image, k)
     return values, basis @ rotation
 
 
+def _of_sparse(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array, Array]:
+    """Iterate among the rows, so that the time follows the stored values and not the width.
+
+    The products wait for memory, so single precision halves their time.
+    """
+    is_filled = (filled_by_column(x) > 0) | (centre != 0)
+    filled, places = np.flatnonzero(is_filled), np.cumsum(is_filled, dtype=x.indices.dtype) - 1
+    narrowed = sparse.csr_array((x.data, places[x.indices], x.indptr), (x.shape[0], len(filled)))
+    whole = _Centred.of(narrowed, centre[filled], weights)
+    del narrowed
+    # With many values, some of the rows do the iterating, and all of them take the last step.
+    some = whole.every(min(-(-x.nnz // _ITERATED_VALUES), len(weights) // _DIRECT_UP_TO) or 1)
+
+    # The start is the image of fixed directions among the features, as in `_by_blocks`.
+    table = np.random.default_rng(0).standard_normal((_START_ROWS, k + _SPARE_AXES), np.float32)
+    image = by_panels(lambda panel: some.to_rows(panel[np.arange(len(filled)) % _START_ROWS]), table)
+    for target in [some] * (_POWER_STEPS - 3) + [whole]:
+        image = by_panels(partial(some.onto, target), _independent_directions(image))
+    image = by_panels(whole.to_columns, _independent_directions(image))
+    values, rotation = top_eigenpairs((image.T @ image).astype(np.float64), k)
+    keep = values > 1e-6 * values[0]
+    rotation = (rotation[:, keep] / np.sqrt(values[keep])).astype(np.float32)
+    axes = np.zeros((x.shape[1], keep.sum()), np.float32)
+    for cut in spans(len(filled), _START_ROWS):
+        axes[filled[cut]] = image[cut] @ rotation
+    return values[keep], axes
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class _Centred:
+    """The matrix ``rows - outer(weights, centre)``, which is never formed."""
+
+    rows: Matrix
+    weights: Array
+    centre: Array
+
+    @classmethod
+    def of(cls, x: Matrix, centre: Array, weights: Array) -> "_Centred":
+        """Scaled to about one, which single precision holds whatever the units."""
+        rows = scale_rows(x, weights)
+        size = max(rows.data.max(initial=0), -rows.data.min(initial=0)) or 1.0
+        rows.data = (rows.data / size).astype(np.float32, copy=False)
+        return cls(
+            rows=rows,
+            weights=(weights / weights.max()).astype(np.float32),
+            centre=(centre * (weights.max() / size)).astype(np.float32),
+        )
+
+    def every(self, step: int) -> "_Centred":
+        """Each ``step``-th row, stored by column: few rows stay in the cache while the columns stream past."""
+        return attrs.evolve(self, rows=self.rows[::step].tocsc(), weights=self.weights[::step])
+
+    def to_columns(self, panel: Array) -> Array:
+        panel = panel.astype(np.float32)
+        product = self.rows.T @ panel
+        product -= np.outer(self.centre, self.weights @ panel)
+        return product
+
+    def to_rows(self, panel: Array) -> Array:
+        return self.rows @ panel - np.outer(self.weights, self.centre @ panel)
+
+    def onto(self, target: "_Centred", panel: Array) -> Array:
+        return target.to_rows(self.to_columns(panel))
+
+
 def _independent_directions(x: Array) -> Array:
     """An orthonormal basis of the columns, from their Gram matrix: on tall matrices, far faster than QR."""
+    x = x.astype(np.float64, copy=False)
     for floor in (1e-15, 1e-4):  # the second round repairs the rounding of the first
         values, rotation = np.linalg.eigh(x.T @ x)
         keep = values > floor * values[-1]

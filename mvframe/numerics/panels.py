@@ -8,7 +8,7 @@ import numpy as np
 from mvframe.compute.arrays import Array
 from mvframe.compute.threads import parallel_map
 
-_PANEL_COLUMNS = 20
+_PANEL_COLUMNS = 36
 
 
 def by_panels(product: Callable[[Array], Array], vectors: Array) -> Array:

@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 
 from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, unit_rows
 from mvframe.compute.rows import Rows
+from mvframe.numerics.products import inner_products
 
 _ROWS = 768
 _FULL_VOICE = 0.25  # the reliability that earns it
@@ -58,7 +59,7 @@ def _directions(x: Matrix) -> Matrix:
 
 def _centred_gram(x: Matrix) -> Array:
     """The inner products of different rows, centred so that products of two such matrices have no bias."""
-    n, gram = x.shape[0], dense(x @ x.T)
+    n, gram = x.shape[0], inner_products(x, x)
     np.fill_diagonal(gram, 0)
     means = gram.sum(axis=0) / (n - 2)
     gram += means.sum() / (n - 1) - means - means[:, None]

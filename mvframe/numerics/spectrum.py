@@ -8,9 +8,13 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mvframe.compute.arrays import Array, Matrix, reciprocal
 from mvframe.numerics.axes import top_eigenpairs
+from mvframe.numerics.groups import indicators, smoothed
 from mvframe.numerics.panels import by_panels
 
 _DENSE_UP_TO = 600
+_FINE_UP_TO = 3000
+_CELL_SIZE = 8
+_SMOOTHING_STEPS = 4
 _MAX_ROUNDS = 100
 _TOLERANCE = 2e-3  # on the residuals, relative to the spread of the wanted eigenvalues
 
@@ -44,6 +48,39 @@ def graph_spectrum(affinity: Matrix, k: int, rng: np.random.Generator) -> tuple[
     """Return the ``k`` largest eigenpairs of a sparse symmetric affinity, normalised by its degrees."""
     scale = sparse.diags_array(reciprocal(np.sqrt(affinity.sum(axis=1))))
     return sparse_top_eigenpairs(scale @ affinity @ scale, k, rng)
+
+
+def rough_spectrum(affinity: Matrix, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The same, but on a large graph only as exactly as clusters need.
+
+    Leading eigenvectors change little between neighbours, so they are found among small cells of neighbours,
+    and then smoothed over the graph itself.
+    """
+    n = affinity.shape[0]
+    if n <= max(_FINE_UP_TO, 10 * _CELL_SIZE * k):
+        return graph_spectrum(affinity, k, rng)
+    cells = _cells(affinity, rng)
+    if cells.max() > n / 2:
+        return graph_spectrum(affinity, k, rng)
+    members = indicators(cells)
+    coarse = members.T @ affinity @ members
+    vectors = rough_spectrum(coarse, k, rng)[1] * reciprocal(np.sqrt(coarse.sum(axis=1)))[:, None]
+    roots = np.sqrt(affinity.sum(axis=1))[:, None]
+    basis = _orthonormal(smoothed(affinity, vectors[cells], _SMOOTHING_STEPS) * roots)
+    scaled = basis * reciprocal(roots)
+    values, rotation = top_eigenpairs(scaled.T @ (affinity @ scaled), k)
+    return values, basis @ rotation
+
+
+def _cells(affinity: Matrix, rng: np.random.Generator) -> Array:
+    """Each sample joins the random seed that it has the strongest link to, or stays alone."""
+    n = affinity.shape[0]
+    seeds = rng.permutation(n)[: n // _CELL_SIZE]
+    links = sparse.coo_array(affinity[:, seeds])
+    order, home = np.argsort(links.data), np.arange(n)
+    home[links.row[order]] = seeds[links.col[order]]  # the last, and so the strongest, stays
+    home[seeds] = seeds
+    return np.unique(home, return_inverse=True)[1]
 
 
 def _filtered(matrix: Matrix, vectors: Array, cut: float) -> Array:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, reciprocal
 from mvframe.numerics.groups import group_links
-from mvframe.numerics.spectrum import graph_spectrum
+from mvframe.numerics.spectrum import rough_spectrum
 
 _CLEARLY_LESS = 1.5  # times
 _FEWEST_MEMBERS = 8
@@ -63,7 +63,7 @@ def _cleanest_cut(
     # The loops keep a row that has no link within its cluster from dividing by zero.
     links = affinity[rows][:, rows].astype(np.float64) + 1e-9 * sparse.eye_array(len(rows))
     degrees, allowed = links.sum(axis=1), slice(fewest - 1, len(rows) - fewest)
-    for vector in graph_spectrum(links, 3, rng)[1].T:
+    for vector in rough_spectrum(links, 3, rng)[1].T:
         order = np.argsort(vector / np.sqrt(degrees))
         volumes = np.cumsum(degrees[order])[allowed]
         crossing = volumes - 2 * np.cumsum(sparse.tril(links[order][:, order], -1).sum(axis=1))[allowed]

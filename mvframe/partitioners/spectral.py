@@ -6,7 +6,7 @@ import attrs
 from scipy.sparse.csgraph import connected_components
 
 from mvframe.compute.arrays import Array, unit_rows
-from mvframe.numerics.spectrum import graph_spectrum
+from mvframe.numerics.spectrum import rough_spectrum
 from mvframe.partitioners.kmeans import k_means
 from mvframe.parts.interfaces import PartitionProblem
 
@@ -27,7 +27,7 @@ def spectrum_of(problem: PartitionProblem) -> tuple[Array, Array]:
             "which pieces share a cluster is arbitrary. Raise n_neighbors or n_clusters.",
             stacklevel=2,
         )
-    return graph_spectrum(problem.affinity, 2 * problem.n_clusters + 1, problem.rng)
+    return rough_spectrum(problem.affinity, 2 * problem.n_clusters + 1, problem.rng)
 
 
 def faded(values: Array, vectors: Array) -> Array:

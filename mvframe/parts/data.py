@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mvframe.compute.arrays import Array, Matrix, dense
-from mvframe.compute.rows import Rows
+from mvframe.compute.rows import Rows, block_edges
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
 from mvframe.numerics.summary import Summary
@@ -118,6 +118,26 @@ class Data:
             dtype=self.dtype,
             obs=self.obs if present.all() else self.obs[present],
             class_names=self.class_names,
+        )
+
+    def sampled(self, size: int) -> tuple[Array, Data]:
+        """Return up to ``size`` rows at random, ascending, and their data. A rare view keeps a share of them."""
+        if self.n <= size:
+            return np.arange(self.n), self
+        turns = self.rng.random(self.n)
+        for has in self.present.T:
+            rows = np.flatnonzero(has)
+            least = min(size // (10 * len(self.views)) + 2, len(rows))
+            turns[rows[np.argpartition(turns[rows], least - 1)[:least]]] -= 1
+        keep = np.zeros(self.n, bool)
+        keep[np.argpartition(turns, size)[:size]] = True
+        views = [own.where(keep) for own in self.views]
+        if all(own.is_small for own in views):  # in full blocks, and here, however the rest is stored
+            edges = block_edges(size, 1)
+            views = [Rows.of(own.take(), edges) for own in views]
+        y = None if self.y is None else self.y[keep]
+        return np.flatnonzero(keep), attrs.evolve(
+            self, views=views, present=self.present[keep], y=y, obs=self.obs[keep]
         )
 
     def column(self, name: str) -> pd.Series:

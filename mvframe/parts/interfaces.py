@@ -26,6 +26,7 @@ class Traits:
 
     accepts_sparse: bool = False
     allows_missing: bool = False
+    allows_sampling: bool = False
     euclidean: bool = False
     precomputed: bool = False
     requires_y: bool = False

@@ -66,6 +66,9 @@ class KMSA(Reducer):
         "block", or the slower reference "dense".
     n_landmarks : int
         The kernel is exact up to this many samples, and approximated from this many above.
+    max_samples : int, optional
+        With more samples, learns from this many at random; None learns from all. Graphs that use labels,
+        precomputed kernels, and a plugin's graph without ``allows_sampling`` always learn from all.
     kappa : float
         Added to each view's cost; more evens the weights out.
     eta : float
@@ -99,6 +102,7 @@ class KMSA(Reducer):
         "solver", "kmsa.block", fits=lambda part: getattr(part, "solves", None) is SubspaceProblem
     )
     n_landmarks: int = option(512, whole(2))
+    max_samples: int | None = option(50_000, whole(10, also=(None,)))
     kappa: float = option(0.1, real(above=0, also=(0,)))
     eta: float = option(-1.0, real(below=0))
     normalize: bool = option(True, one_of(True, False))
@@ -107,6 +111,7 @@ class KMSA(Reducer):
 
     def check_size(self, n: int, widths: Sequence[int], parts: Mapping[str, Any], /) -> None:
         require_solver(parts["solver"], SubspaceProblem, parts["fusion"])
+        n = self._samples_to_learn_from(n, parts)
         q = min(n, self.n_landmarks)
         require_memory(
             8 * (4 * (len(widths) * q) ** 2 + 4 * q * min(n, 4 * q)),
@@ -122,6 +127,7 @@ class KMSA(Reducer):
             )
 
     def learn(self, data: Data, /) -> State:
+        _, data = data.sampled(self._samples_to_learn_from(data.n, data.parts))
         graphs = build_graphs(data.parts["graph"], with_kernels_as_features(data, self.n_landmarks))
         d = self._most_components(data.n, graphs)
 
@@ -181,6 +187,12 @@ class KMSA(Reducer):
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
         embedding = Consensus(**state["consensus"])(codes, present)
         return unit_rows(embedding) if state["normalize"] else embedding
+
+    def _samples_to_learn_from(self, n: int, parts: Mapping[str, Any]) -> int:
+        kernels, graphs = ([Traits.of(own) for own in parts[name]] for name in ("kernel", "graph"))
+        if any(own.precomputed for own in kernels) or not all(own.allows_sampling for own in graphs):
+            return n
+        return min(n, self.max_samples or n)
 
     def _most_components(self, n: int, graphs: Sequence[Graph]) -> int:
         limits = {f"{n} samples allow": n - 1, f"n_landmarks={self.n_landmarks} allows": self.n_landmarks - 1}

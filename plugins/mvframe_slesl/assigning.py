@@ -29,19 +29,19 @@ class Encoder:
     def fit(cls, space: LatentSpace, latent: Latent, codes: Array, weights: Array) -> Encoder:
         """Weighted least squares from the latent rows to the codes, by the SVD that the rows already have."""
         to_codes = latent.factor.T @ scale_rows(codes, np.sqrt(weights)) / latent.strengths[:, None]
-        axes = space.span @ latent.axes
-        return cls(axes=axes, offset=space.centre @ axes, to_codes=to_codes, least_length=space.least_length)
+        return cls._along(space, latent, to_codes)
 
     @classmethod
     def of_latent(cls, space: LatentSpace, present: Array) -> Encoder:
         """For a view that takes no part in the graphs, the codes are its latent rows."""
-        axes = space.span @ space.embed(present.astype(float)).axes
-        return cls(
-            axes=axes,
-            offset=space.centre @ axes,
-            to_codes=np.eye(axes.shape[1]),
-            least_length=space.least_length,
-        )
+        latent = space.embed(present.astype(float))
+        return cls._along(space, latent, np.eye(len(latent.strengths)))
+
+    @classmethod
+    def _along(cls, space: LatentSpace, latent: Latent, to_codes: Array) -> Encoder:
+        axes = space.span @ latent.axes.astype(space.span.dtype)
+        offset = space.centre.astype(axes.dtype) @ axes
+        return cls(axes=axes, offset=offset, to_codes=to_codes, least_length=space.least_length)
 
     def of_fitted(self, latent: Latent) -> Array:
         """The codes of the rows that it was fitted on, without reading the view again."""

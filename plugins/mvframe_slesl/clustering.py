@@ -31,10 +31,10 @@ class Clustering:
         """Learn on the rows ``sample``, which are the learner's, and assign the rest."""
         learner, pace, rng = self.learner, data.parts["pace"], data.rng
         ages = () if isinstance(pace, NoPace) else range(1, self.n_ages + 1)
-        last = learner.learn(pace, ages, int(rng.integers(2**32)))
+        last, trust = learner.learn(pace, ages, int(rng.integers(2**32)))
         # A view that few samples have can fill in little.
         absent = np.minimum(_ABSENT_WEIGHT, learner.present.mean(axis=0))
-        weights = np.where(learner.present, last.weights, absent) * learner.voices
+        weights = np.where(learner.present, trust, absent) * learner.voices
         axes, embedding = embedded(last.codes, weights, self.n_clusters, rng)
         affinity = consensus_affinity(embedding, learner.n_neighbors, rng)
         problem = PartitionProblem(
@@ -47,7 +47,7 @@ class Clustering:
             confidence=memberships.max(axis=1),
             embedding=embedding,
             affinity=affinity,
-            sample_weights=last.weights,
+            sample_weights=trust,
             nested_labels=nested_labels(embedding, affinity, labels, self.nested_counts),
         )
 
@@ -65,7 +65,7 @@ class Clustering:
                 encoders=encoders,
                 anchors=anchors,
                 anchor_codes=[codes[chosen] for codes in last.codes],
-                anchor_weights=last.weights[chosen],
+                anchor_weights=trust[chosen],
                 voices=learner.voices,
                 n_neighbors=learner.n_neighbors,
                 pace=pace,

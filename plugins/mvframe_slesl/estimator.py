@@ -151,10 +151,9 @@ class SLESL(Clusterer):
         )
 
     def learn(self, data: Data, /) -> State:
-        sample = self._sample(data)
-        views, present = data.views, data.present[sample]
-        if len(sample) < data.n:
-            views = [rows.where(np.isin(np.arange(data.n), sample)).cache() for rows in views]
+        sample, learned = data.sampled(self.max_samples)
+        views = [rows.cache() for rows in learned.views] if learned is not data else data.views
+        present = learned.present
         count = 2 if isinstance(self.n_clusters, str) else int(self.n_clusters)
         spaces = self._spaces(data, views, present, count)
         voices = voices_of(views, present, data.names) if self.weighting == "earned" else np.ones(len(views))
@@ -194,16 +193,6 @@ class SLESL(Clusterer):
     def memberships(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
         anchors, heard = Anchors(**state["anchors"]), state.get("heard", range(len(codes)))
         return anchors.vote(*anchors.links(anchors.embed([codes[v] for v in heard])))
-
-    def _sample(self, data: Data) -> Array:
-        """The rows to learn on, ascending."""
-        if data.n <= self.max_samples:
-            return np.arange(data.n)
-        turns = data.rng.random(data.n)
-        for has in data.present.T:  # so that a view which few samples have is not missed
-            rows = np.flatnonzero(has)
-            turns[rows[np.argsort(turns[rows])[: self.max_samples // (10 * len(data.views)) + 2]]] -= 1
-        return np.sort(np.argsort(turns)[: self.max_samples])
 
     def _latent_width(self, n_clusters: int) -> int:
         return self.n_latent or max(_LEAST_LATENT, n_clusters)

@@ -10,7 +10,7 @@ from mvframe.numerics import scale_rows
 from mvframe.plugin import Array, Data, Matrix, Pace
 from mvframe_slesl.affinity import most_similar, symmetric
 from mvframe_slesl.assigning import Anchors, Encoder
-from mvframe_slesl.pacing import can_be_judged, neighbourhoods, unjudged_weights, weigh, witnesses
+from mvframe_slesl.pacing import Losses, can_be_judged, neighbourhoods, paced_weights, witnesses
 
 _JUDGES = 1024  # anchors among which a row's loss is measured
 
@@ -47,13 +47,18 @@ class Extension:
         del blocks
         weights = data.present.astype(float)
         if self.age is not None:
-            weights = unjudged_weights(data.present, self.pace, self.age)
-            for v, judged in enumerate(~np.isnan(losses.T)):
-                if judged.any():
-                    chance = (
-                        1 - code_sums[:, v].sum(axis=0) @ around_sums[:, v].sum(axis=0) / judged.sum() ** 2
-                    )
-                    weights[judged, v] = weigh(losses[judged, v], chance, self.pace, self.age)
+            code_sums, around_sums = code_sums.sum(axis=0), around_sums.sum(axis=0)
+            by_view = [
+                Losses(
+                    view=v,
+                    rows=judged,
+                    values=losses[judged, v],
+                    chance=1 - code_sums[v] @ around_sums[v] / judged.sum() ** 2,
+                )
+                for v, judged in enumerate(~np.isnan(losses.T))
+                if judged.any()
+            ]
+            weights = paced_weights(by_view, data.present, self.pace, self.age)
         nested = learned.nested_labels[chosen][self.anchors.nearest_in_cluster(index, labels)]
         labels[sample], confidence[sample] = learned.labels, learned.confidence
         embedding[sample], weights[sample] = learned.embedding, learned.sample_weights

@@ -35,8 +35,10 @@ class LatentSpace:
         inverse_lengths = reciprocal(lengths) * (present & (lengths > least_length))
         is_small = len(rows) <= _EXACT_UP_TO
         span = principal_axes(rows, centre, len(rows) if is_small else 2 * n_latent, inverse_lengths)
-        offset = centre @ span
-        scores = rows.map(lambda x: project(x, span, offset)).take()
+        offset = centre.astype(span.dtype) @ span
+        scores = rows.map(
+            lambda x: project(x.astype(min(x.dtype, span.dtype), copy=False), span, offset)
+        ).take()
         coordinates = scale_rows(scores, inverse_lengths).astype(np.float64 if is_small else np.float32)
         return cls(
             centre=centre, span=span, coordinates=coordinates, least_length=least_length, n_latent=n_latent

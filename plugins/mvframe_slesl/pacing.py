@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import attrs
 import numpy as np
 from scipy.special import expit
 
@@ -12,12 +13,21 @@ from mvframe_slesl.affinity import most_similar, weighted_join
 _LEAST_WEIGHT = 0.1
 
 
-def paced_weights(
-    codes: Sequence[Array], weights: Array, present: Array, k: int, pace: Pace, age: float, seed: int
-) -> Array:
-    """The next (n, m) weights, from each view's unit codes and the current weights."""
+@attrs.frozen(kw_only=True, eq=False)
+class Losses:
+    """Of the rows of one view that can be judged, and the loss that a random pairing would have."""
 
-    result = unjudged_weights(present, pace, age)
+    view: int
+    rows: Array
+    values: Array
+    chance: float
+
+
+def measured_losses(
+    codes: Sequence[Array], weights: Array, present: Array, k: int, seed: int
+) -> list[Losses]:
+    """From each view's unit codes and the current (n, m) weights."""
+    result = []
     for v in range(len(codes)):
         judged = can_be_judged(present, v)
         if judged.sum() > 2:
@@ -25,13 +35,18 @@ def paced_weights(
             found = most_similar(others, min(k, len(own) - 1), np.random.default_rng(seed))
             around = neighbourhoods(own, *found)
             chance = 1 - own.mean(axis=0) @ around.mean(axis=0)
-            result[judged, v] = weigh(1 - np.einsum("ij,ij->i", own, around), chance, pace, age)
+            result.append(
+                Losses(view=v, rows=judged, values=1 - np.einsum("ij,ij->i", own, around), chance=chance)
+            )
     return result
 
 
-def unjudged_weights(present: Array, pace: Pace, age: float) -> Array:
-    """A sample with a single view counts as typical, and an absent row has weight 0."""
-    return present * weigh(np.zeros(1), 1.0, pace, age)
+def paced_weights(losses: Sequence[Losses], present: Array, pace: Pace, age: float) -> Array:
+    """The (n, m) weights at this age. A sample with a single view counts as typical, and an absent row as 0."""
+    result = present * _weigh(np.zeros(1), 1.0, pace, age)
+    for own in losses:
+        result[own.rows, own.view] = _weigh(own.values, own.chance, pace, age)
+    return result
 
 
 def can_be_judged(present: Array, view: int) -> Array:
@@ -51,7 +66,7 @@ def neighbourhoods(codes: Array, index: Array, similarities: Array) -> Array:
     )
 
 
-def weigh(losses: Array, chance: float, pace: Pace, age: float) -> Array:
+def _weigh(losses: Array, chance: float, pace: Pace, age: float) -> Array:
     """The pace's weights, except that a row keeps its weight until its loss nears that of a random pairing."""
     losses = losses.astype(np.float64)
     median = np.median(losses)

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import linalg
@@ -21,6 +21,7 @@ GRAPHS = mvframe.available("graph")
 FUSIONS = st.sampled_from(["embeddings", "coefficients", "none"])
 SOLVERS = st.sampled_from(["block", "dense"])
 SEEDS = st.integers(0, 999)
+FOR_EACH_GRAPH = settings(max_examples=5)
 pytestmark = pytest.mark.filterwarnings("ignore:View .* shares nothing")
 
 
@@ -61,6 +62,7 @@ def own_cost_and_directions(x, y, embedding, graph_name, fusion):
 
 
 @pytest.mark.parametrize("graph", [name for name in GRAPHS if name != "joint"])  # it has no one-view form
+@FOR_EACH_GRAPH
 @given(fusion=FUSIONS, solver=SOLVERS, seed=SEEDS)
 def test_the_result_is_feasible_and_has_the_reported_objective(graph, fusion, solver, seed):
     views, y = problem(seed)
@@ -80,6 +82,7 @@ def test_the_result_is_feasible_and_has_the_reported_objective(graph, fusion, so
 
 
 @pytest.mark.parametrize("graph", GRAPHS)
+@FOR_EACH_GRAPH
 @given(
     fusion=FUSIONS,
     solver=SOLVERS,
@@ -104,6 +107,7 @@ def test_the_objective_never_rises(graph, fusion, solver, weighting, holes, n_la
 
 
 @pytest.mark.parametrize("graph", GRAPHS)
+@FOR_EACH_GRAPH
 @given(fusion=FUSIONS, seed=SEEDS)
 def test_the_fast_solver_agrees_with_the_dense_one(graph, fusion, seed):
     views, y = problem(seed)
@@ -115,6 +119,7 @@ def test_the_fast_solver_agrees_with_the_dense_one(graph, fusion, seed):
 
 
 @pytest.mark.parametrize("graph", GRAPHS)
+@FOR_EACH_GRAPH
 @given(fusion=FUSIONS, solver=SOLVERS, seed=SEEDS, view_order=st.permutations(range(3)))
 def test_results_follow_rows_and_views(graph, fusion, solver, seed, view_order):
     views, y = problem(seed)

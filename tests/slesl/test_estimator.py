@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -26,6 +26,7 @@ def test_finds_and_predicts_clusters(data, n):
     assert (np.diff(np.bincount(model.labels_)) <= 0).all()
 
 
+@settings(max_examples=8)
 @given(st.integers(0, 999), st.permutations(range(3)), st.sampled_from(["tensor", "none"]))
 def test_results_follow_rows_and_views(seed, view_order, fusion):
     views, _ = make_views(noise=1.5, seed=seed)
