@@ -112,6 +112,6 @@ def warn_of_zero_rows(tables: list[Table], request: Request) -> None:
                 and 2 * np.count_nonzero(values) > (len(values) - zero) * values.shape[1]
             ):
                 request.warn(
-                    f"{table.name}: {zero} rows are all zero, and are taken as data. If those samples lack this "
-                    "view, make the rows empty or NaN."
+                    f"{table.name}: {zero} rows are all zero. If those samples lack this view, make the rows "
+                    "empty or NaN."
                 )
