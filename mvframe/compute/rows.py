@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import getitem
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix, stack
+from mvframe.compute.arrays import Array, Matrix, spans, stack
 from mvframe.compute.calls import Call, as_dask_task, evaluate
 from mvframe.compute.stored import is_sparse
 from mvframe.compute.threads import parallel_results
 
 BLOCK_ROWS = 4096
 _BLOCK_CELLS = 2**23
+_TASK_CELLS = 2**22
+_FEWEST_TASKS = 8
 _CACHED_VALUES = 2**24
 
 
@@ -37,10 +40,11 @@ class Rows:
     in memory at once. The same code runs on arrays, memory maps, zarr stores and Dask clusters.
     """
 
-    def __init__(self, blocks: Sequence[Any], edges: Array, on_dask: bool = False) -> None:
+    def __init__(self, blocks: Sequence[Any], edges: Array, on_dask: bool = False, per_task: int = 1) -> None:
         self._blocks = blocks
         self._edges = edges
         self._on_dask = on_dask
+        self._per_task = per_task  # blocks in one Dask task; a power of two, so that sums keep their order
 
     @classmethod
     def of(cls, array: Any, edges: Array | None = None) -> Rows:
@@ -48,8 +52,8 @@ class Rows:
         if edges is None:
             edges = block_edges(array.shape[0], 1 if is_sparse(array) else array.shape[-1])
         if is_dask(array):
-            chunked = array.rechunk((tuple(np.diff(edges).tolist()), -1))
-            return cls(list(chunked.to_delayed().ravel()), edges, on_dask=True)
+            per_task = _blocks_per_task(edges, array.shape[-1])
+            return cls(_blocks_of_dask(array, edges, per_task), edges, on_dask=True, per_task=per_task)
         cuts = [slice(start, stop) for start, stop in pairwise(edges.tolist())]
         if isinstance(array, np.ndarray):
             return cls([array[cut] for cut in cuts], edges)
@@ -70,7 +74,8 @@ class Rows:
         if any(not np.array_equal(source._edges, self._edges) for source in sources):
             raise ValueError("Rows.map needs Rows with the same block edges.")
         blocks = [Call(fn, inputs) for inputs in zip(*(source._blocks for source in sources), strict=True)]
-        return Rows(blocks, self._edges, any(source._on_dask for source in sources))
+        per_task = [source._per_task for source in sources if source._on_dask]
+        return Rows(blocks, self._edges, bool(per_task), min(per_task, default=1))
 
     def where(self, keep: Array) -> Rows:
         """Keep the rows marked in a boolean mask."""
@@ -79,7 +84,7 @@ class Rows:
         sizes = np.add.reduceat(keep, self._edges[:-1], dtype=np.intp)
         selected = self.map(lambda block, rows: block[rows], keep)._blocks
         blocks = [block for block, size in zip(selected, sizes, strict=True) if size]
-        return Rows(blocks, np.cumsum([0, *sizes[sizes > 0]]), self._on_dask)
+        return Rows(blocks, np.cumsum([0, *sizes[sizes > 0]]), self._on_dask, self._per_task)
 
     def sum(self) -> Any:
         """Add up the blocks' values; tuples and lists add item by item."""
@@ -87,7 +92,7 @@ class Rows:
             return _tree_sum(self._results(), _add)
         from dask.delayed import delayed
 
-        return _tree_sum(self._delayed(), delayed(_add)).compute()
+        return _tree_sum(self._delayed(_sum_of), delayed(_add)).compute()
 
     def collect(self) -> list[Any]:
         """Return each block's value."""
@@ -99,7 +104,10 @@ class Rows:
             return Rows(self.collect(), self._edges)
         from dask.base import persist
 
-        return Rows(persist(*self._delayed()), self._edges, on_dask=True)
+        groups = persist(*self._delayed(_list_of))
+        places = [divmod(block, self._per_task) for block in range(self.n_blocks)]
+        blocks = [Call(getitem, (groups[group], place)) for group, place in places]
+        return Rows(blocks, self._edges, on_dask=True, per_task=self._per_task)
 
     @property
     def is_small(self) -> bool:
@@ -122,12 +130,20 @@ class Rows:
         first = next(results)
         if sparse.issparse(first):
             return stack([first, *results])
-        # Filled as the blocks arrive: joining them afterwards would need twice the memory.
-        whole = np.empty((len(self), *first.shape[1:]), first.dtype)
-        whole[: len(first)] = first
-        for (start, stop), block in zip(pairwise(self._edges[1:]), results, strict=True):
-            whole[start:stop] = block
-        return whole
+        return self._filled([own] for own in chain([first], results))[0]
+
+    def take_each(self) -> list[Array]:
+        """Gather blocks that are tuples of arrays, as one array for each item."""
+        return self._filled(self._results())
+
+    def _filled(self, blocks: Iterable[Sequence[Array]]) -> list[Array]:
+        """As the blocks arrive: joining them afterwards would need twice the memory."""
+        wholes: list[Array] = []
+        for (start, stop), items in zip(pairwise(self._edges), blocks, strict=True):
+            wholes = wholes or [np.empty((len(self), *own.shape[1:]), own.dtype) for own in items]
+            for whole, own in zip(wholes, items, strict=True):
+                whole[start:stop] = own
+        return wholes
 
     def as_array(self, row_shape: Sequence[int], dtype: Any) -> Any:
         """Return the blocks as a lazy Dask array if they live on Dask, and otherwise as an ndarray."""
@@ -135,7 +151,7 @@ class Rows:
             return self.take()
         from dask.array.core import concatenate, from_delayed
 
-        blocks = zip(self._delayed(), np.diff(self._edges).tolist(), strict=True)
+        blocks = zip(self._delayed(_stack_of), _task_sizes(self._edges, self._per_task), strict=True)
         return concatenate([from_delayed(block, (size, *row_shape), dtype) for block, size in blocks])
 
     def _results(self) -> Iterator[Any]:
@@ -143,11 +159,43 @@ class Rows:
             return parallel_results(lambda block: evaluate(block, {}), self._blocks)
         from dask.base import compute
 
-        return iter(compute(*self._delayed()))
+        return chain.from_iterable(compute(*self._delayed(_list_of)))
 
-    def _delayed(self) -> list[Any]:
+    def _delayed(self, join: Callable[..., Any]) -> list[Any]:
+        """One task for every few blocks: a single block takes less time to compute than to schedule."""
         shared: dict[int, Any] = {}
-        return [as_dask_task(block, shared) for block in self._blocks]
+        groups = spans(self.n_blocks, self._per_task)
+        return [as_dask_task(Call(join, tuple(self._blocks[group])), shared) for group in groups]
+
+
+def _blocks_per_task(edges: Array, width: int) -> int:
+    most = min(_TASK_CELLS // max(int(edges[1]) * width, 1), (len(edges) - 1) // _FEWEST_TASKS, 16)
+    return 1 << max(most.bit_length() - 1, 0)
+
+
+def _task_sizes(edges: Array, per_task: int) -> list[int]:
+    return np.diff([*edges[:-1:per_task], edges[-1]]).tolist()
+
+
+def _blocks_of_dask(array: Any, edges: Array, per_task: int) -> list[Call]:
+    chunks = array.rechunk((tuple(_task_sizes(edges, per_task)), -1)).to_delayed().ravel()
+    blocks = []
+    for block, (start, stop) in enumerate(pairwise(edges.tolist())):
+        first = int(edges[block - block % per_task])
+        blocks.append(Call(getitem, (chunks[block // per_task], slice(start - first, stop - first))))
+    return blocks
+
+
+def _list_of(*blocks: Any) -> list[Any]:
+    return list(blocks)
+
+
+def _stack_of(*blocks: Any) -> Matrix:
+    return stack(blocks)
+
+
+def _sum_of(*blocks: Any) -> Any:
+    return _tree_sum(blocks, _add)
 
 
 def _row_range(x: Matrix, cut: slice) -> Matrix:

@@ -31,7 +31,7 @@ class Clustering:
         """Learn on the rows ``sample``, which are the learner's, and assign the rest."""
         learner, pace, rng = self.learner, data.parts["pace"], data.rng
         ages = () if isinstance(pace, NoPace) else range(1, self.n_ages + 1)
-        last, trust = learner.learn(pace, ages, int(rng.integers(2**32)))
+        last, trust, losses = learner.learn(pace, ages, int(rng.integers(2**32)))
         # A view that few samples have can fill in little.
         absent = np.minimum(_ABSENT_WEIGHT, learner.present.mean(axis=0))
         weights = np.where(learner.present, trust, absent) * learner.voices
@@ -69,6 +69,7 @@ class Clustering:
                 voices=learner.voices,
                 n_neighbors=learner.n_neighbors,
                 pace=pace,
+                chances={own.view: own.chance for own in losses},
                 age=max(ages, default=None),
             ).extend(data, results, sample, chosen)
         return {
@@ -77,7 +78,11 @@ class Clustering:
             "n_clusters_": int(labels.max()) + 1,
             "residual_history_": last.solution.residuals,
             "n_iter_": len(last.solution.residuals),
-            **{f"{name}_": value for name, value in attrs.asdict(results).items() if value.shape[-1]},
+            **{
+                f"{name}_": value
+                for name, value in attrs.asdict(results, recurse=False).items()
+                if value.shape[-1]
+            },
         }
 
 

@@ -53,7 +53,8 @@ def suggest_n_clusters(
         max(silhouette(points, labels), 0) ** 2 * max(silhouette(embedding, labels), 0)
         for labels in map(cut, counts)
     ]
-    weighted = gaps * np.sqrt(jumps) * compactness
+    # Where fine clusters are wholly apart, the graph shows no gap at the coarse count that joins them.
+    weighted = np.maximum(gaps, gaps.max() / 10) * np.sqrt(jumps) * compactness
     order = np.argsort(-weighted, kind="stable")
     return counts[order], weighted[order]
 

@@ -147,7 +147,9 @@ class SLESL(Clusterer):
             "Lower max_samples or n_latent.",
         )
         require_memory(
-            1500 * n, f"SLESL's embedding and affinity for {n:,} samples", "Fit on a subset, then predict."
+            min(1000 * n, 350 * n + 2**30),
+            f"SLESL's embedding and affinity for {n:,} samples",
+            "Fit on a subset, then predict.",
         )
 
     def learn(self, data: Data, /) -> State:
@@ -170,8 +172,10 @@ class SLESL(Clusterer):
         clustering = Clustering(learner=learner, n_clusters=count, nested_counts=counts, n_ages=self.n_ages)
         state = clustering.state(with_views(data, heard), sample)
 
-        encoders, weights = iter(state["encoders"]), data.present.astype(float)
-        weights[:, heard] = state["sample_weights_"]
+        encoders, weights = iter(state["encoders"]), state["sample_weights_"]
+        if len(heard) < len(voices):
+            weights = data.present.astype(float)
+            weights[:, heard] = state["sample_weights_"]
         return {
             **state,
             **suggestion,

@@ -1,18 +1,20 @@
 """A fit on a bounded sample, extended to all the samples in one pass over the blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.numerics import scale_rows
+from mvframe.numerics import neighbor_matrix, scale_rows
 from mvframe.plugin import Array, Data, Matrix, Pace
 from mvframe_slesl.affinity import most_similar, symmetric
 from mvframe_slesl.assigning import Anchors, Encoder
 from mvframe_slesl.pacing import Losses, can_be_judged, neighbourhoods, paced_weights, witnesses
 
 _JUDGES = 1024  # anchors among which a row's loss is measured
+_MOST_LINKS = 20_000_000  # in the affinity, though each sample keeps two
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -36,49 +38,47 @@ class Extension:
     voices: Array
     n_neighbors: int
     pace: Pace
+    chances: Mapping[int, float]  # the loss of a random pairing, in each view that can be judged
     age: float | None  # None if there is no pacing
 
     def extend(self, data: Data, learned: SampleResults, sample: Array, chosen: Array) -> SampleResults:
         """``learned`` is about the rows ``sample``, and keeps its say on them. The anchors are ``sample[chosen]``."""
-        blocks = data.views[0].map(self._assign, *data.views[1:], data.present).collect()
-        labels, confidence, embedding, index, links, losses, code_sums, around_sums = map(
-            np.concatenate, zip(*blocks, strict=True)
+        assign = partial(self._assign, max(_MOST_LINKS // data.n, 2), learned.nested_labels[chosen])
+        labels, confidence, embedding, nested, index, links, losses = (
+            data.views[0].map(assign, *data.views[1:], data.present).take_each()
         )
-        del blocks
-        weights = data.present.astype(float)
-        if self.age is not None:
-            code_sums, around_sums = code_sums.sum(axis=0), around_sums.sum(axis=0)
-            by_view = [
-                Losses(
-                    view=v,
-                    rows=judged,
-                    values=losses[judged, v],
-                    chance=1 - code_sums[v] @ around_sums[v] / judged.sum() ** 2,
-                )
-                for v, judged in enumerate(~np.isnan(losses.T))
-                if judged.any()
-            ]
-            weights = paced_weights(by_view, data.present, self.pace, self.age)
-        nested = learned.nested_labels[chosen][self.anchors.nearest_in_cluster(index, labels)]
+        weights = self._weights(losses, data.present)
+        del losses
         labels[sample], confidence[sample] = learned.labels, learned.confidence
         embedding[sample], weights[sample] = learned.embedding, learned.sample_weights
-        nested[sample] = learned.nested_labels
-        links[sample] = 0
+        nested[sample], links[sample] = learned.nested_labels, 0
         among = learned.affinity.tocoo()
-        rows = np.concatenate([np.arange(data.n).repeat(index.shape[1]), sample[among.row]], dtype=np.int32)
-        columns = np.concatenate([sample[chosen][index].ravel(), sample[among.col]], dtype=np.int32)
-        values = np.concatenate([links.ravel(), among.data], dtype=np.float32)
-        affinity = symmetric(sparse.csr_array((values, (rows, columns)), (data.n, data.n)))
+        places = sample.astype(np.int32)
+        affinity = neighbor_matrix(places[chosen][index], links) + sparse.csr_array(
+            (among.data, (places[among.row], places[among.col])), (data.n, data.n), np.float32
+        )
+        del index, links
         return SampleResults(
             labels=labels,
             confidence=confidence,
             embedding=embedding,
-            affinity=affinity,
+            affinity=symmetric(affinity),
             sample_weights=weights,
             nested_labels=nested,
         )
 
-    def _assign(self, *inputs: Matrix) -> tuple[Array, ...]:
+    def _weights(self, losses: Array, present: Array) -> Array:
+        if self.age is None:
+            return present.astype(float)
+        judged = ~np.isnan(losses.T)
+        by_view = [
+            Losses(view=v, rows=judged[v], values=losses[judged[v], v], chance=chance)
+            for v, chance in self.chances.items()
+            if judged[v].any()
+        ]
+        return paced_weights(by_view, present, self.pace, self.age)
+
+    def _assign(self, n_links: int, nested_labels: Array, *inputs: Matrix) -> tuple[Array, ...]:
         *blocks, present = inputs
         dtype = self.anchors.embedding.dtype
         codes = [
@@ -88,33 +88,30 @@ class Extension:
         embedding = self.anchors.embed(codes)
         index, links = self.anchors.links(embedding)
         shares = self.anchors.vote(index, links)
+        labels, links = shares.argmax(axis=1), links[:, :n_links].astype(np.float32)
         return (
-            shares.argmax(axis=1),
+            labels,
             shares.max(axis=1),
             embedding,
-            index,
-            links.astype(np.float32),
-            *self._losses(codes, present),
+            nested_labels[self.anchors.nearest_in_cluster(index, labels)],
+            index[:, :n_links],
+            links / links.sum(axis=1, keepdims=True),
+            self._losses(codes, present),
         )
 
-    def _losses(self, codes: Sequence[Array], present: Array) -> tuple[Array, Array, Array]:
-        """Each row's loss (NaN if it cannot be judged), and the sums that give the loss of a random pairing."""
+    def _losses(self, codes: Sequence[Array], present: Array) -> Array:
+        """Each row's loss, or NaN if it cannot be judged."""
         losses = np.full(present.shape, np.nan, np.float32)
-        sums = np.zeros((2, 1, len(codes), max(own.shape[1] for own in codes)))
-        for v in range(len(codes)) if self.age is not None else ():
-            judged, judges = (
-                can_be_judged(present, v),
-                np.flatnonzero(can_be_judged(self.anchor_weights > 0, v))[
-                    : max(_JUDGES, 10 * self.anchors.to_clusters.shape[1])
-                ],
-            )
+        most_judges = max(_JUDGES, 10 * self.anchors.to_clusters.shape[1])
+        for v in self.chances:
+            judged = can_be_judged(present, v)
+            judges = np.flatnonzero(can_be_judged(self.anchor_weights > 0, v))[:most_judges]
             if len(judges):
                 others = witnesses(
                     [own[judges] for own in self.anchor_codes], self.anchor_weights[judges] * self.voices, v
                 )
                 queries = witnesses(codes, present * self.voices, v)[judged]
                 found = most_similar(others, min(self.n_neighbors, len(judges)), queries=queries)
-                own, around = codes[v][judged], neighbourhoods(self.anchor_codes[v][judges], *found)
-                losses[judged, v] = 1 - np.einsum("ij,ij->i", own, around)
-                sums[:, 0, v, : own.shape[1]] = own.sum(axis=0), around.sum(axis=0)
-        return losses, sums[0], sums[1]
+                around = neighbourhoods(self.anchor_codes[v][judges], *found)
+                losses[judged, v] = 1 - np.einsum("ij,ij->i", codes[v][judged], around)
+        return losses

@@ -11,7 +11,7 @@ from mvframe.numerics import parallel_map, unit_rows
 from mvframe.plugin import Array, Pace, Proximal, Solution, State, Traits
 from mvframe_slesl.affinity import leading_axes
 from mvframe_slesl.latent import Latent, LatentSpace, thin_svd
-from mvframe_slesl.pacing import measured_losses, paced_weights
+from mvframe_slesl.pacing import Losses, measured_losses, paced_weights
 from mvframe_slesl.problem import SelfExpressionProblem
 
 _HARDLY_MOVED = 0.05
@@ -39,18 +39,19 @@ class Learner:
     fusion: Proximal
     solve: Callable[[SelfExpressionProblem], Solution]
 
-    def learn(self, pace: Pace, ages: Sequence[float], seed: int) -> tuple[Pass, Array]:
-        """The last pass, and the last weights. Weights that have hardly moved do not call for a new pass."""
+    def learn(self, pace: Pace, ages: Sequence[float], seed: int) -> tuple[Pass, Array, list[Losses]]:
+        """The last pass, weights and losses. Weights that have hardly moved do not call for a new pass."""
         weights = self.present.astype(float)
-        latest, losses = self._pass(weights, None), None
+        latest, judged = self._pass(weights, None), None
+        losses: list[Losses] = []
         for age in ages:
-            losses = losses or measured_losses(
-                latest.codes, latest.weights * self.voices, self.present, self.n_neighbors, seed
-            )
+            if judged is not latest:
+                judged, say = latest, latest.weights * self.voices
+                losses = measured_losses(latest.codes, say, self.present, self.n_neighbors, seed)
             weights = paced_weights(losses, self.present, pace, age)
             if np.abs(weights - latest.weights)[self.present].mean() > _HARDLY_MOVED:
-                latest, losses = self._pass(weights, latest), None
-        return latest, weights
+                latest = self._pass(weights, latest)
+        return latest, weights, losses
 
     def _pass(self, weights: Array, previous: Pass | None) -> Pass:
         latents = parallel_map(lambda v: self.spaces[v].embed(weights[:, v]), range(len(self.spaces)))

@@ -4,13 +4,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import linalg, sparse
-from scipy.sparse.linalg import aslinearoperator
+from scipy.sparse.linalg import aslinearoperator, eigsh
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
+from sklearn.utils.extmath import randomized_svd
 
 from mvframe import numerics
+from mvframe.numerics import axes as axes_module
+from mvframe.numerics.products import inner_products
+from mvframe.numerics.spectrum import rough_spectrum
 from mvframe.plugin import Rows
-from samples import make_views
+from samples import make_counts, make_views
 
 
 @given(st.integers(2, 300), st.integers(1, 20), st.sampled_from([1e-20, 1, 1e20]), st.booleans())
@@ -46,8 +50,39 @@ def test_principal_axes_equal_an_svd(shape, store):
     (x,), _ = make_views(n=shape[0], widths=shape[1:], noise=0.1)
     weights = np.random.default_rng(0).random(len(x))
     axes = numerics.principal_axes(Rows.of(store(x)), x.mean(axis=0), 4, weights)
-    expected = linalg.svd(weights[:, None] * (x - x.mean(axis=0)), full_matrices=False)[2][:4]
+    expected = randomized_svd(weights[:, None] * (x - x.mean(axis=0)), 4, n_iter=10, random_state=0)[2]
     assert_allclose(np.abs(expected @ axes), np.eye(4), atol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
+def test_sparse_axes_from_some_rows_hold_nearly_all_that_the_best_do(unit, monkeypatch):
+    monkeypatch.setattr(axes_module, "_ITERATED_VALUES", 1000)
+    (x,), _ = make_counts(n=2100, widths=(1100,), n_classes=5)
+    centred = x.toarray() - x.mean(axis=0)
+    axes = numerics.principal_axes(Rows.of(unit * x), unit * x.mean(axis=0), 4)
+    assert np.sum((centred @ axes) ** 2) > 0.99 * np.sum(randomized_svd(centred, 4, random_state=0)[1] ** 2)
+    assert_allclose(axes.T @ axes, np.eye(4), atol=1e-5)
+
+
+@given(st.integers(1, 90), st.integers(1, 90), st.integers(0, 3), st.booleans())
+def test_sparse_inner_products_equal_dense_ones(n, m, n_full, with_itself):
+    rng = np.random.default_rng(n)
+    a, b = (rng.random((rows, 40)) * (rng.random((rows, 40)) < 1 / np.arange(1, 41)) for rows in (n, m))
+    b[:n_full] += 1
+    right = sparse.csr_array(b)
+    found = inner_products(right if with_itself else sparse.csr_array(a), right)
+    assert_allclose(found, (b if with_itself else a) @ b.T)
+
+
+def test_a_rough_spectrum_spans_the_leading_eigenvectors():
+    rng = np.random.default_rng(0)
+    graph = sparse.csr_array(kneighbors_graph(rng.random((3500, 2)) * [3, 1], 20))
+    graph = graph + graph.T
+    scale = sparse.diags_array(graph.sum(axis=1) ** -0.5)
+    expected_values, expected = eigsh(scale @ graph @ scale, 4, which="LA")
+    values, vectors = rough_spectrum(graph, 6, rng)
+    assert_allclose(values[:4], expected_values[::-1], atol=1e-3)
+    assert linalg.subspace_angles(vectors, expected).max() < 0.1
 
 
 def test_every_piece_of_a_graph_is_found():
