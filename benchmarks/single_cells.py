@@ -15,6 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 import mvframe
 from common import best_seconds, run_parts, show
 from labelled import labelled_set
+from mvframe.numerics import nearest
 
 
 def cells(folder, n=None):
@@ -33,8 +34,8 @@ def slesl(views, n_clusters=6):
     return mvframe.build("slesl", n_clusters=n_clusters, random_state=0).fit_predict(views)
 
 
-def kmsa(views):
-    return mvframe.build("kmsa", random_state=0).fit_transform(views)
+def kmsa(views, **options):
+    return mvframe.build("kmsa", random_state=0, **options).fit_transform(views)
 
 
 def scanpy_neighbours(counts):
@@ -86,14 +87,18 @@ def race(title, views, y, contestants, repeats):
     table["to scanpy"] = table["seconds"] / table.loc["scanpy", "seconds"]
     for name, call in calls.items():
         table.loc[name, "GB"], result = peak_gigabytes(call)
+        result, known = result[pd.notna(y)], y[pd.notna(y)]
         if result.ndim == 1:
-            table.loc[name, "ARI"] = adjusted_rand_score(y[pd.notna(y)], result[pd.notna(y)])
+            table.loc[name, "ARI"] = adjusted_rand_score(known, result)
+        else:
+            table.loc[name, "purity"] = np.mean(known[nearest(result, 10)[0]] == known[:, None])
     show(title, table, 2)
 
 
 def small(folder):
     auto = partial(slesl, n_clusters="auto")
     contestants = {"SLESL": slesl, "SLESL auto": auto, "KMSA": kmsa, "scanpy": scanpy_clusters}
+    contestants["KMSA, 2,000 variable genes"] = partial(kmsa, scaling__n_variable=2000)
     race("1,372 cells", *cells(folder), contestants, repeats=4)
 
 

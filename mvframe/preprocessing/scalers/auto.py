@@ -10,6 +10,7 @@ from mvframe.compute.arrays import MOSTLY_ZERO, Array, dense
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Scaler, Scaling, ScalingRule
 from mvframe.parts.registry import name_of
+from mvframe.parts.validators import whole
 from mvframe.preprocessing.scalers.amounts import count_unit, nonzero_values, some_rows
 from mvframe.preprocessing.scalers.logarithms import Log
 from mvframe.preprocessing.scalers.plain import Mixed, Standard
@@ -29,18 +30,25 @@ class Choice:
 
 @attrs.frozen(kw_only=True)
 class Auto:
-    """Takes "tfidf" for counts and amounts, "mixed" for tables with categories, and "standard" for the rest."""
+    """Takes "tfidf" for counts and amounts, "mixed" for tables with categories, and "standard" for the rest.
+
+    ``n_variable`` is passed on to "tfidf".
+    """
 
     accepts_sparse: ClassVar[bool] = True
 
+    n_variable: int | None = attrs.field(default=None, validator=whole(2, also=(None,)))
+
     def choose(self, view: View, /) -> Scaler:
-        return _automatic(view).scaler
+        return _automatic(view, TfIdf(n_variable=self.n_variable)).scaler
 
 
 def chosen(scaling: Scaling, view: View, has_categories: bool) -> Choice:
     """The scaler that a view gets, and why."""
     if isinstance(scaling, Auto):
-        return Choice(Mixed(), "a table with categories") if has_categories else _automatic(view)
+        if has_categories:
+            return Choice(Mixed(), "a table with categories")
+        return _automatic(view, TfIdf(n_variable=scaling.n_variable))
     if isinstance(scaling, ScalingRule):
         return Choice(scaling.choose(view), f"chosen by {name_of(scaling)!r}")
     return Choice(scaling, "as asked")
@@ -50,21 +58,23 @@ def totals_vary(totals: Array) -> bool:
     return bool(totals.std() > _VARYING_TOTALS * totals.mean())
 
 
-def _automatic(view: View) -> Choice:
+def _automatic(view: View, for_amounts: TfIdf) -> Choice:
     summary = view.summary
     if _holds_categories(view):
         return Choice(Mixed(), "its columns of 0 and 1 stand for categories")
     if summary.low < 0:
         return Choice(Standard(), "it has negative values")
     if summary.density < MOSTLY_ZERO:
-        return Choice(TfIdf(), f"amounts with {1 - summary.density:.1%} zeros")
+        return Choice(for_amounts, f"amounts with {1 - summary.density:.1%} zeros")
     rows = _ordinary_rows(view)
     skewness = float(np.median(stats.skew(rows))) if rows.size else 0.0
     is_wide = view.width >= FEWEST_FOR_A_PROFILE
     if skewness > _SKEWED:
-        return Choice(TfIdf() if is_wide else Log(), f"amounts with a long tail, of skewness {skewness:.1f}")
+        return Choice(
+            for_amounts if is_wide else Log(), f"amounts with a long tail, of skewness {skewness:.1f}"
+        )
     if is_wide and rows.size and _are_counts(view, rows) and _vary_in_depth(rows, skewness):
-        return Choice(TfIdf(), "counts whose totals vary between samples")
+        return Choice(for_amounts, "counts whose totals vary between samples")
     return Choice(Standard(), "no sign of counts or of a long tail")
 
 
