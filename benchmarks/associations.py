@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from common import data_folder, show
 
 import mvframe
+from common import data_folder, show
 from mvframe import explain
 
-SHUFFLES = 200
+SHUFFLES = 60
 
 if __name__ == "__main__":
     folder = data_folder(__doc__)

@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_predict, train_test_split
 from sklearn.preprocessing import normalize
 
 import mvframe
-from common import SIX, data_folder, load, show, synthetic
+from common import SIX, load, run_parts, show, synthetic
 from mvframe.evaluation.careful import Preparation
 from mvframe.numerics import dense
 
@@ -46,17 +46,36 @@ def rna_of(views):
 
 
 def against_logistic_regression(views, y, train, test):
-    stack, panel = (fitted(method, views[train], y[train]) for method in ("stack", "panel"))
-    preparation = Preparation(random_state=0).fit(views[train])
-    peer = LogisticRegression(C=10, max_iter=1000).fit(preparation.joined(views[train]), y[train])
-    return {
-        "logistic regression": peer.score(preparation.joined(views[test]), y[test]),
-        "stack": stack.score(views[test], y[test]),
-        "its confidence": stack.predict_proba(views[test]).max(axis=1).mean(),
-        "flagged": stack.is_novel(views[test]).mean(),
-        "panel": panel.score(views[test], y[test]),
-        "panel's confidence": panel.predict_proba(views[test]).max(axis=1).mean(),
+    stack, preparation = (
+        fitted("stack", views[train], y[train]),
+        Preparation(random_state=0).fit(views[train]),
+    )
+    known, new = preparation.joined(views[train]), preparation.joined(views[test])
+    peers = {
+        f"logistic, C = {C:,}": LogisticRegression(C=C, max_iter=1000)
+        .fit(known, y[train])
+        .score(new, y[test])
+        for C in (10, 1000)
     }
+    return peers | scores_of(stack, views[test], y[test])
+
+
+def scores_of(model, views, y):
+    probabilities = model.predict_proba(views)
+    accuracy = np.mean(model.classes_[probabilities.argmax(axis=1)] == y)
+    return {"accuracy": accuracy, "confidence": probabilities.max(axis=1).mean()}
+
+
+def over_the_sets(folder, measure):
+    sets = {name: labelled(folder, name) for name in [*SIX, *OMICS]}
+    table = pd.DataFrame(
+        {
+            name: pd.DataFrame([measure(views, y, *half) for half in halves(y)]).mean()
+            for name, (views, y) in sets.items()
+        }
+    ).T
+    table.loc["mean"] = table.mean()
+    return 100 * table
 
 
 def own_split_and_shuffled_labels(views, y):
@@ -82,12 +101,14 @@ def flags_of_unseen_classes(views, y):
     train, test = halves(y)[0]
     shares = {}
     for name in np.unique(y):
-        seen, unseen = train[y[train] != name], test[y[test] == name]
-        shares[name] = {
-            method: fitted(method, views[seen], y[seen]).is_novel(views[unseen]).mean()
-            for method in ("stack", "panel")
-        }
-    return pd.DataFrame(shares)
+        for method in ("stack", "panel"):
+            seen = train[y[train] != name]
+            flags = fitted(method, views[seen], y[seen]).is_novel(views[test])
+            shares[method, name] = {
+                "unseen": flags[y[test] == name].mean(),
+                "known": flags[y[test] != name].mean(),
+            }
+    return pd.DataFrame(shares).T.groupby(level=0).agg(["mean", "min", "max"])
 
 
 def protein_from_rna(views, train, test):
@@ -112,47 +133,46 @@ def protein_from_rna(views, train, test):
     return pd.DataFrame(scores).T
 
 
-def many_samples(n=200_000):
+def stack(folder):
+    show('"stack", half for training, in %', over_the_sets(folder, against_logistic_regression))
+
+
+def panel(folder):
+    def measure(views, y, train, test):
+        return scores_of(fitted("panel", views[train], y[train]), views[test], y[test])
+
+    show('"panel", half for training, in %', over_the_sets(folder, measure))
+
+
+def breast(folder):
+    show(
+        "breast_tcga, in %",
+        100 * pd.DataFrame(own_split_and_shuffled_labels(*labelled(folder, "breast_tcga"))),
+    )
+
+
+def cells(folder):
+    views, y = labelled(folder, "cite_pbmc")
+    transfer = [fitted("stack", views[a], y[a]).score(rna_of(views[b]), y[b]) for a, b in halves(y)]
+    show("cite_pbmc, the query with RNA only, in %", 100 * pd.DataFrame({"stack": [np.mean(transfer)]}))
+    scores = sum(protein_from_rna(views, *half) for half in halves(y)) / REPEATS
+    show("cite_pbmc, protein from RNA", scores, 3)
+
+
+def novelty(folder):
+    for name in ("cite_pbmc", "MSRC-v1"):
+        shares = flags_of_unseen_classes(*labelled(folder, name))
+        show(f"{name}, samples flagged when a class is left out of the fit, in %", 100 * shares)
+
+
+def many_samples(folder, n=200_000):
     views, y = synthetic(n + 10_000)
     views = mvframe.Views(views)
     joined = np.hstack(views.arrays)
-    stack = fitted("stack", views[:n], y[:n])
-    return {
-        "logistic regression": LogisticRegression().fit(joined[:n], y[:n]).score(joined[n:], y[n:]),
-        "stack": stack.score(views[n:], y[n:]),
-        "its confidence": stack.predict_proba(views[n:]).max(axis=1).mean(),
-    }
-
-
-def main():
-    folder = data_folder(__doc__)
-    sets = {name: labelled(folder, name) for name in [*SIX, *OMICS]}
-    table = pd.DataFrame(
-        {
-            name: pd.DataFrame([against_logistic_regression(views, y, *half) for half in halves(y)]).mean()
-            for name, (views, y) in sets.items()
-        }
-    ).T
-    table.loc["mean"] = table.mean()
-    show("Half for training, in %", 100 * table)
-    show("breast_tcga, in %", 100 * pd.DataFrame(own_split_and_shuffled_labels(*sets["breast_tcga"])))
-
-    views, y = sets["cite_pbmc"]
-    transfer = [fitted("stack", views[a], y[a]).score(rna_of(views[b]), y[b]) for a, b in halves(y)]
-    show(
-        "cite_pbmc, the query with RNA only, in %",
-        100 * pd.DataFrame({"stack": [*transfer, np.mean(transfer)]}),
-    )
-    show(
-        "cite_pbmc, protein from RNA", sum(protein_from_rna(views, *half) for half in halves(y)) / REPEATS, 3
-    )
-    for name in ("cite_pbmc", "MSRC-v1"):
-        show(
-            f"{name}, flagged samples of a class left out of the fit, in %",
-            100 * flags_of_unseen_classes(*sets[name]),
-        )
-    show("200,000 synthetic samples, in %", 100 * pd.DataFrame([many_samples()]))
+    peer = {"logistic": LogisticRegression().fit(joined[:n], y[:n]).score(joined[n:], y[n:])}
+    ours = scores_of(fitted("stack", views[:n], y[:n]), views[n:], y[n:])
+    show(f'"stack" on {n:,} synthetic samples, in %', 100 * pd.DataFrame([peer | ours]))
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, stack, panel, breast, cells, novelty, many_samples)

@@ -107,9 +107,9 @@ def warn_of_unknown_labels(classes: Array, labels: Array) -> None:
 
 def show_model(fit: Fit) -> None:
     """Print what each view is worth, or the features of a panel."""
-    if fit.view_worth is not None and len(fit.view_worth) > 1:
-        note("Held-out accuracy with each view alone, and without it:")
-        show_table(fit.view_worth.map("{:.1%}".format, na_action="ignore").fillna("").reset_index())
+    if len(fit.view_names) > 1 and (worth := fit.view_worth) is not None:
+        note("Held-out accuracy with each view alone, without it, and with all:")
+        show_table(worth.map("{:.1%}".format, na_action="ignore").fillna("").reset_index())
     if fit.panel is not None:
         note(f"The panel of {len(fit.panel)} features:")
         show_table(fit.panel.round(2).assign(**{"class": _plain(fit.panel["class"].to_numpy())}))

@@ -183,5 +183,6 @@ def _survival(model: Method, views: Views, time: str, event: str) -> explain.Sur
         f"Survival by cluster: log-rank p = {result.p:.2g}. Hazard ratios are against cluster {result.reference}:"
     )
     ratios = result.hazard_ratios
-    show_table(ratios.round(2).assign(p=ratios["p"].map("{:.2g}".format)).reset_index())
+    shown = ratios.round(2).assign(p=ratios["p"].map("{:.2g}".format, na_action="ignore"))
+    show_table(shown.astype(object).where(shown.notna(), "").reset_index())
     return result

@@ -1,6 +1,6 @@
 """The base of methods that learn known classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -24,8 +24,7 @@ class Classifier(ClassifierMixin, Method):
     """The base of methods that learn known classes.
 
     ``data.classes()`` counts through the sorted ``classes_``, and `combine` returns a probability for each. Samples
-    whose label is None or NaN are left out of the fit, unless the class sets ``allows_unlabelled``. The state may hold
-    ``view_worth``, a dict of columns with a value for each view, which becomes `view_worth_`.
+    whose label is None or NaN are left out of the fit, unless the class sets ``allows_unlabelled``.
     """
 
     requires_y: ClassVar[bool] = True
@@ -34,6 +33,10 @@ class Classifier(ClassifierMixin, Method):
     def novel(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
         """Return True for each sample that is like no training class. A method that defines this has `is_novel`."""
         raise NotImplementedError(f"{type(self).__name__} cannot tell a novel sample.")
+
+    def worth_of_views(self, state: State, /) -> Mapping[str, Sequence[float]] | None:
+        """Return the columns of `view_worth_`, each with a value for each view. By default, ``state["view_worth"]``."""
+        return state.get("view_worth")
 
     @property
     def flags_novel_samples(self) -> bool:
@@ -51,11 +54,11 @@ class Classifier(ClassifierMixin, Method):
     def view_worth_(self) -> pd.DataFrame:
         """What each view is worth, if the method measures that. A view that the fit left out has NaN."""
         check_is_fitted(self)
-        if "view_worth" not in self._fitted.state:
+        if (worth := self.worth_of_views(self._fitted.state)) is None:
             raise AttributeError(f"{type(self).__name__} does not measure what each view is worth.")
         names = pd.Index(self.view_names_, name="view")
         used = names[list(self._fitted.preprocessor.used)]
-        return pd.DataFrame(self._fitted.state["view_worth"], used).reindex(names)
+        return pd.DataFrame(worth, used).reindex(names)
 
     def predict_proba(self, X: Any) -> Any:
         """Return each sample's probability of each of ``classes_``; lazily, for Dask arrays."""

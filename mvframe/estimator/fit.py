@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import attrs
@@ -117,8 +118,9 @@ class Fit:
     @property
     def view_worth(self) -> pd.DataFrame | None:
         """What each view is worth to a classifier."""
-        measured = isinstance(self.model, Classifier) and "view_worth" in self.fitted.state
-        return self.model.view_worth_ if measured else None
+        with suppress(AttributeError):  # it does not measure that
+            return self.model.view_worth_
+        return None
 
     @property
     def embeds_new_samples(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mvframe.compute.arrays import Array, Matrix, scale_rows, squared_norms, unit_rows
+from mvframe.compute.arrays import Array, Matrix, pad_rows, scale_rows, squared_norms, unit_rows
 from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit, Method
 from mvframe.numerics import principal_axes
@@ -88,11 +88,14 @@ def sample_points(fit: Fit, views: Views, rows: Array | None = None) -> Array:
     if has_own_codes(fit):
         codes = fit.codes(sample)
     else:
-        codes = [
-            unit_rows(compact_coordinates(own, _STAND_IN_WIDTH)) for own in fit.prepared(sample).values()
-        ]
+        codes = [_directions(own, sample.present[:, view]) for view, own in fit.prepared(sample).items()]
     scores = leading_scores(Rows.of(unit_rows(np.nan_to_num(np.hstack(codes)))), _STAND_IN_WIDTH)
     return scores if scores.shape[1] else np.zeros((len(sample), 1))  # one sample has no directions
+
+
+def _directions(rows: Rows, has: Array) -> Array:
+    """Absent rows stay zero: at unit length they would form a group of their own."""
+    return pad_rows(unit_rows(compact_coordinates(rows.where(has), _STAND_IN_WIDTH)), has)
 
 
 def _projected(rows: Rows, axes: Array) -> Array:

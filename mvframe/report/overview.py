@@ -33,7 +33,9 @@ _FILLINGS = {
 def cautions(messages: Iterable[object]) -> Section | None:
     distinct = dict.fromkeys(str(own.message if isinstance(own, WarningMessage) else own) for own in messages)
     guide = "Read these first: they may change how far the rest can be trusted."
-    finding = f"Read the {counted(len(distinct), 'warning')} below first."
+    finding = (
+        f"Read the {'warning' if len(distinct) == 1 else counted(len(distinct), 'warning')} below first."
+    )
     return Section("Warnings", guide, [bullets(distinct)], finding) if distinct else None
 
 

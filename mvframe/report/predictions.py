@@ -59,11 +59,15 @@ def classes(run: Run) -> Section | None:
 
 def view_worth(run: Run) -> Section | None:
     worth = run.fit.view_worth
-    if worth is None or len(worth := worth.dropna(subset="alone")) < 2:
+    if worth is None or "alone" not in worth or len(worth := worth.dropna(subset="alone")) < 2:
         return None
-    listing = pd.DataFrame(
-        {"View": worth.index, "Accuracy alone": worth["alone"], "Without it": worth["without"]}
-    )
+    headings = {
+        "view": "View",
+        "alone": "Accuracy alone",
+        "without": "Without it",
+        "with_all": "With all views",
+    }
+    listing = worth.reset_index().rename(columns=headings)
     guide = (
         "The accuracy on held-out training samples from each view alone, and from all views but that one. A view "
         "whose loss costs little says nothing that the others do not."

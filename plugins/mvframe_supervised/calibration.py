@@ -7,44 +7,60 @@ from typing import Any
 
 import attrs
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import log_softmax, softmax
 
 from mvframe.plugin import Array, Data, mention
 
-_MIXING_PENALTY = 0.1
+_PENALTY = 0.1
 _INTERCEPT = 0.3  # as a score, it is penalised like the others
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class Calibration:
-    """A logistic regression on held-out class scores, drawn towards a plain scaling of each class's own score."""
+    """A logistic regression on the experts' held-out scores, drawn towards a plain scaling of their ``blend``.
+
+    The blend has the least squared error, which is a safe start with few samples. With many, the likelihood shows
+    which experts decide best, and gives them more weight.
+    """
 
     log_prior: Array
-    parameters: Array  # the scale of the scores, that of the prior, and a matrix that mixes the scores
+    blend: Array
+    parameters: (
+        Array  # the scale of the blend, that of the prior, each expert's extra weight, a mixing matrix
+    )
 
     @classmethod
-    def fit(cls, scores: Array, classes: Array, prior: Array) -> Calibration:
-        targets, log_prior, inputs = softened(classes, prior), np.log(prior), _with_intercept(scores)
+    def fit(cls, predictions: Array, blend: Array, classes: Array, prior: Array) -> Calibration:
+        """``predictions`` is samples x classes x experts."""
+        targets, log_prior, scores = softened(classes, prior), np.log(prior), predictions @ blend
+        inputs, by_expert = _with_intercept(scores), predictions.reshape(-1, len(blend))
 
         def loss(parameters: Array) -> tuple[float, Array]:
-            logs = log_softmax(cls(log_prior=log_prior, parameters=parameters)._logits(scores), axis=1)
-            errors, mixing = np.exp(logs) - targets, parameters[2:]
+            model, free = cls(log_prior=log_prior, blend=blend, parameters=parameters), parameters[2:]
+            logs = log_softmax(model._logits(predictions), axis=1)
+            errors = np.exp(logs) - targets
             scales = [np.sum(errors * scores), errors.sum(axis=0) @ log_prior]
-            gradient = np.concatenate([scales, (inputs.T @ errors).ravel() + _MIXING_PENALTY * mixing])
-            return _MIXING_PENALTY * (mixing @ mixing) / 2 - np.sum(targets * logs), gradient
+            slopes = np.concatenate([errors.ravel() @ by_expert, (inputs.T @ errors).ravel()])
+            gradient = np.concatenate([scales, slopes + _PENALTY * free])
+            return _PENALTY * (free @ free) / 2 - np.sum(targets * logs), gradient
 
-        start = np.concatenate([[5, 1], np.zeros(inputs.shape[1] * len(prior))])
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-12})
-        return cls(log_prior=log_prior, parameters=best.x)
+        start = np.concatenate([[5, 1], np.zeros(len(blend) + inputs.shape[1] * len(prior))])
+        # Leaving a sample out makes its class rarer, so a negative weight would find a signal in noise.
+        lowest = np.full(len(start), -np.inf)
+        lowest[0] = lowest[2 : 2 + len(blend)] = 0
+        best = minimize(
+            loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest, np.inf), options={"ftol": 1e-12}
+        )
+        return cls(log_prior=log_prior, blend=blend, parameters=best.x)
 
-    def __call__(self, scores: Array) -> Array:
-        return softmax(self._logits(scores), axis=1)
+    def __call__(self, predictions: Array) -> Array:
+        return softmax(self._logits(predictions), axis=1)
 
-    def _logits(self, scores: Array) -> Array:
-        mixing = self.parameters[2:].reshape(-1, len(self.log_prior))
-        scaled = self.parameters[0] * scores + self.parameters[1] * self.log_prior
-        return scaled + _with_intercept(scores) @ mixing
+    def _logits(self, predictions: Array) -> Array:
+        (scale, prior_scale), extra, mixing = np.split(self.parameters, [2, 2 + len(self.blend)])
+        mixed = _with_intercept(predictions @ self.blend) @ mixing.reshape(-1, len(self.log_prior))
+        return predictions @ (scale * self.blend + extra) + prior_scale * self.log_prior + mixed
 
 
 def softened(classes: Array, prior: Array) -> Array:

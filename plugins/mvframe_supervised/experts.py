@@ -69,9 +69,13 @@ class Trial:
         complete, partial = self.present[:, pattern].all(axis=1), self.present[:, pattern].any(axis=1)
         return complete if complete.sum() >= min(50, partial.sum() / 2) else partial
 
+    def usable(self, pattern: Array) -> Array:
+        """The experts that need no other views than these."""
+        return ~self.needs[:, ~pattern].any(axis=1)
+
     def blend(self, pattern: Array, columns: slice = slice(None)) -> Array:
         """The non-negative weights of the experts that best predict some target columns from these views."""
-        rows, usable = self.rows_for(pattern), ~self.needs[:, ~pattern].any(axis=1)
+        rows, usable = self.rows_for(pattern), self.usable(pattern)
         weights = np.zeros(len(usable))
         if rows.any():
             targets = self.targets[rows, columns]

@@ -12,6 +12,8 @@ from mvframe_supervised.calibration import Calibration, class_shares, class_weig
 from mvframe_supervised.experts import Committee, Trial, patterns
 from mvframe_supervised.novelty import class_standards, closeness, exceeds_usual
 
+_SAMPLES_PER_PARAMETER = 10  # of a calibration, which has one for each pair of classes
+
 
 class Stack(Classifier):
     """Learns known classes from all the views, and gives calibrated probabilities.
@@ -30,7 +32,7 @@ class Stack(Classifier):
     classes_ : array
         The classes, in the order of the columns of `predict_proba`.
     view_worth_ : data frame
-        For each view, the leave-one-out accuracy with it ``alone``, and ``without`` it.
+        For each view, the leave-one-out accuracy with it ``alone``, ``without`` it, and ``with_all`` views.
     """
 
     allows_missing: ClassVar[bool] = True
@@ -49,7 +51,10 @@ class Stack(Classifier):
         state = {**committee.state, "prior": prior, "weights": weights}
         state["usual"] = attrs.asdict(_Usual.of(committee, classes))
         state["complete"] = attrs.asdict(_Judge.fit(state, np.ones(len(data.views), bool)))
-        return state | {"view_worth": _view_worth(state)}
+        return state
+
+    def worth_of_views(self, state: State, /) -> dict[str, list[float]]:
+        return _view_worth(state)
 
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
         return experts.encode(state, view, block)
@@ -71,7 +76,7 @@ class Stack(Classifier):
 class _Judge:
     """Turns the experts' predictions into probabilities, for samples with one combination of views."""
 
-    blend: Array
+    usable: Array  # the experts that need no other view
     calibration: dict[str, Array]
 
     @classmethod
@@ -79,13 +84,13 @@ class _Judge:
         if pattern.all() and "complete" in state:
             return cls(**state["complete"])
         trial = Trial(**state["trial"])
-        rows, blend = trial.rows_for(pattern), trial.blend(pattern)
-        classes = trial.targets[rows].argmax(axis=1)
-        calibration = Calibration.fit(trial.predictions[rows] @ blend, classes, state["prior"])
-        return cls(blend=blend, calibration=attrs.asdict(calibration))
+        rows, usable = trial.rows_for(pattern), trial.usable(pattern)
+        predictions, classes = trial.predictions[rows][..., usable], trial.targets[rows].argmax(axis=1)
+        calibration = Calibration.fit(predictions, trial.blend(pattern)[usable], classes, state["prior"])
+        return cls(usable=usable, calibration=attrs.asdict(calibration))
 
     def __call__(self, predictions: Array) -> Array:
-        return Calibration(**self.calibration)(predictions @ self.blend)
+        return Calibration(**self.calibration)(predictions[..., self.usable])
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -140,14 +145,38 @@ def _probabilities(state: State, codes: Sequence[Array], present: Array) -> Arra
 
 
 def _view_worth(state: State) -> dict[str, list[float]]:
+    """All on the same samples where that is possible, so that the figures can be compared."""
     trial = Trial(**state["trial"])
+    every = np.ones(trial.present.shape[1], bool)
 
     def accuracy(pattern: Array) -> float:
-        if not pattern.any():
-            return float(state["prior"].max())
-        rows = trial.rows_for(pattern)
-        best = _Judge.fit(state, pattern)(trial.predictions[rows]).argmax(axis=1)
-        return float(np.mean(best == trial.targets[rows].argmax(axis=1))) if rows.any() else np.nan
+        rows = trial.rows_for(every) & trial.rows_for(pattern if pattern.any() else every)
+        if not rows.any():
+            return np.nan
+        best = (
+            _held_out_classes(trial, rows, pattern, state["prior"])
+            if pattern.any()
+            else state["prior"].argmax()
+        )
+        return float(np.mean(best == trial.targets[rows].argmax(axis=1)))
 
-    singles = np.eye(trial.present.shape[1], dtype=bool)
-    return {"alone": [accuracy(own) for own in singles], "without": [accuracy(~own) for own in singles]}
+    singles = np.eye(len(every), dtype=bool)
+    return {
+        "alone": [accuracy(own) for own in singles],
+        "without": [accuracy(~own) for own in singles],
+        "with_all": [accuracy(every)] * len(every),
+    }
+
+
+def _held_out_classes(trial: Trial, rows: Array, pattern: Array, prior: Array) -> Array:
+    """A calibration would flatter its own samples, so each half gets the other's. Few samples get none."""
+    usable = trial.usable(pattern)
+    predictions, blend = trial.predictions[rows][..., usable], trial.blend(pattern)[usable]
+    classes, scores = trial.targets[rows].argmax(axis=1), prior + predictions @ blend
+    if len(classes) >= _SAMPLES_PER_PARAMETER * len(prior) ** 2:
+        is_odd = np.argsort(np.argsort(classes, kind="stable")) % 2 == 1
+        for half in (is_odd, ~is_odd):
+            scores[half] = Calibration.fit(predictions[~half], blend, classes[~half], prior)(
+                predictions[half]
+            )
+    return scores.argmax(axis=1)

@@ -23,7 +23,8 @@ class Translate(Translator):
     """Predicts one view from the others, in its own units.
 
     It blends linear and Gaussian kernel ridge regressions, with weights of their own for each feature. Counts and
-    other skewed amounts are predicted as logarithms, and turned back so that each feature keeps its mean.
+    other skewed amounts are predicted as logarithms, and turned back so that each feature keeps its mean
+    and stays within its training range.
     """
 
     allows_missing: ClassVar[bool] = True
@@ -54,7 +55,7 @@ class _Units:
     log_unit: float | None
     centre: Array
     scale: Array
-    ceiling: Array  # of the logarithms, whose errors the way back would magnify
+    ceiling: Array  # the largest logarithms in training: beyond them, the way back would magnify errors
     axes: Array | None = None
     factors: Array | float = 1.0
 
@@ -67,7 +68,7 @@ class _Units:
         # Logarithms already share one scale, on which rare counts should not be blown up.
         scale = np.where(spread > 0, spread, 1) if unit is None else np.ones(len(spread))
         centre = values.mean(axis=0, dtype=np.float64)
-        units = cls(log_unit=unit, centre=centre, scale=scale, ceiling=values.max(axis=0) + spread)
+        units = cls(log_unit=unit, centre=centre, scale=scale, ceiling=values.max(axis=0))
         if target.shape[1] <= _MOST_COLUMNS:
             return units
         axes = principal_axes(Rows.of(target).map(units.scores).cache(), np.zeros(len(centre)), _MOST_COLUMNS)
@@ -81,7 +82,7 @@ class _Units:
     def values(self, scores: Array) -> Array:
         if self.log_unit is None:
             return self._unscaled(scores)
-        return self.log_unit * np.maximum(self.factors * self._grown(scores) - 1, 0)
+        return self.log_unit * (np.clip(self.factors * self._grown(scores), 1, np.exp(self.ceiling)) - 1)
 
     def keeping_means(self, held_out: Array, target: Array) -> _Units:
         """The exponential of a predicted logarithm is too low on average; find by what factor."""

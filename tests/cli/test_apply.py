@@ -111,12 +111,29 @@ def test_one_sample_without_any_names(run, model, study):
         assert_embeds(run("apply m.mvf", *files), model, study, rows=slice(1))
 
 
+def test_features_are_aligned_by_the_flag_or_by_the_models_option(run, model, study):
+    changed = study["rna"].iloc[:, 1:].assign(extra=study["mirna"].iloc[:, 0])
+    changed.to_csv("rna_new.csv")
+    by_flag = run("apply m.mvf rna_new.csv --align-features")
+    mvframe.save(model.set_params(align_features=True), "m.mvf")
+    with pytest.warns(UserWarning, match="rna_0"):
+        np.testing.assert_allclose(by_flag.table(), model.transform({"rna": changed}), atol=1e-9)
+    assert run("apply m.mvf rna_new.csv").stdout == by_flag.stdout
+
+
+def test_a_supervised_embedding_is_scored_by_the_labels_that_it_learned(run, study):
+    pd.read_csv("classes.csv").replace({"a": "b", "b": "a"}).to_csv("swapped.csv", index=False)
+    for labels, accuracy in [("classes.csv", "100.0%"), ("swapped.csv", "33.3%")]:
+        run(f"embed rna.csv --set graph=lda --n-components 2 --labels {labels} --save-model m.mvf")
+        assert f"accuracy {accuracy}" in run("apply m.mvf rna.csv --labels classes.csv").stderr
+
+
 def test_mistakes(refused, model, study):
     study["rna"].iloc[:, 1:].to_csv("rna_new.csv")
-    study["rna"].iloc[:, 1:].to_csv("other.csv")
+    study["rna"].iloc[:, 1:].add_prefix("x").to_csv("other.csv")
     save_bare(study["mirna"], "rna_bare.csv")
     Path("cut.mvf").write_bytes(Path("m.mvf").read_bytes()[:500])
-    assert "Missing: 'rna_0'" in refused("apply m.mvf rna_new.csv")
+    assert re.search("Missing: 'rna_0'.* --align-features", refused("apply m.mvf rna_new.csv"))
     assert "has 5 features" in refused("apply m.mvf rna_bare.csv")
     assert "'other' (7 features)" in refused("apply m.mvf other.csv")
     assert "no view 'protein'" in refused("apply m.mvf protein=rna.csv")

@@ -39,6 +39,16 @@ def test_stability_is_printed_and_reported(run):
     assert result.stdout == ""
 
 
+def test_survival_and_a_followed_column_are_printed(run):
+    duration = pytest.importorskip("statsmodels.duration.api")
+    facts = pd.read_csv("classes.csv", index_col=0)
+    days = np.random.default_rng(0).exponential(np.where(facts["kind"] == "a", 100, 400))
+    facts.rename(columns={"kind": "site"}).assign(days=days, died=1).to_csv("facts.csv")
+    result = run(f"{CLUSTER} --n-clusters 3 --obs facts.csv --survival days,died")
+    assert f"log-rank p = {duration.survdiff(days, np.ones(60), facts['kind'])[1]:.2g}." in result.stderr
+    assert re.search("The clusters follow 'site'.*--batch site", result.stderr, re.DOTALL)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -130,7 +130,7 @@ def test_the_report_holds_the_warnings_and_a_command_that_repeats_the_run(run):
     [
         ("embed", "Missing argument"),
         ("embed absent.csv", "no file or folder.*absent.csv"),
-        ("embed classes.csv", "no table of numbers.* --sep or --decimal"),
+        ("embed classes.csv", "no table of numbers.* --sep, --decimal or --categories"),
         ("embed rna.csv --method kmsaa", "Unknown method 'kmsaa'.*kmsa"),
         ("embed rna.csv --method slesl", "cannot use 'slesl'.*kmsa"),
         ("embed rna.csv --set graph", "KEY=VALUE"),

@@ -44,7 +44,7 @@ def test_version(start):
 def test_every_command_and_option_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encoding="utf-8")
     assert all(f"`{name}" in manual for name in main.commands)
-    for name in ["embed", "cluster", "apply", "inspect"]:
+    for name in ["embed", "cluster", "classify", "translate", "apply", "check", "inspect"]:
         flags = [flag for option in main.commands[name].params for flag in option.opts if flag[0] == "-"]
         assert [flag for flag in flags if f"`{flag}" not in manual] == []
 

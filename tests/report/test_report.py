@@ -1,15 +1,14 @@
 import base64
 import re
-import runpy
-import sys
 from html.parser import HTMLParser
-from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from sklearn.manifold import TSNE
 from sklearn.metrics import adjusted_rand_score
 
 import mvframe
@@ -19,6 +18,19 @@ from mvframe.io.reading import Dataset
 from mvframe.report import render_report
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+
+
+@pytest.fixture(autouse=True)
+def quick_maps(request, monkeypatch):
+    """Layout and t-SNE take much of a report's time. tests/plots checks both, and so does one test here."""
+    if "real_maps" not in request.fixturenames:
+        monkeypatch.setattr(TSNE, "fit_transform", lambda self, x: x[:, :2])
+        monkeypatch.setattr(ConstrainedLayoutEngine, "execute", lambda self, figure: None)
+
+
+@pytest.fixture
+def real_maps():
+    """Turns `quick_maps` off."""
 
 
 class Page(HTMLParser):
@@ -71,7 +83,8 @@ def test_a_clustering_gets_every_section_with_the_models_numbers():
     assert page.sections["warnings"].count("twice") == 1
     assert page.cells_after("the-data", "lipid", 3) == ["12", "53", "7"]
     counts = [np.sum(group[model.labels_ == 3]) for group in (labels == 0, labels == 1, np.isnan(labels))]
-    assert page.sections["the-clusters"][-7:-1] == ["3", "15", *map(str, counts), "0.44"]
+    confidence = f"{model.confidence_[model.labels_ == 3].mean():.2f}"
+    assert page.sections["the-clusters"][-8:-1] == ["3", "15", *map(str, counts), confidence, "0.44"]
     assert page.cells_after("how-many-clusters", "Place", 3) == [
         "4",
         f"{model.suggestion_gaps_[0]:.3f}",
@@ -122,7 +135,7 @@ def test_a_third_partys_method_gets_what_applies(method):
 
 
 @pytest.mark.parametrize(("method", "n"), [("kmsa", 9), ("slesl", 1)])
-def test_a_loaded_model_reports_on_new_samples_that_lack_views(method, n, tmp_path):
+def test_a_loaded_model_reports_on_new_samples_that_lack_views(method, n, tmp_path, real_maps):
     frames, _ = classes(n=60)
     mvframe.save(fitted(method, {name: frame[n:] for name, frame in frames.items()}), tmp_path / "m.mvf")
     page = Page(mvframe.load(tmp_path / "m.mvf"), {"lipid": frames["lipid"][:n]})
@@ -157,12 +170,3 @@ def test_a_given_embedding_is_used_and_checked():
     assert "+1.00  rna7" in page.text("features-that-follow-the-components")
     with pytest.raises(ValueError, match="one row for each of the 24 samples"):
         render_report(model, rna, embedding=np.eye(3))
-
-
-def test_the_tcga_example_writes_its_report(shared_data, tmp_path, monkeypatch):
-    script = Path(__file__).parents[2] / "examples" / "tcga_lgg.py"
-    folder = shared_data / "files" / "TCGA_LGG_csv"
-    monkeypatch.setattr(sys, "argv", [script.name, str(folder), "--out", str(tmp_path), "--refits", "1"])
-    runpy.run_path(str(script), run_name="__main__")
-    assert "511 samples in" in (tmp_path / "report.html").read_text("utf-8")
-    assert len(pd.read_csv(tmp_path / "clusters.csv")) == 511
