@@ -13,7 +13,8 @@ from mvframe.compute.arrays import Array, Matrix, reciprocal
 from mvframe.numerics.groups import group_links
 from mvframe.numerics.spectrum import rough_spectrum
 
-_CLEARLY_LESS = 1.5  # times
+_CLEARLY_LESS = 2  # times
+_GAP = 0.1  # the largest leak across one; where all clusters blend, no cut is better than k-means'
 _FEWEST_MEMBERS = 8
 
 
@@ -46,7 +47,7 @@ def moved_to_gaps(affinity: Matrix, labels: Array, rng: np.random.Generator) -> 
         joined = np.where(labels == freed, kept, labels)
         cuts = [cleanest_cut(np.flatnonzero(joined == cluster).tobytes()) for cluster in np.unique(joined)]
         new_leak, piece = min(cuts, key=lambda cut: cut[0])
-        if _CLEARLY_LESS * new_leak >= leak:
+        if new_leak >= min(leak / _CLEARLY_LESS, _GAP):
             break
         labels = joined
         labels[piece] = freed
