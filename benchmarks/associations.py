@@ -7,14 +7,14 @@ import mvframe
 from common import data_folder, show
 from mvframe import explain
 
-SHUFFLES = 60
+SHUFFLES = 40
 
 if __name__ == "__main__":
     folder = data_folder(__doc__)
     views = mvframe.read_views(
         folder / "files" / "TCGA_LGG_csv", labels="target", obs=folder / "omics" / "lgg_clinical.csv"
     ).views
-    model, obs = mvframe.build("slesl", n_clusters=4, n_components=5, random_state=0).fit(views), views.obs
+    model, obs = mvframe.build("slesl", n_clusters=4, random_state=0).fit(views), views.obs
     rng, tables = np.random.default_rng(0), []
     for _ in range(SHUFFLES):
         views.obs = obs.iloc[rng.permutation(len(obs))].set_axis(obs.index)

@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits
 import mvframe
 from mvframe.evaluation import clustering_scores
 
-X, y = load_digits(return_X_y=True)
+X, y = (values[:800] for values in load_digits(return_X_y=True))
 arrays = {"top": X[:, :24], "middle": X[:, 24:40], "bottom": X[:, 40:]}
 lost = np.random.default_rng(0).integers(6, size=len(y))  # 3 to 5 name no view
 

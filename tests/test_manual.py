@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 import pytest
+from matplotlib.figure import Figure
 
 from mvframe.parts.registry import registry
 
@@ -17,19 +18,56 @@ PAGES = {
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S))
 }
+TUTORIALS = ["tcga.md", "cite-seq.md", "tissue.md"]
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_the_code_on_each_page_runs(page, tmp_path, monkeypatch):
+@pytest.fixture
+def run_page(tmp_path, monkeypatch):
+    """Run a page's code in an empty folder, with links to some files, and return what it defined."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(registry(), "entries", list(registry().entries))
+    # Laying out and rendering take most of a figure's time, and tests/plots renders every plot.
+    monkeypatch.setattr(Figure, "savefig", lambda figure, name, dpi=None: None)
     notebook = ModuleType("notebook")  # a real module, so that the classes on a page can be pickled
     monkeypatch.setitem(sys.modules, "notebook", notebook)
-    namespace = vars(notebook)
-    for block in PAGES[page]:
-        exec(compile(block, page, "exec"), namespace)
-    assert "mvframe" in namespace
+
+    def run_page(page, *files):
+        for file in files:
+            Path(file.name).symlink_to(file)
+        for block in PAGES[page]:
+            exec(compile(block, page, "exec"), vars(notebook))
+        return notebook
+
+    return run_page
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page not in TUTORIALS])
+def test_the_code_on_each_page_runs(page, run_page):
+    assert "mvframe" in vars(run_page(page))
+
+
+def test_the_glioma_tutorial_finds_a_deadly_subtype(run_page, shared_data):
+    page = run_page("tcga.md", shared_data / "files/TCGA_LGG_csv", shared_data / "omics/lgg_clinical.csv")
+    worst = page.survival.hazard_ratios.loc[page.worst]
+    assert page.survival.p < 1e-10
+    assert 80 < worst["size"] < 120
+    assert 600 < worst["median"] < 900
+    q = page.tests.query("target == 'cluster'").set_index("column")["q"]
+    assert q[["histology", "age"]].max() < 0.05 < q[["sex", "site"]].min()
+
+
+def test_the_cite_seq_tutorial_transfers_labels_and_proteins(run_page, shared_data):
+    page = run_page("cite-seq.md", shared_data / "omics/cite_pbmc.h5mu")
+    assert page.is_right.mean() > 0.93
+    assert page.model.view_worth_.loc["rna", "alone"] == pytest.approx(page.is_right.mean(), abs=0.025)
+    assert page.predicted.corrwith(page.measured)[["CD14", "CD16"]].min() > 0.8
+
+
+def test_the_tissue_tutorial_finds_the_layers(run_page, shared_data, capsys):
+    run_page("tissue.md", shared_data / "omics/starmap.h5ad")
+    genes_only, with_positions = map(float, capsys.readouterr().out.split()[:2])
+    assert genes_only < 0.35 and with_positions > 0.65
 
 
 def test_the_row_order_trap_is_as_the_manual_says(capsys):

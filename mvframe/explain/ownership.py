@@ -33,7 +33,8 @@ def mixups(views: Any) -> pd.DataFrame:
 
     Each view is predicted from the others, by a canonical correlation analysis that has not seen the row in
     question. The rows are then dealt out to the samples again, and one moves only if that fits far better. A
-    warning names the views that share too little with the others for most swaps to be noticed.
+    warning names the views that share too little with the others for most swaps to be noticed, and no
+    row of those is listed.
 
     Parameters
     ----------
@@ -62,8 +63,8 @@ def too_little_shared(found: pd.DataFrame) -> str:
         return ""
     which = "The views" if len(weak) == len(noticed) else "Some views"
     return (
-        f"{which} share too little with the others to tell whose rows are whose, so few or no mix-ups there are "
-        f"no all-clear. Of all swaps, the check would notice about {', '.join(weak)}."
+        f"{which} share too little with the others to tell whose rows are whose, so none are listed there, which "
+        f"is no all-clear. Of all swaps, the check would notice about {', '.join(weak)}."
     )
 
 
@@ -78,7 +79,11 @@ def traced_rows(fit: Fit, views: Views) -> pd.DataFrame:
         pad_rows(_scores(rows.where(has)), has)
         for rows, has in zip(fit.scaled(views).values(), present.T, strict=True)
     ]
-    verdicts = _verdicts(scores, judged)
+    # Where most swaps would pass, a row can be seen not to fit, but the owner found for it is mostly wrong.
+    verdicts = [
+        own if own.noticed >= _ENOUGH_TO_TELL else _Verdict(noticed=own.noticed)
+        for own in _verdicts(scores, judged)
+    ]
     ids, names = views.index.to_flat_index(), [views.names[view] for view in usable]
     tables = [
         pd.DataFrame(

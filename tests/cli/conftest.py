@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from mvframe.cli import main
+from report.quick import skip_layout_and_tsne
 
 WIDTHS = {"rna": 8, "methylation": 5, "mirna": 5}
 
@@ -16,6 +17,11 @@ WIDTHS = {"rna": 8, "methylation": 5, "mirna": 5}
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def quick_figures(monkeypatch):
+    skip_layout_and_tsne(monkeypatch)
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ def test_a_fit_and_its_model_use_the_batches_and_the_positions(run, refused, mon
 
     fitted = run(f"cluster {reading} --batch site --impute model --n-clusters 3 --save-model m.mvf")
     assert ari(y, fitted.table()["cluster"]) > 0.9
+    assert "Scaling of genes: standard (it has negative values)." in fitted.stderr
     assert "2 batches, by site" in fitted.stderr
     assert "Link weights: spatial 1.00" in fitted.stderr
     monkeypatch.setattr("mvframe.cli.results._CHUNK_ROWS", 2)  # chunks would cut the links

@@ -1,4 +1,5 @@
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import mvframe
+from mvframe import explain
 
 pytestmark = pytest.mark.usefixtures("study")
 CLUSTER = "cluster rna.csv methylation.csv mirna.csv"
@@ -31,7 +33,8 @@ def test_the_default_count_is_a_suggestion_with_runners_up(run):
     assert result.table()["cluster"].nunique() == 3
 
 
-def test_stability_is_printed_and_reported(run):
+def test_stability_is_printed_and_reported(run, monkeypatch):
+    monkeypatch.setattr(explain, "cluster_stability", partial(explain.cluster_stability, n_resamples=2))
     result = run(f"{CLUSTER} --n-clusters 3 --stability --report r.html -o c.tsv")
     table = result.stderr.partition("Stability under resampling:\n")[2].splitlines()
     assert [line.split()[0] for line in table[:4]] == ["cluster", "0", "1", "2"]

@@ -5,10 +5,11 @@ import signal
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
+from click.testing import CliRunner
 
-from mvframe.cli import fitting
+import mvframe
+from mvframe.cli import fitting, main
 from mvframe.cli.outputs import staged
 
 pytestmark = pytest.mark.usefixtures("study")
@@ -82,17 +83,20 @@ def test_ctrl_c_between_two_renames_does_not_part_the_outputs(monkeypatch):
 
 @posix_only
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_during_a_fit_leaves_nothing(start, stop):
-    np.savez("large.npz", *np.random.default_rng(0).normal(size=(3, 20_000, 16)))
+def test_a_signal_during_a_fit_leaves_nothing(stop, monkeypatch):
+    def interrupted(model, data):
+        assert set(Path().iterdir()) > before
+        os.kill(os.getpid(), stop)
+
     before = set(Path().iterdir())
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C
-    process = start("embed large.npz --set graph=lpp -o z.csv --save-model m.mvf")
-    signal.signal(signal.SIGINT, inherited)
-    assert any("20000 samples" in line for line in process.stderr)
-    assert set(Path().iterdir()) > before
-    process.send_signal(stop)
-    assert "Traceback" not in process.stderr.read()
-    assert process.wait() == 128 + stop
+    monkeypatch.setattr(type(mvframe.build("kmsa")), "learn", interrupted)
+    # A background job ignores Ctrl-C, and a signal that the command did not handle must not end the tests.
+    inherited = signal.signal(stop, signal.default_int_handler)
+    result = CliRunner().invoke(
+        main, ["embed", "rna.csv", "-o", "z.csv", "--save-model", "m.mvf", "--export", "out"]
+    )
+    signal.signal(stop, inherited)
+    assert (result.exit_code, type(result.exception)) == (128 + stop, SystemExit)
     assert set(Path().iterdir()) == before
 
 

@@ -116,12 +116,11 @@ def test_a_mistake_gets_one_line(refused, study, line, message):
 
 
 def test_the_report_and_the_export_hold_the_cross_validated_figures(run, monkeypatch):
-    for slow in ("overview.sample_map", "findings.features", "findings.suspects"):  # tests/report has them
+    for slow in ("overview.sample_map", "findings.features", "findings.suspects"):
         monkeypatch.setattr(f"mvframe.report.{slow}", lambda run: None)
     _, kinds = save_noise()
-    result = run(
-        "classify noise.csv --labels facts.csv:kind --method panel --n-features 3 --folds 2 --report r.html --export out"
-    )
+    line = "classify noise.csv --labels facts.csv:kind --method panel --n-features 3 --folds 2"
+    result = run(f"{line} --report r.html --export out")
     assert f"cross-validated accuracy is {printed_accuracy(result):.1%}" in Path("r.html").read_text("utf-8")
     counts = pd.crosstab(kinds, result.table()["class"])
     np.testing.assert_array_equal(pd.read_csv("out/confusion.csv", index_col=0), counts)

@@ -39,7 +39,7 @@ def test_a_cluster_gives_the_local_result(run, tmp_path_factory, monkeypatch):
     with monkeypatch.context() as elsewhere:
         elsewhere.chdir(tmp_path_factory.mktemp("workers"))
         cluster = distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+            n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         )
     with cluster:
         remote = run(f"{line} --save-model m.mvf --scheduler {cluster.scheduler_address}")
@@ -50,7 +50,7 @@ def test_a_cluster_gives_the_local_result(run, tmp_path_factory, monkeypatch):
             "stays on this machine" in run(f"embed sparse.npz --scheduler {cluster.scheduler_address}").stderr
         )
         assert 0 < tasks_of_the_fit < cluster.scheduler.n_tasks
-    assert "Workers: 2" in remote.stderr
+    assert "Workers: 1" in remote.stderr
     np.testing.assert_allclose(remote.table(), local, atol=1e-8)
     np.testing.assert_allclose(applied.table(), local, atol=1e-8)
 

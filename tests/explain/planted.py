@@ -45,6 +45,8 @@ class FirstColumns(Reducer):
 class JoinedKMeans(Clusterer):
     """It has labels and nothing else."""
 
+    allows_missing: ClassVar[bool] = True
+
     n_clusters: int = 4
 
     def learn(self, data, /):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import mvframe
+from explain.planted import JoinedKMeans
 from mvframe.explain import cluster_evidence
 from samples import make_views, with_holes
 
@@ -13,14 +14,15 @@ def cloud(seed, n=120):
     return [hidden @ rng.standard_normal((3, width)) + rng.standard_normal((n, width)) for width in (12, 8)]
 
 
-def evidence(views, method="slesl", n_clusters=3, **options):
-    model = mvframe.build(method, n_clusters=n_clusters, random_state=0).fit(views)
-    return cluster_evidence(model, views, **options)
+def evidence(views, n_clusters=3, **options):
+    """The test takes only the count and the preparation from a model, so the quickest will do."""
+    return cluster_evidence(JoinedKMeans(n_clusters=n_clusters).fit(views), views, **options)
 
 
 @pytest.mark.parametrize("method", ["slesl", "snf"])
 def test_planted_clusters_beat_every_surrogate(method):
-    found = evidence(make_views(n=120, noise=1.5)[0], method)
+    views = make_views(n=120, noise=1.5)[0]
+    found = cluster_evidence(mvframe.build(method, n_clusters=3, random_state=0).fit(views), views)
     assert (found.p, found.n_clusters) == (1 / 40, 3)
     assert found.z > 5
     assert found.sentence.startswith("Evidence of clusters")

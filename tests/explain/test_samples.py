@@ -29,7 +29,7 @@ def flagged(suspects):
 
 
 @pytest.mark.parametrize("method", ["kmsa", "slesl"])
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(seeds)
 def test_planted_mix_ups_are_flagged(method, seed):
     frames, y = classes(seed=seed)

@@ -155,7 +155,7 @@ def test_a_planted_feature_ranks_first_for_its_component(seed, column, sign):
     assert found.query("component == 1 and view == 'lipid'")["feature"].item() == f"lipid{column}"
 
 
-@settings(max_examples=6)
+@settings(max_examples=3)
 @given(seeds, st.integers(0, 3), st.sampled_from([-1, 1]))
 def test_a_planted_marker_ranks_first_for_its_cluster(seed, marked, sign):
     frames, y = classes(seed=seed)

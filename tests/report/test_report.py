@@ -7,8 +7,6 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.layout_engine import ConstrainedLayoutEngine
-from sklearn.manifold import TSNE
 from sklearn.metrics import adjusted_rand_score
 
 import mvframe
@@ -16,16 +14,15 @@ from explain.planted import NAMES, FirstColumns, JoinedKMeans, classes, fitted
 from mvframe import explain
 from mvframe.io.reading import Dataset
 from mvframe.report import render_report
+from report.quick import skip_layout_and_tsne
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 
 @pytest.fixture(autouse=True)
 def quick_maps(request, monkeypatch):
-    """Layout and t-SNE take much of a report's time. tests/plots checks both, and so does one test here."""
     if "real_maps" not in request.fixturenames:
-        monkeypatch.setattr(TSNE, "fit_transform", lambda self, x: x[:, :2])
-        monkeypatch.setattr(ConstrainedLayoutEngine, "execute", lambda self, figure: None)
+        skip_layout_and_tsne(monkeypatch)
 
 
 @pytest.fixture
