@@ -1,7 +1,7 @@
 """The six omics sets as they come, beside scanpy, muon and Harmony; then batches, gaps and spoiling rows.
 
-For docs/data.md and docs/batches.md. Needs scanpy, muon, harmonypy and igraph. Rows are shuffled, and samples
-without a label are fitted but not scored.
+For docs/data.md and docs/batches.md. Needs scanpy, muon, harmonypy, igraph and pynndescent 0.5.13: with 0.8, muon's
+neighbour step compiles for many minutes. Rows are shuffled, and samples without a label are fitted but not scored.
 """
 
 import logging
@@ -141,10 +141,11 @@ def as_they_come(sets):
     rows = {}
     for name, views in sets.items():
         y = views.obs[LABELS[name.split(",")[0]]]
-        clusters = np.mean([ari(y, slesl(views, y.nunique(), seed)) for seed in SEEDS])
-        rows[name] = {("purity", "KMSA"): purity(kmsa(views), y), ("ARI", "SLESL"): clusters} | peers(
-            views, y
-        )
+        ours = {
+            ("purity", "KMSA"): purity(kmsa(views), y),
+            ("ARI", "SLESL"): ari(y, slesl(views, y.nunique())),
+        }
+        rows[name] = ours | peers(views, y)
     return pd.DataFrame(rows).T.sort_index(axis=1, ascending=[False, True])
 
 
@@ -175,7 +176,10 @@ def two_technologies(views):
 
 
 def spoiled_glioma(folder):
-    """The ARI of four clusters with those of the unspoiled data, for three random draws of the damage."""
+    """The ARI of four clusters with those of the unspoiled data, for three random draws of the damage.
+
+    Leaving out a few patients does no damage, and shows how closely these clusters can be expected to repeat.
+    """
     views = shuffled(mvframe.read_views(folder / "files" / "TCGA_LGG_csv", labels="target").views)
     clean, rows = slesl(views, 4), {}
     for seed in SEEDS:
@@ -190,6 +194,8 @@ def spoiled_glioma(folder):
             '30% empty, impute="model"': slesl(gappy, 4, impute="model"),
         }
         rows[seed] = {name: adjusted_rand_score(clean, labels) for name, labels in found.items()}
+        kept = rng.random(len(views)) > 0.05
+        rows[seed]["a twentieth left out"] = adjusted_rand_score(clean[kept], slesl(views[kept], 4))
     return pd.DataFrame(rows).assign(mean=lambda table: table.mean(axis=1))
 
 

@@ -77,7 +77,7 @@ class BatchEffects:
         """The rows without their batches' effects; absent rows stay zero."""
         shifted = dense(block) - self.shifts.astype(block.dtype)[codes].sum(axis=1)
         _, offsets = _assign(self.subspace.scores(shifted, present), codes, self.centres, self.offsets)
-        return scale_rows(shifted - (offsets @ self.subspace.axes.T).astype(block.dtype), present)
+        return scale_rows(shifted - offsets @ self.subspace.axes.T.astype(block.dtype), present)
 
     def _learn(self, rows: Rows, codes: Array, new: Array) -> BatchEffects:
         """Estimate the ``new`` batches' effects. The groups move along only in the first fit."""
@@ -133,10 +133,11 @@ def _first_centres(scores: Array) -> Array:
 
 def _assign(scores: Array, codes: Array, centres: Array, offsets: Array) -> tuple[Array, Array]:
     """Each row's share in each group, by where the groups lie in its batch, and the offset that this gives it."""
-    members, moved = np.empty((len(scores), len(centres))), np.empty(scores.shape)
+    members, moved = np.empty((len(scores), len(centres)), scores.dtype), np.empty_like(scores)
+    directions, centres = _SHARPNESS * unit_rows(scores), centres.astype(scores.dtype)
     for rows in pd.DataFrame(codes).groupby(list(range(codes.shape[1]))).indices.values():
-        own = offsets[codes[rows[0]]].sum(axis=0)
-        members[rows] = softmax(_SHARPNESS * unit_rows(scores[rows]) @ unit_rows(centres + own).T, axis=1)
+        own = offsets[codes[rows[0]]].sum(axis=0, dtype=scores.dtype)
+        members[rows] = softmax(directions[rows] @ unit_rows(centres + own).T, axis=1)
         moved[rows] = members[rows] @ own
     return members, moved
 

@@ -21,7 +21,7 @@ def model(request):
     options = {
         "kmsa": {"n_components": 3},
         "kmsa lpp": {"n_components": 3, "graph": "lpp"},
-        "slesl": {"n_clusters": 3},
+        "slesl": {"n_clusters": 3, "n_ages": 2},
     }
     return mvframe.build(request.param.split()[0], random_state=0, **options[request.param])
 
@@ -137,7 +137,7 @@ def test_sparse_views_stay_sparse(model, signed):
     values = rng.standard_normal if signed else rng.random
     x = sparse.random_array((1100, 30_000), density=0.001, rng=rng, data_sampler=values, format="csr")
     model.set_params(**{"n_latent": 5} if hasattr(model, "predict") else {"n_landmarks": 32})
-    model.fit([x[:30]])  # compile first
+    model.fit([x[:30, :3000]])  # compile first
     tracemalloc.start()
     model.fit([x])
     peak = tracemalloc.get_traced_memory()[1]
@@ -210,7 +210,7 @@ def test_one_wide_table_is_divided(model):
 
 
 def test_one_seed_gives_identical_results(model):
-    views, _ = make_views(n=530)
+    views, _ = make_views(n=530, widths=(8, 6))
     assert_array_equal(result(model, views), result(model, views))
 
 

@@ -66,7 +66,7 @@ def test_disk_and_threads_give_the_same_bits(name, data, tmp_path):
         run(name, [np.load(tmp_path / f"{v}.npy", mmap_mode="r") for v in range(3)], y, n_jobs=2), expected
     )
     zarr = pytest.importorskip("zarr")
-    assert_array_equal(run(name, [zarr.array(x, chunks=(1000, 4)) for x in views], y), expected)
+    assert_array_equal(run(name, [zarr.array(x, chunks=(3000, 6)) for x in views], y), expected)
 
 
 def blas_threads():
@@ -164,19 +164,20 @@ def client():
 def on_dask(views):
     import dask.array
 
-    return [dask.array.from_array(x, chunks=(2500, x.shape[1] - 3)) for x in views]
+    return [dask.array.from_array(x, chunks=(5000, x.shape[1] - 3)) for x in views]
+
+
+@pytest.fixture(scope="module")
+def wide_data():
+    """The first view is wider than what a neighbour search keeps."""
+    views, y = make_views(n=9000, widths=(140, 6), noise=1.5)
+    views[1][100:200] = np.nan
+    return [x.astype(np.float32) for x in views], y
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_dask_equals_memory_and_is_lazy(name, data, client):
-    lazy = run(name, on_dask(data[0]), data[1])
-    assert hasattr(lazy, "dask")
-    assert_allclose(lazy.compute(), run(name, *data), atol=1e-5)
-
-
-@pytest.mark.parametrize("name", ["pca", "lda", "lpp", "slesl"])
-def test_the_driver_never_gathers_a_raw_view(name, client, monkeypatch):
-    views, y = make_views(n=9000, widths=(140, 140))
+def test_dask_is_lazy_equals_memory_and_never_gathers_a_raw_view(name, wide_data, client, monkeypatch):
+    views, y = wide_data
     gather, received = client.gather, []
 
     def rows_at_full_width(value):
@@ -190,8 +191,10 @@ def test_the_driver_never_gathers_a_raw_view(name, client, monkeypatch):
         return result
 
     monkeypatch.setattr(client, "gather", watched)
-    run(name, on_dask(views), y)
-    assert 0 < sum(received) < 9000  # a few samples of each of the two views
+    lazy = run(name, on_dask(views), y)
+    assert 0 < sum(received) < 9000 / 2
+    assert hasattr(lazy, "dask")
+    assert_allclose(lazy.compute(), run(name, views, y), atol=1e-5)
 
 
 def test_a_fit_survives_the_death_of_a_worker(data, client, tmp_path):

@@ -28,8 +28,8 @@ def checks_meant_for_classifiers(estimator):
         mvframe.build("kmsa"),
         mvframe.build("kmsa", graph="lpp"),
         mvframe.build("kmsa", graph="lda"),
-        mvframe.build("slesl"),
-        mvframe.build("slesl", n_clusters=2),
+        mvframe.build("slesl", n_ages=1),
+        mvframe.build("slesl", n_clusters=2, n_ages=1, partitioner="kmeans"),
     ],
     expected_failed_checks=checks_meant_for_classifiers,
 )

@@ -11,6 +11,7 @@ import mvframe
 from mvframe import Views
 from mvframe.estimator.fit import Fit
 from mvframe.views import OverlapWarning
+from preparation import Joined
 from samples import with_holes
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -134,3 +135,10 @@ def test_a_network_given_as_features_gets_a_hint():
     with pytest.warns(UserWarning, match="'near' is square and symmetric.*links="):
         mvframe.build("pcafc").fit({"genes": arrays[0], "near": network})
     mvframe.build("pcafc").fit([np.random.default_rng(0).standard_normal((30, 30))])
+
+
+def test_dask_gives_what_arrays_give():
+    array = pytest.importorskip("dask.array")
+    arrays, xy, _ = tissue(200)
+    lazy = Joined().fit_transform(Views([array.from_array(x, chunks=90) for x in arrays], coordinates=xy))
+    np.testing.assert_allclose(lazy.compute(), Joined().fit_transform(Views(arrays, coordinates=xy)))
