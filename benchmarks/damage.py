@@ -10,18 +10,24 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
+import anndata
+import mudata
 import numpy as np
 import pandas as pd
+import rdata
 import scipy.io
 import zarr
 
 import mvframe
+from mvframe.compute.arrays import dense
 
 TRIALS = 300
+SECONDS_TO_WAIT = 10
 X = np.random.default_rng(0).normal(size=(40, 12))
 WIDE = np.random.default_rng(1).normal(size=(40, 3000))
 FRAME = pd.DataFrame(X).add_prefix("g").rename("s{}".format)
 VARIABLES = {"a": X, "b": X[:, :5], "y": np.arange(40) % 3}
+CELLS = anndata.AnnData(scipy.sparse.csr_matrix(X * (X > 0)), FRAME[[]].assign(age=1))
 WRITERS = {
     "d.npy": lambda path: np.save(path, X),
     "d.npz": lambda path: np.savez(path, **VARIABLES),
@@ -30,6 +36,9 @@ WRITERS = {
     "d.zarr": lambda path: zarr.create_array(str(path), data=X, chunks=(20, 12)),
     "d.parquet": FRAME.to_parquet,
     "d.xlsx": FRAME.to_excel,
+    "d.h5ad": lambda path: CELLS.write_h5ad(path, compression="gzip"),
+    "d.h5mu": lambda path: mudata.MuData({"rna": CELLS}).write(path, compression="gzip"),
+    "d.rds": lambda path: rdata.write_rds(path, FRAME),
     "model.mvf": lambda path: mvframe.save(mvframe.build("pcafc", n_components=5).fit([WIDE, X]), path),
 }
 
@@ -38,7 +47,7 @@ def result_of(path: Path) -> object:
     if path.suffix == ".mvf":
         return mvframe.load(path).transform([WIDE, X]).tobytes()
     views = mvframe.read_views(path).views
-    return list(views.index), views.columns, [np.asarray(array).tobytes() for array in views.arrays]
+    return list(views.index), views.columns, [dense(array[:]).tobytes() for array in views.arrays]
 
 
 def damaged(content: bytes, rng: np.random.Generator) -> bytes:
@@ -76,8 +85,10 @@ def main() -> None:
                 file.write_bytes(damaged(content, rng))
                 process = multiprocessing.get_context("fork").Process(target=attempt, args=(path, expected))
                 process.start()
+                process.join(SECONDS_TO_WAIT)
+                process.kill()
                 process.join()
-                counts[OUTCOMES[process.exitcode] if process.exitcode >= 0 else "crash"] += 1
+                counts[OUTCOMES[process.exitcode] if process.exitcode >= 0 else "crash or hang"] += 1
                 file.write_bytes(content)
             print(name, dict(counts), flush=True)
 

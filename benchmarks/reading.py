@@ -1,6 +1,7 @@
-"""Time `read_views` against `pandas.read_csv`, and at ten times the rows.
+"""Time `read_views` against `pandas.read_csv`, in processor time and in memory.
 
-Run as `python benchmarks/reading.py`. It writes about 330 MB of CSV files to a temporary folder.
+Run as `python benchmarks/reading.py` for three long tables, or with `--rows 100 --columns 50000 --tables 1` for a
+wide one. It writes up to 330 MB of CSV files to a temporary folder.
 """
 
 import argparse
@@ -21,10 +22,10 @@ def with_pandas(paths: list[Path]) -> object:
     return [pd.read_csv(path, index_col=0) for path in paths]
 
 
-def write_views(folder: Path, rows: int, columns: int) -> list[Path]:
-    """Write three tables with the same ids, each in its own order, so that they must be joined."""
+def write_views(folder: Path, rows: int, columns: int, count: int) -> list[Path]:
+    """Write tables with the same ids, each in its own order, so that they must be joined."""
     rng = np.random.default_rng(0)
-    paths = [folder / f"{name}_{rows}.csv" for name in ("rna", "methylation", "mirna")]
+    paths = [folder / f"view{number}_{rows}.csv" for number in range(count)]
     for path in paths:
         ids = pd.Index([f"sample{i}" for i in rng.permutation(rows)], name="id")
         names = [f"{path.stem}_{j}" for j in range(columns)]
@@ -38,9 +39,11 @@ def peak_bytes() -> int:
 
 def measure(reader, paths: list[Path]) -> tuple[float, float]:
     """Return the seconds that one call takes, and the megabytes that it adds to the peak."""
-    before, start = peak_bytes(), time.perf_counter()
+    (tiny := paths[0].with_name("tiny.csv")).write_text("id,a\nx,0.5\ny,1.5\n")
+    reader([tiny])  # so that imports are not counted
+    before, start = peak_bytes(), time.process_time()
     reader(paths)
-    return time.perf_counter() - start, (peak_bytes() - before) / 1e6
+    return time.process_time() - start, (peak_bytes() - before) / 1e6
 
 
 def in_new_process(function, *arguments):
@@ -53,12 +56,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=20_000)
     parser.add_argument("--columns", type=int, default=500)
+    parser.add_argument("--tables", type=int, default=3)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     rows, tenth = options.rows, options.rows // 10
 
     with tempfile.TemporaryDirectory() as folder:
-        large, small = (in_new_process(write_views, Path(folder), n, options.columns) for n in (rows, tenth))
+        large, small = (
+            in_new_process(write_views, Path(folder), n, options.columns, options.tables)
+            for n in (rows, tenth)
+        )
         cases = {
             f"pandas.read_csv, {rows} rows": (with_pandas, large),
             f"read_views, {rows} rows": (read_views, large),
@@ -70,7 +77,7 @@ def main() -> None:
         print(f"{name:<32} {seconds:7.2f} s {megabytes:7.0f} MB")
     pandas, ours, ours_small = medians
     time_growth, memory_growth = ours / ours_small
-    print(f"time against pandas: {ours[0] / pandas[0]:.2f} x (target 1.5)")
+    print("against pandas: {:.2f} x the time, {:.2f} x the memory (target 1.5)".format(*ours / pandas))
     print(f"ten times the rows: {time_growth:.1f} x the time, {memory_growth:.1f} x the memory (target 12)")
 
 

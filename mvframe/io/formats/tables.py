@@ -93,7 +93,9 @@ class Parquet:
         return bool(names) and all(map(_PART.fullmatch, names))
 
     def read(self, source: Source) -> Contents:
-        parquet = require_extra("pyarrow.parquet", "parquet")
+        require_extra("pyarrow", "parquet")
+        from pyarrow import parquet
+
         keys = "hive" if any(source.path.glob("*=*/")) else None  # columns that are stored as folders' names
         # Arrow would put part.10 before part.2, and rows without ids are matched by position.
         parts = sorted(parquet.ParquetDataset(source.path).files, key=_in_order_of_numbers)

@@ -1,5 +1,6 @@
 """A sheet is a table whose columns are yet to be sorted into ids, labels and features."""
 
+import re
 import warnings
 from collections.abc import Collection, Iterable
 from functools import cached_property
@@ -22,6 +23,8 @@ from mvframe.io.guessing.text import (
 from mvframe.io.records import Request
 from mvframe.parts.spelling import mention
 
+_LONG_LINE = 20_000
+_LETTER = re.compile(r"[^\W\d]")
 _WIDE = 5000  # with more columns, pandas spends most of its time on joining small pieces
 
 
@@ -117,11 +120,11 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, path: P
 
 
 def _head(stream: TextIO) -> list[str]:
-    """Read the first lines, not counting those that hold only separators."""
+    """Read the first lines, not counting those that hold only separators. Very long ones count up to tenfold."""
     lines, filled = [], 0
     while filled < HEAD_LINES and (line := stream.readline()):
         lines.append(line)
-        filled += any(map(str.isalnum, line))
+        filled += any(map(str.isalnum, line)) * min(10, 1 + len(line) // _LONG_LINE)
     return lines
 
 
@@ -132,7 +135,7 @@ def _text_columns(dialect: Dialect, request: Request) -> set[int]:
     rows = [row.cells for row in dialect.body[:10] if len(row.cells) >= dialect.width]
     text = {0, 1} if dialect.width == 2 else {0}  # two columns may be ids and labels
     columns = list(zip(*rows, strict=False))
-    text |= {j for j, cells in enumerate(columns) if is_text(cells)}
+    text |= {j for j, cells in enumerate(columns) if _LETTER.search("".join(cells)) and is_text(cells)}
     text |= {j for j, cells in enumerate(columns[:4]) if any(map(PADDED.fullmatch, cells))}
     for j, name in enumerate(dialect.names or ()):
         if (
