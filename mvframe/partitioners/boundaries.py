@@ -15,6 +15,7 @@ from mvframe.numerics.spectrum import rough_spectrum
 
 _CLEARLY_LESS = 2  # times
 _GAP = 0.1  # the largest leak across one; where all clusters blend, no cut is better than k-means'
+_APART = 0.03  # two clusters with a smaller leak are never joined
 _FEWEST_MEMBERS = 8
 
 
@@ -33,8 +34,9 @@ def moved_to_gaps(affinity: Matrix, labels: Array, rng: np.random.Generator) -> 
 
     k-means favours clusters of one size, so it halves a large class and puts two small ones together.
     """
-    # A group that is much smaller than a neighbourhood is a knot of near-duplicates, not a cluster.
-    fewest = max(_FEWEST_MEMBERS, int(np.median(np.diff(affinity.indptr))) // 2)
+    # A group far smaller than a neighbourhood, or than the others, is a knot of near-duplicates and no cluster.
+    neighbourhood, mean_size = int(np.median(np.diff(affinity.indptr))), len(labels) // (labels.max() + 1)
+    fewest = max(_FEWEST_MEMBERS, neighbourhood // 2, mean_size // 20)
 
     @cache
     def cleanest_cut(members: bytes) -> tuple[float, Array]:
@@ -42,7 +44,7 @@ def moved_to_gaps(affinity: Matrix, labels: Array, rng: np.random.Generator) -> 
 
     for _ in range(labels.max()):
         leak, kept, freed = leakiest_pair(affinity, labels)
-        if leak <= 0:
+        if leak <= _APART:
             break
         joined = np.where(labels == freed, kept, labels)
         cuts = [cleanest_cut(np.flatnonzero(joined == cluster).tobytes()) for cluster in np.unique(joined)]

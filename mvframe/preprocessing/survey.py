@@ -43,7 +43,16 @@ class Ruler:
     def distances(self, block: Matrix) -> Array:
         if not self.columns.size:
             return np.nan_to_num(abs(block.astype(np.float64)).sum(axis=1))
-        return np.nan_to_num(_quantile(np.abs(dense(block[:, self.columns]) - self.centre) / self.reach, 0.5))
+        dtype = np.float32 if block.dtype == np.float32 else np.float64
+        values = dense(block if len(self.columns) == block.shape[1] else block[:, self.columns])
+        with np.errstate(all="ignore"):  # what overflows is far all the same
+            deviations = np.abs(values - self.centre.astype(dtype))
+            deviations /= self.reach.astype(dtype)
+        deviations.sort(axis=1)  # NaN comes last
+        middle = np.full(len(values), (len(self.columns) - 1) // 2)
+        holed = np.flatnonzero(np.isnan(deviations[:, -1]))
+        middle[holed] = np.maximum(np.count_nonzero(deviations[holed] >= 0, axis=1) - 1, 0) // 2
+        return np.nan_to_num(deviations[np.arange(len(values)), middle])
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -79,7 +88,9 @@ def evenly_spaced(count: int, most: int) -> Array:
 def nonzero_counts(block: Matrix) -> Array:
     """How many cells of each row are neither zero nor empty."""
     if sparse.issparse(block):
-        return (abs(block) > 0).sum(axis=1).astype(np.int32)
+        block = block.tocsr()
+        blank = np.flatnonzero(~(np.abs(block.data) > 0))
+        return (np.diff(block.indptr) - np.diff(np.searchsorted(blank, block.indptr))).astype(np.int32)
     return np.count_nonzero((block > 0) | (block < 0), axis=1).astype(np.int32)
 
 
@@ -89,7 +100,8 @@ def _survey_block(block: Matrix, has: Array, ruler: Ruler | None) -> tuple[Array
     if sparse.issparse(block):
         gaps = np.bincount(present.indices[np.isnan(present.data)], minlength=block.shape[1])
     else:
-        gaps = np.count_nonzero(np.isnan(present), axis=0)
+        is_empty = np.isnan(present)
+        gaps = is_empty.sum(axis=0) if is_empty.any() else np.zeros(block.shape[1], int)
     distances = np.zeros(len(has)) if ruler is None else np.where(has, ruler.distances(block), 0)
     return nonzero_counts(block) * has, distances, gaps
 

@@ -37,6 +37,13 @@ def test_a_halved_class_is_joined_and_two_small_ones_are_parted():
     assert adjusted_rand_score(y, moved_to_gaps(problem.affinity, wrong, problem.rng)) == 1
 
 
+def test_a_knot_of_near_copies_does_not_take_a_cluster():
+    problem, y = blobs([1400, 16])
+    halves = (problem.embedding[:, 7] > 0).astype(int)
+    halves[y == 1] = 0
+    assert adjusted_rand_score(halves, moved_to_gaps(problem.affinity, halves, problem.rng)) == 1
+
+
 def test_the_leak_by_hand():
     links = sparse.csr_array(np.array([[0, 3, 0, 0], [3, 0, 1, 0], [0, 1, 0, 2], [0, 0, 2, 0]], float))
     assert leakiest_pair(links, np.array([0, 0, 1, 1])) == (pytest.approx(1 / 7 + 1 / 5), 0, 1)
