@@ -12,7 +12,8 @@ from sklearn.exceptions import PositiveSpectrumWarning
 
 from mvframe.compute.arrays import Array, Matrix, dense, spans, squared_norms, stack
 from mvframe.kernels.precomputed import Located
-from mvframe.numerics.axes import denoised, top_eigenpairs
+from mvframe.numerics.axes import denoised
+from mvframe.numerics.bases import top_eigenpairs
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Kernel, Traits
 from mvframe.parts.registry import label

@@ -3,7 +3,8 @@
 from mvframe.compute.arrays import dense, reciprocal, scale_rows, spans, squared_norms, unit_rows
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.alignment import agreement
-from mvframe.numerics.axes import column_signs, principal_axes, top_eigenpairs
+from mvframe.numerics.axes import column_signs, principal_axes
+from mvframe.numerics.bases import top_eigenpairs
 from mvframe.numerics.compiling import jit
 from mvframe.numerics.groups import group_links, indicators, smoothed
 from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from mvframe.compute.arrays import Array, Matrix, reciprocal
-from mvframe.numerics.axes import top_eigenpairs
+from mvframe.numerics.bases import top_eigenpairs
 from mvframe.numerics.groups import indicators, smoothed
 from mvframe.numerics.panels import by_panels
 

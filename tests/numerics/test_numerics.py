@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 from sklearn.utils.extmath import randomized_svd
 
 from mvframe import numerics
-from mvframe.numerics import axes as axes_module
+from mvframe.numerics import sparse_axes
 from mvframe.numerics.products import inner_products
 from mvframe.numerics.spectrum import rough_spectrum
 from mvframe.plugin import Rows
@@ -56,7 +56,7 @@ def test_principal_axes_equal_an_svd(shape, store):
 
 @pytest.mark.parametrize("unit", [1e-30, 1e30])
 def test_sparse_axes_from_some_rows_hold_nearly_all_that_the_best_do(unit, monkeypatch):
-    monkeypatch.setattr(axes_module, "_ITERATED_VALUES", 1000)
+    monkeypatch.setattr(sparse_axes, "_PART_VALUES", 1000)
     (x,), _ = make_counts(n=2100, widths=(1100,), n_classes=5)
     centred = x.toarray() - x.mean(axis=0)
     axes = numerics.principal_axes(Rows.of(unit * x), unit * x.mean(axis=0), 4)

@@ -1,0 +1,86 @@
+"""The principal axes of a large sparse matrix, in a time that follows its stored values and not its width.
+
+The products wait for memory. So they are in single precision, and each takes few enough rows and vectors that
+these stay in the cache while the columns stream past.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial, reduce
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from mvframe.compute.arrays import Array, Matrix, scale_rows, spans
+from mvframe.numerics.bases import SPARE_AXES, independent_directions, top_eigenpairs
+from mvframe.numerics.panels import by_panels
+from mvframe.numerics.products import filled_by_column
+
+_PART_VALUES = 3_000_000
+_FEWEST_PART_ROWS = 1024
+_POWER_STEPS = 4
+_START_ROWS = 4093  # a prime, so that no regular pattern among the columns shares a row
+
+
+def sparse_axes(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array, Array]:
+    """The leading right singular vectors of ``weights[:, None] * (x - centre)``, after their relative variances.
+
+    With many values, one part of the rows does the iterating, and all of them take the last step.
+    """
+    is_filled = (filled_by_column(x) > 0) | (centre != 0)
+    filled, places = np.flatnonzero(is_filled), np.cumsum(is_filled, dtype=x.indices.dtype) - 1
+    # Scaled to about one, which single precision holds whatever the units.
+    size = max(x.data.max(initial=0), -x.data.min(initial=0)) or 1.0
+    weights, centre = (weights / weights.max()).astype(np.float32), (centre[filled] / size).astype(np.float32)
+
+    def part(rows: slice) -> _Part:
+        own = x[rows]
+        values = (own.data / size).astype(np.float32, copy=False)
+        own = sparse.csr_array((values, places[own.indices], own.indptr), (own.shape[0], len(filled)))
+        return _Part(rows=scale_rows(own, weights[rows]).tocsc(), weights=weights[rows], centre=centre)
+
+    n_parts = max(min(-(-x.nnz // _PART_VALUES), x.shape[0] // _FEWEST_PART_ROWS), 1)
+    parts = [part(slice(first, None, n_parts)) for first in range(n_parts)]
+    # The start is the image of fixed directions among the features, so the order of the rows does not set it.
+    table = np.random.default_rng(0).standard_normal((_START_ROWS, k + SPARE_AXES), np.float32)
+    image = by_panels(lambda panel: parts[0].to_rows(panel[np.arange(len(filled)) % _START_ROWS]), table)
+    for targets in [parts[:1]] * (_POWER_STEPS - 1) + [parts]:
+        image = by_panels(partial(_onto, parts[0], targets), independent_directions(image).astype(np.float32))
+    image = by_panels(partial(_to_columns, parts), independent_directions(image).astype(np.float32))
+
+    values, rotation = top_eigenpairs((image.T @ image).astype(np.float64), k)
+    keep = values > 1e-6 * values[0]
+    rotation = (rotation[:, keep] / np.sqrt(values[keep])).astype(np.float32)
+    axes = np.zeros((x.shape[1], keep.sum()), np.float32)
+    for cut in spans(len(filled), _START_ROWS):
+        axes[filled[cut]] = image[cut] @ rotation
+    return values[keep], axes
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class _Part:
+    """The matrix ``rows - outer(weights, centre)``, which is never formed."""
+
+    rows: Matrix
+    weights: Array
+    centre: Array
+
+    def to_columns(self, panel: Array) -> Array:
+        product = self.rows.T @ panel
+        product -= np.outer(self.centre, self.weights @ panel)
+        return product
+
+    def to_rows(self, panel: Array) -> Array:
+        return self.rows @ panel - np.outer(self.weights, self.centre @ panel)
+
+
+def _onto(source: _Part, targets: Sequence[_Part], panel: Array) -> Array:
+    columns = source.to_columns(panel)
+    return np.vstack([target.to_rows(columns) for target in targets])
+
+
+def _to_columns(parts: Sequence[_Part], panel: Array) -> Array:
+    pieces = np.split(panel, np.cumsum([len(part.weights) for part in parts[:-1]], dtype=int))
+    return reduce(np.add, map(_Part.to_columns, parts, pieces))
