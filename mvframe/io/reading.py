@@ -15,7 +15,7 @@ from mvframe.io.formats.arrays import Zarr
 from mvframe.io.formats.tables import Text
 from mvframe.io.guessing.assembly import drop_blank_rows, join_labels, join_obs, join_views
 from mvframe.io.guessing.orientation import orient
-from mvframe.io.guessing.suspicions import check_row_numbers, warn_of_a_file_per_sample, warn_of_zero_rows
+from mvframe.io.guessing.suspicions import check_row_numbers, warn_of_a_file_per_sample
 from mvframe.io.guessing.text import to_labels
 from mvframe.io.networks import add_networks
 from mvframe.io.opening import naming_the_file, read_file
@@ -170,7 +170,6 @@ def read_views(
     on_disk = [path.name for _, path in sources if isinstance(data_reader(path), Zarr)]
     with naming_the_file(listing(on_disk), "zarr") if on_disk else nullcontext():
         summary = _summary(views)  # the first pass over their chunks
-    warn_of_zero_rows(tables, request)
     views.obs = join_obs(tables, views, request)
     add_networks(views, networks, places[-1], [path for _, path in sources], about)
     found = join_labels(tables, views, request)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TextIO, runtime_checkable
+from typing import Any, ClassVar, Protocol, TextIO, TypeAlias, runtime_checkable
 
 import attrs
 import pandas as pd
@@ -18,7 +18,7 @@ from mvframe.io.guessing.orientation import turn
 from mvframe.io.guessing.sheets import Sheet, frame_sheet, text_sheet
 from mvframe.io.records import Contents, Request, Table
 
-Block = Iterable[str] | pd.DataFrame | None
+Block: TypeAlias = Iterable[str] | pd.DataFrame | None
 
 _HEAD_CHARACTERS = 2**20
 

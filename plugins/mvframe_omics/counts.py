@@ -33,7 +33,9 @@ class FeatureCounts:
 
     def read(self, source: Source) -> Contents:
         table, notes = _read(source, _is_featurecounts, _featurecounts)
-        return Contents(tables=[attrs.evolve(table, ids=_sample_names(list(table.ids)))], notes=notes)
+        return Contents(
+            tables=[attrs.evolve(table, ids=_sample_names(pd.Index(table.ids).tolist()))], notes=notes
+        )
 
 
 @attrs.frozen

@@ -265,7 +265,6 @@ def test_a_mask_still_holds_for_a_choice_of_views(read):
         ),
         ({"a": A, "LAll": B > 0}, "LAll is taken as a view, but looks like labels"),
         ({"a": A, "L": np.eye(3)[Y - 1]}, "L is taken as a view, but looks like labels"),
-        ({"a": A, "b": B * (Y > 1)[:, None]}, "b: 4 rows are all zero"),
     ],
 )
 def test_doubtful_views_are_warned_of(tmp_path, variables, message):

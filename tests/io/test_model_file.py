@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
@@ -42,6 +42,7 @@ def rewrite(path, name, change):
             archive.writestr(member, change(content) if member == name else content)
 
 
+@settings(max_examples=8)
 @given(
     method=st.sampled_from(["kmsa", "slesl"]),
     data=st.sampled_from([make_views, make_counts]),

@@ -18,7 +18,7 @@ def load_arff(lines: Iterable[str]) -> tuple[pd.DataFrame, list[str]]:
     kinds = [(_words(found[1])[0], found[2]) for found in map(_ATTRIBUTE.match, header) if found]
     # A sparse row leaves out zeros, and the first value of a nominal attribute.
     zeros = [_words(kind)[0] if kind.startswith("{") else "0" for _, kind in kinds]
-    rows = []
+    rows: list[list[str | None]] = []
     for line in lines:
         cells = _words(re.sub(r",\s*\{[\d.]+\}$", "", line))  # a row may end in its weight
         if line.startswith("{"):

@@ -99,19 +99,3 @@ def warn_of_labels(labels: NDArray[Any], views: Views, request: Request) -> None
             same = (array == labels[:, None]).all(axis=0, where=known[:, None])
             if same.any():
                 request.warn(f"Feature {columns[same.argmax()]!r} of {name!r} repeats the labels. Delete it.")
-
-
-def warn_of_zero_rows(tables: list[Table], request: Request) -> None:
-    """Among rows that are mostly filled, a row of zeros is more likely a missing view than a measurement."""
-    for table in tables:
-        values = table.values
-        if type(values) is np.ndarray and table.present is None and values.shape[1] >= _FEWEST:
-            zero = np.count_nonzero(~values.any(axis=1))
-            if (
-                1 < zero < len(values)
-                and 2 * np.count_nonzero(values) > (len(values) - zero) * values.shape[1]
-            ):
-                request.warn(
-                    f"{table.name}: {zero} rows are all zero. If those samples lack this view, make the rows "
-                    "empty or NaN."
-                )

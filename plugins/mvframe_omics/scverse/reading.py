@@ -149,9 +149,9 @@ def _chosen(
 def _entries(group: Any) -> dict[str, _Entry]:
     """X, raw, and the entries of layers, obsm and obsp. A name that is taken gets its slot: obsm/NAME."""
     obs, found = group["obs"], {}
-    for name, place, var in (("X", "X", "var"), ("raw", "raw/X", "raw/var")):
+    for name, place, features in (("X", "X", "var"), ("raw", "raw/X", "raw/var")):
         if place in group and is_matrix(group[place]):
-            found[name] = _Entry(group[place], obs, group[var])
+            found[name] = _Entry(group[place], obs, group[features])
     for slot, var in (("layers", group["var"]), ("obsm", None), ("obsp", obs)):
         for name in sorted(group[slot]) if slot in group else ():
             if is_matrix(node := group[slot][name]):
