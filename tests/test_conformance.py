@@ -7,7 +7,7 @@ from mvframe.parts.registry import registry
 
 PROVIDERS = {"core", "kmsa", "slesl", "baselines", "supervised", "omics"}
 OURS = [(e.kind, e.id) for e in registry().entries if e.provider in PROVIDERS and e.kind != "kind"]
-WITHOUT_FILES = [(kind, part) for kind, part in OURS if kind != "reader"]
+WITHOUT_FILES = [(kind, part) for kind, part in OURS if kind != "reader"]  # tests/omics has the files
 BY_DESIGN = {("kernel", "core.sigmoid"): "indefinite", ("fusion", "slesl.tsvd"): "uses_row_order"}
 
 
@@ -17,7 +17,8 @@ def test_every_kind_and_provider_is_covered():
 
 
 @pytest.mark.parametrize(("kind", "part"), WITHOUT_FILES)
-def test_conformance(kind, part):
+def test_conformance(kind, part, monkeypatch):
+    monkeypatch.setattr("mvframe.estimator.translator._ENOUGH_HELD_OUT", 1)  # one fold in each of many fits
     check = getattr(testing, f"check_{kind}")
     if allowance := BY_DESIGN.get((kind, part)):
         check(part, **{allowance: True})

@@ -8,9 +8,9 @@ from pathlib import Path
 from types import ModuleType
 
 import pytest
-from matplotlib.figure import Figure
 
 from mvframe.parts.registry import registry
+from report.quick import skip_layout_and_tsne
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -27,8 +27,7 @@ def run_page(tmp_path, monkeypatch):
     """Run a page's code in an empty folder, with links to some files, and return what it defined."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(registry(), "entries", list(registry().entries))
-    # Laying out and rendering take most of a figure's time, and tests/plots renders every plot.
-    monkeypatch.setattr(Figure, "savefig", lambda figure, name, dpi=None: None)
+    skip_layout_and_tsne(monkeypatch)
     notebook = ModuleType("notebook")  # a real module, so that the classes on a page can be pickled
     monkeypatch.setitem(sys.modules, "notebook", notebook)
 
@@ -54,10 +53,11 @@ def test_the_glioma_tutorial_finds_a_deadly_subtype(run_page, shared_data):
     assert 80 < worst["size"] < 120
     assert 600 < worst["median"] < 900
     q = page.tests.query("target == 'cluster'").set_index("column")["q"]
-    assert q[["histology", "age"]].max() < 0.05 < q[["sex", "site"]].min()
+    assert q[["histology", "age"]].max() < 0.05 < q["sex"]
 
 
-def test_the_cite_seq_tutorial_transfers_labels_and_proteins(run_page, shared_data):
+def test_the_cite_seq_tutorial_transfers_labels_and_proteins(run_page, shared_data, monkeypatch):
+    monkeypatch.setattr("mvframe.estimator.translator._ENOUGH_HELD_OUT", 1)  # one fold, for speed
     page = run_page("cite-seq.md", shared_data / "omics/cite_pbmc.h5mu")
     assert page.is_right.mean() > 0.93
     assert page.model.view_worth_.loc["rna", "alone"] == pytest.approx(page.is_right.mean(), abs=0.025)

@@ -13,6 +13,7 @@ _MOST_LANDMARKS = 2500
 _FEWEST_LANDMARKS = 512
 _PRODUCTS = 1e11  # a fit's cost is samples times landmarks squared
 _LIFT_COLUMNS = 4
+_WELL_FILLED = 0.08  # the share of non-zero cells from which a column multiplies faster as a dense one
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -40,7 +41,7 @@ class Landmarks:
 
     def __call__(self, block: Matrix) -> Array:
         if sparse.issparse(block) or sparse.issparse(self.rows):  # centring would fill them
-            products = dense(block @ self.rows.T)
+            products = _sparse_products(block, self.rows)
             products -= (block @ self.centre)[:, None]
             products -= self.rows @ self.centre - self.centre @ self.centre
         else:
@@ -57,6 +58,15 @@ class Landmarks:
         else:
             squares = squared_norms(block - self.centre)
         return np.sqrt(np.maximum(squares, 0) + self.lift)
+
+
+def _sparse_products(block: Matrix, rows: Matrix) -> Array:
+    """``block @ rows.T``. In counts, a few well filled columns make most of the work."""
+    if not (sparse.issparse(block) and sparse.issparse(rows)):
+        return dense(block @ rows.T)
+    is_filled = np.bincount(rows.indices, minlength=rows.shape[1]) > _WELL_FILLED * rows.shape[0]
+    products = dense(block[:, is_filled]) @ dense(rows[:, is_filled]).T
+    return products + dense(block[:, ~is_filled] @ rows[:, ~is_filled].T)
 
 
 def landmark_count(n: int) -> int:

@@ -71,6 +71,14 @@ def test_views_that_share_too_little_say_so_and_accuse_no_one(options):
         assert explain.mixups(frames).empty
 
 
+def test_no_owner_is_named_in_a_view_where_too_few_swaps_would_be_noticed(monkeypatch):
+    monkeypatch.setattr(ownership, "_ENOUGH_TO_TELL", 1.1)
+    frames = individuals()
+    pass_on(frames["rna"], 3, 50)
+    with pytest.warns(UserWarning, match="none are listed"):
+        assert explain.mixups(frames).empty
+
+
 def test_one_view_is_refused():
     with pytest.raises(ValueError, match="no sample has two usable views"):
         explain.mixups(individuals(names=["rna"]))
