@@ -24,18 +24,28 @@ def inner_products(a: Matrix, b: Matrix) -> Array:
     for cut in spans(len(common), max(_DENSE_CELLS // max(*result.shape, 1), 1)):
         left = a[:, common[cut]].toarray()
         result += left @ (left if b is a else b[:, common[cut]].toarray()).T
-    if len(common):
-        a, b = a[:, ~is_common], b[:, ~is_common]
-    if not is_full.any():
+    a = _without(a, is_common)
+    if thin is b:
         return _with_sparse_products(result, a, b)
-    result[:, is_full] += a @ b[is_full].T.toarray(order="C")
-    result[:, ~is_full] = _with_sparse_products(np.ascontiguousarray(result[:, ~is_full]), a, b[~is_full])
+    result[:, is_full] += (
+        a.tocsc() @ b[is_full].toarray().T
+    )  # by column, so that the result stays in the cache
+    result[:, ~is_full] = _with_sparse_products(np.ascontiguousarray(result[:, ~is_full]), a, thin)
     return result
 
 
 def filled_by_column(x: Matrix) -> Array:
     """How many values each column of a CSR array stores."""
     return np.bincount(x.indices, minlength=x.shape[1])
+
+
+def _without(x: Matrix, columns: Array) -> Matrix:
+    """With zeros in the marked columns."""
+    if not columns.any():
+        return x
+    kept = np.flatnonzero(~columns[x.indices])
+    starts = np.searchsorted(kept, x.indptr).astype(x.indptr.dtype)
+    return sparse.csr_array((x.data[kept], x.indices[kept], starts), x.shape)
 
 
 def _with_sparse_products(result: Array, a: Matrix, b: Matrix) -> Array:

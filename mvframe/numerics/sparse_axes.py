@@ -13,7 +13,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix, scale_rows, spans
+from mvframe.compute.arrays import Array, Matrix, scale_rows, spans, stack
 from mvframe.numerics.bases import SPARE_AXES, independent_directions, top_eigenpairs
 from mvframe.numerics.panels import by_panels
 from mvframe.numerics.products import filled_by_column
@@ -33,13 +33,14 @@ def sparse_axes(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array
     filled, places = np.flatnonzero(is_filled), np.cumsum(is_filled, dtype=x.indices.dtype) - 1
     # Scaled to about one, which single precision holds whatever the units.
     size = max(x.data.max(initial=0), -x.data.min(initial=0)) or 1.0
-    weights, centre = (weights / weights.max()).astype(np.float32), (centre[filled] / size).astype(np.float32)
+    weights = (weights / weights.max()).astype(np.float32)
+    last_row = sparse.csr_array(centre[None, filled] / size, dtype=np.float32)
 
     def part(rows: slice) -> _Part:
         own = x[rows]
         values = (own.data / size).astype(np.float32, copy=False)
         own = sparse.csr_array((values, places[own.indices], own.indptr), (own.shape[0], len(filled)))
-        return _Part(rows=scale_rows(own, weights[rows]).tocsc(), weights=weights[rows], centre=centre)
+        return _Part(rows=stack([scale_rows(own, weights[rows]), last_row]).tocsc(), weights=weights[rows])
 
     n_parts = max(min(-(-x.nnz // _PART_VALUES), x.shape[0] // _FEWEST_PART_ROWS), 1)
     parts = [part(slice(first, None, n_parts)) for first in range(n_parts)]
@@ -61,19 +62,17 @@ def sparse_axes(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array
 
 @attrs.frozen(kw_only=True, eq=False)
 class _Part:
-    """The matrix ``rows - outer(weights, centre)``, which is never formed."""
+    """The matrix ``rows[:-1] - outer(weights, rows[-1])``, which is never formed. The last row is the centre."""
 
     rows: Matrix
     weights: Array
-    centre: Array
 
     def to_columns(self, panel: Array) -> Array:
-        product = self.rows.T @ panel
-        product -= np.outer(self.centre, self.weights @ panel)
-        return product
+        return self.rows.T @ np.vstack([panel, -self.weights @ panel])
 
     def to_rows(self, panel: Array) -> Array:
-        return self.rows @ panel - np.outer(self.weights, self.centre @ panel)
+        product = self.rows @ panel
+        return product[:-1] - np.outer(self.weights, product[-1])
 
 
 def _onto(source: _Part, targets: Sequence[_Part], panel: Array) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
-from mvframe.numerics import group_links, indicators, reciprocal, smoothed, unit_rows
+from mvframe.numerics import group_links, indicators, parallel_map, reciprocal, smoothed, unit_rows
 from mvframe.plugin import Array, Matrix
 from mvframe_slesl.affinity import consensus_affinity, weighted_join
 from mvframe_slesl.embedding import embedded
@@ -14,6 +14,7 @@ from mvframe_slesl.latent import LatentSpace
 _ROWS = 2000
 _FEW_NEIGHBORS = 10
 _CELLS = 600  # groups of near samples that stand for them in the eigenproblem
+_MEASURED = 10
 _FAINT_GAP = 0.02
 
 
@@ -46,15 +47,21 @@ def suggest_n_clusters(
 
     # The embedding makes too much of near-duplicates, and the plain rows are noisy: a gap must show in both.
     plain = consensus_affinity(weighted_join(codes, weights[rows]), min(reach, _FEW_NEIGHBORS), rng)
-    gaps = np.sqrt(_gaps(affinity, cut(_CELLS), counts) * _gaps(plain, cut(_CELLS), counts))
+    cells = cut(_CELLS)
+    gaps = np.sqrt(
+        np.prod(parallel_map(lambda graph: _gaps(graph, cells, counts), [affinity, plain]), axis=0)
+    )
     heights = tree[::-1, 2] + 1e-6
     jumps = np.log(heights[counts - 2] / heights[counts - 1])
+    # Where fine clusters are wholly apart, the graph shows no gap at the coarse count that joins them.
+    promise = np.maximum(gaps, gaps.max() / 10) * np.sqrt(jumps)
+    # Compactness is slow to measure and changes slowly with the count, so unlikely counts take their neighbours'.
+    measured = np.union1d(counts[np.argsort(-promise)[:_MEASURED]], [*counts[:_MEASURED], counts[-1]])
     compactness = [
         max(silhouette(points, labels), 0) ** 2 * max(silhouette(embedding, labels), 0)
-        for labels in map(cut, counts)
+        for labels in map(cut, measured)
     ]
-    # Where fine clusters are wholly apart, the graph shows no gap at the coarse count that joins them.
-    weighted = np.maximum(gaps, gaps.max() / 10) * np.sqrt(jumps) * compactness
+    weighted = promise * np.interp(counts, measured, compactness)
     order = np.argsort(-weighted, kind="stable")
     return counts[order], weighted[order]
 
