@@ -21,7 +21,8 @@ from mvframe.evaluation import compare_classification
 from mvframe.evaluation.careful import Preparation
 
 SEEDS = 3
-ONE_SEED_FROM = 4000  # samples, for snf and NEMO, which then take minutes
+DENSE_PEERS = ["snf", "NEMO"]  # their time grows with n cubed
+ONE_SEED_FROM, NONE_FROM = 1000, 4000  # samples, for those
 SINGLE_CELLS = ["cite_pbmc", "snare_cortex"]
 GROUPS = {
     "the six": SIX,
@@ -75,7 +76,9 @@ def clustering(contestant, name, data):
     if not find_spec(NEEDS.get(contestant, "mvframe")) or (contestant == "WNN" and name not in SINGLE_CELLS):
         return None
     (views, y), scores = data(), []
-    for seed in range(1 if contestant in ("snf", "NEMO") and len(y) > ONE_SEED_FROM else SEEDS):
+    if contestant in DENSE_PEERS and len(y) > NONE_FROM:
+        return None
+    for seed in range(1 if contestant in DENSE_PEERS and len(y) > ONE_SEED_FROM else SEEDS):
         order = np.random.default_rng(seed).permutation(len(y))
         labels = CLUSTERERS[contestant](views[order], pd.Series(y).nunique(), seed)
         scores.append(clustering_accuracy(y[order], labels))
