@@ -200,6 +200,7 @@ def test_a_precomputed_kernel_follows_ids_folds_and_missing_views():
     assert_allclose(model.fit_transform([pd.DataFrame(kernel, ids, ids).iloc[:, ::-1]]), expected, atol=1e-6)
 
     def folds(model, views):
+        model.set_params(weighting="power")  # "earned" judges a view by its columns, which a kernel lacks
         return cross_val_score(make_pipeline(model, KNeighborsClassifier(1)), mvframe.Views(views), Y, cv=2)
 
     views, present = with_holes(make_views(noise=3)[0][:2])

@@ -66,7 +66,7 @@ def test_copies_with_other_labels_or_of_coarse_values_are_no_fault():
 
 def with_a_failed_assay():
     protein, y = deep_counts(n=90)
-    rna = 3 * np.eye(3, 12)[y] + 0.4 * np.random.default_rng(0).standard_normal((90, 12))
+    rna = 3 * np.tile(np.eye(3), 4)[y] + 0.4 * np.random.default_rng(0).standard_normal((90, 12))
     protein[:27] = 0
     return {"rna": rna, "protein": protein}, y
 
@@ -77,10 +77,7 @@ def test_rows_of_zeros_after_a_failed_assay(method):
     with pytest.warns(UserWarning, match="'protein': 27 rows are all zero.*0, 1, 2") as caught:
         labels = clusters(method, views)
     assert len(caught) == 1
-    judged = slice(
-        27 if method == "pcafc" else 0, None
-    )  # it takes no missing views, so it must guess those rows
-    assert adjusted_rand_score(y[judged], labels[judged]) > 0.95
+    assert adjusted_rand_score(y, labels) > 0.95
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
