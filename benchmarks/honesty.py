@@ -43,7 +43,7 @@ def noise(folder):
         for seed in SEEDS:
             views, y = load(folder, name, seed)
             extra = list(np.random.default_rng(seed).standard_normal((3, len(y), 100)))
-            for added, given in {"clean": views, "noise": views + extra}.items():
+            for added, given in {"none": views, "three views": views + extra}.items():
                 embedding = mvframe.build("kmsa", random_state=seed).fit_transform(given)
                 scores = {
                     "KMSA": np.mean([nearest_neighbour_accuracy(embedding, y, *own) for own in splits(y, 3)]),
@@ -56,7 +56,7 @@ def noise(folder):
 
 
 def confidence(folder):
-    table = pd.DataFrame()
+    table = pd.DataFrame(columns=["all", "surest half"], dtype=float)
     for name in TWELVE:
         views, y = load(folder, name)
         model = slesl(views, len(set(y)))

@@ -11,13 +11,12 @@ from sklearn.neighbors import NearestNeighbors
 
 import mvframe
 from common import (
-    SIX,
     careful_spectral,
     clustering_accuracy,
-    data_folder,
     load,
     nearest_neighbour_accuracy,
     nemo,
+    run_parts,
     show,
     splits,
 )
@@ -89,20 +88,6 @@ def published(folder):
     show("Accuracy, %: published incomplete files", table)
 
 
-def noise(folder):
-    rows = []
-    for name in SIX:
-        views, y = load(folder, name)
-        for seed, split in enumerate(splits(y, 3)):
-            extra = list(np.random.default_rng(seed).standard_normal((3, len(y), 100)))
-            for added, more in {"none": [], "one column": [extra[0][:, :1]], "three views": extra}.items():
-                for weighting in ("earned", "power"):
-                    accuracy, weights = kmsa(views + more, y, split, weighting=weighting)
-                    rows.append([weighting, added, accuracy, weights[len(views) :].sum()])
-    table = pd.DataFrame(rows, columns=["weighting", "noise", "accuracy", "weight of the noise"])
-    show("KMSA on the six with noise added", table.groupby(["weighting", "noise"]).mean(), 2)
-
-
 def weak_view(folder):
     views, y = labelled_set(folder, "snare_cortex")
     rna, _ = views.arrays
@@ -120,6 +105,4 @@ def weak_view(folder):
 
 
 if __name__ == "__main__":
-    folder = data_folder(__doc__)
-    for part in (holes, noise, weak_view, published):
-        part(folder)
+    run_parts(__doc__, holes, weak_view, published)

@@ -1,13 +1,12 @@
-"""SLESL beside careful spectral clustering: accuracy, speed, mixed-up rows and prediction."""
+"""SLESL's speed beside careful spectral clustering; mixed-up rows, prediction and the suggested count."""
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 import mvframe
 from common import (
     SIX,
-    TWELVE,
     best_seconds,
     careful_spectral,
     clustering_accuracy,
@@ -20,32 +19,6 @@ from common import (
 
 def slesl(views, y, seed=0, **options):
     return mvframe.build("slesl", n_clusters=len(set(y)), random_state=seed, **options).fit(views)
-
-
-def scores(y, labels):
-    return {
-        "accuracy": clustering_accuracy(y, labels),
-        "NMI": 100 * normalized_mutual_info_score(y, labels),
-        "ARI": 100 * adjusted_rand_score(y, labels),
-    }
-
-
-def accuracy(folder):
-    rows = []
-    for name in TWELVE:
-        for seed in range(3):
-            views, y = load(folder, name, seed)
-            found = {
-                "slesl": slesl(views, y, seed).labels_,
-                "slesl, no pacing": slesl(views, y, seed, pace="none").labels_,
-                "spectral": careful_spectral(views, len(set(y)), seed),
-            }
-            rows += [
-                {"data": name, "method": method, **scores(y, labels)} for method, labels in found.items()
-            ]
-    table = pd.DataFrame(rows).pivot_table(index="data", columns="method", sort=False)
-    table.loc["the six"], table.loc["all twelve"] = table.loc[SIX].mean(), table.mean()
-    show("Clustering, %, three seeds", table)
 
 
 def speed(folder):
@@ -105,23 +78,5 @@ def suggestions(folder):
     show("n_clusters='auto'", table, 0)
 
 
-def webkb(folder):
-    views, y = load(folder, "WebKB_203")
-    table = pd.DataFrame()
-    for name, chosen in {
-        "all": views,
-        "text": views[:1],
-        "links 1": views[1:2],
-        "links 2": views[2:],
-    }.items():
-        for method, labels in {
-            "slesl": slesl(chosen, y).labels_,
-            "spectral": careful_spectral(chosen, 4),
-        }.items():
-            found = scores(y, labels) | {"largest cluster": np.bincount(labels).max()}
-            table.loc[f"{method}, {name}", list(found)] = list(found.values())
-    show("WebKB_203, view by view", table)
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, speed, accuracy, mix_ups, prediction, suggestions, webkb)
+    run_parts(__doc__, speed, mix_ups, prediction, suggestions)
