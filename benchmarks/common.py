@@ -47,10 +47,11 @@ def load(folder: Path, name: str, seed: int = 0) -> tuple[list[np.ndarray], np.n
         return views, file["y"][order]
 
 
-def synthetic(n: int, seed: int = 0) -> tuple[list[np.ndarray], np.ndarray]:
-    """Three 64-column float32 views of ten overlapping classes."""
-    rng = np.random.default_rng(seed)
+def synthetic(n: int, part: int = 0) -> tuple[list[np.ndarray], np.ndarray]:
+    """Three 64-column float32 views of ten overlapping classes. Each part has other samples of the same classes."""
+    rng = np.random.default_rng(0)
     centres = 0.25 * rng.standard_normal((3, 10, 64), np.float32)
+    rng = np.random.default_rng(part) if part else rng
     y = rng.integers(10, size=n)
     return [own[y] + rng.standard_normal((n, 64), np.float32) for own in centres], y
 

@@ -3,13 +3,12 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from sklearn.decomposition import PCA
 from sklearn.kernel_approximation import Nystroem
 from sklearn.preprocessing import normalize
 
 import mvframe
-from common import careful_spectral
+from common import careful_spectral, nemo
 from mvframe.evaluation.careful import CarefulPCA
 
 
@@ -31,30 +30,10 @@ def joined_pca(views, y):
     return CarefulPCA(30, random_state=0).fit(views).transform(views)
 
 
-def cca_zoo_kcca(views, y):
-    from cca_zoo.nonparametric import KCCA
-
-    return normalize(np.mean(KCCA(30, kernel="rbf").fit(views).transform(views), axis=0))
-
-
-def mvlearn_coregularised(views, y):
-    from mvlearn.cluster import MultiviewCoRegSpectralClustering
-
-    return MultiviewCoRegSpectralClustering(n_clusters=10, random_state=0).fit_predict(views)
-
-
-def imml_nemo(views, y):
-    from imml.cluster import NEMO
-
-    return NEMO(n_clusters=10, random_state=0).fit_predict([pd.DataFrame(x) for x in views])
-
-
 OURS = {f"kmsa {graph}": partial(kmsa, graph=graph) for graph in ("pca", "lda", "lpp")} | {"slesl": slesl}
 PEERS = {
     "scikit-learn Nystroem + PCA": nystroem_pca,
     "scikit-learn careful PCA": joined_pca,
     "scikit-learn spectral": lambda views, y: careful_spectral(views, 10),
-    "cca-zoo KCCA": cca_zoo_kcca,
-    "mvlearn co-regularised": mvlearn_coregularised,
-    "imml NEMO": imml_nemo,
+    "imml NEMO": lambda views, y: nemo(views, 10),
 }
