@@ -89,7 +89,7 @@ def embedding(data):
     """The mean 1-NN accuracy of KMSA's graphs and of careful PCA, fitted on 30% of the rows."""
     methods = {"KMSA": "kmsa", "KMSA joint": mvframe.build("kmsa", graph="joint")}
     runs = compare_classification(*data(), methods, dimensions=30, train_shares=0.3, repeats=SEEDS)
-    return (100 * runs.groupby("method", sort=False)["accuracy"].mean(skipna=False)).to_dict()
+    return (100 * runs.groupby("method", sort=False)["accuracy"].agg(pd.Series.mean, skipna=False)).to_dict()
 
 
 def remembered(folder, key, measure):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import attrs
@@ -118,7 +117,7 @@ class Fit:
     @property
     def view_worth(self) -> pd.DataFrame | None:
         """What each view is worth to a classifier."""
-        with suppress(AttributeError):  # it does not measure that
+        if isinstance(self.model, Classifier) and self.model.worth_of_views(self.fitted.state) is not None:
             return self.model.view_worth_
         return None
 

@@ -10,7 +10,7 @@ from mvframe.numerics.groups import group_links, indicators, smoothed
 from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
 from mvframe.numerics.reliability import earned_voices
-from mvframe.numerics.spectrum import graph_spectrum, sparse_top_eigenpairs
+from mvframe.numerics.spectrum import sparse_top_eigenpairs
 
 __all__ = [
     "Scatter",
@@ -19,7 +19,6 @@ __all__ = [
     "cross_moments",
     "dense",
     "earned_voices",
-    "graph_spectrum",
     "group_links",
     "indicators",
     "jit",

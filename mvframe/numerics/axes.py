@@ -10,7 +10,7 @@ from mvframe.numerics.products import inner_products
 from mvframe.numerics.sparse_axes import sparse_axes
 
 _DIRECT_UP_TO = 1024  # rows or columns; a larger symmetric eigenproblem costs more than iterating
-_ENOUGH_ROWS = 20_000  # to find the leading directions
+ENOUGH_ROWS = 20_000  # to find the leading directions
 _POWER_STEPS = 6
 
 
@@ -30,16 +30,16 @@ def principal_axes(rows: Rows, centre: Array, k: int, weights: Array | None = No
         values, axes = top_eigenpairs(rows.map(lambda x, w: _covariance(x, w, centre), weights).sum(), k)
     elif len(rows) <= _DIRECT_UP_TO:
         values, axes = _from_gram(rows.take(), centre, weights, k)
-    elif len(rows) <= _ENOUGH_ROWS and sparse.issparse(rows.take(np.zeros(1, int))):
+    elif len(rows) <= ENOUGH_ROWS and sparse.issparse(rows.take(np.zeros(1, int))):
         values, axes = sparse_axes(rows.take(), centre, weights, k)
     else:
         values, axes = _by_blocks(rows, centre, weights, k)
-    return np.ascontiguousarray(axes[:, : np.count_nonzero(values > 1e-10 * values[0])])
+    return np.ascontiguousarray(axes[:, : np.count_nonzero(values > 1e-10 * values.max(initial=0))])
 
 
 def compact_coordinates(rows: Rows, max_width: int) -> Array:
     """Gather the rows, centred and dense; if they are too wide, in their leading principal directions."""
-    centre = _mean(rows)
+    centre = mean_row(rows)
     if len(centre) <= max_width:
         return rows.map(lambda x: dense(x) - centre.astype(x.dtype)).take()
     axes = principal_axes(_thinned(rows), centre, max_width)
@@ -49,8 +49,7 @@ def compact_coordinates(rows: Rows, max_width: int) -> Array:
 def denoised(block: Matrix, rows: Rows, k: int) -> Matrix:
     """Rebuild ``block`` from the ``k`` leading principal directions of ``rows``, in its own storage."""
     rows = _thinned(rows)
-    rows = rows.cache_if_small()
-    centre = _mean(rows)
+    centre = mean_row(rows)
     axes = principal_axes(rows, centre, k)
     rebuilt = (block @ axes.astype(block.dtype) - centre @ axes).astype(block.dtype) @ axes.T.astype(
         block.dtype
@@ -59,12 +58,19 @@ def denoised(block: Matrix, rows: Rows, k: int) -> Matrix:
     return sparse.csr_array(rebuilt) if sparse.issparse(block) else rebuilt
 
 
-def _mean(rows: Rows) -> Array:
+def mean_row(rows: Rows) -> Array:
     return rows.map(lambda x: x.sum(axis=0, dtype=np.float64)).sum() / len(rows)
 
 
+def at_most(count: int, among: Array) -> Array:
+    """Mark up to ``count`` of the marked rows: at random, but the same ones each time."""
+    chosen = np.zeros(len(among), bool)
+    chosen[np.random.default_rng(0).permutation(np.flatnonzero(among))[:count]] = True
+    return chosen
+
+
 def _thinned(rows: Rows) -> Rows:
-    return rows.where(np.arange(len(rows)) % -(-len(rows) // _ENOUGH_ROWS) == 0)
+    return rows.where(at_most(ENOUGH_ROWS, np.ones(len(rows), bool))).cache_if_small()
 
 
 def _covariance(block: Matrix, weights: Array, centre: Array) -> Array:

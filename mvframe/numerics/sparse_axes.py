@@ -29,6 +29,8 @@ def sparse_axes(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array
 
     With many values, one part of the rows does the iterating, and all of them take the last step.
     """
+    if not weights.any():
+        return np.zeros(0), np.zeros((x.shape[1], 0), np.float32)
     is_filled = (filled_by_column(x) > 0) | (centre != 0)
     filled, places = np.flatnonzero(is_filled), np.cumsum(is_filled, dtype=x.indices.dtype) - 1
     # Scaled to about one, which single precision holds whatever the units.
@@ -36,14 +38,16 @@ def sparse_axes(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array
     weights = (weights / weights.max()).astype(np.float32)
     last_row = sparse.csr_array(centre[None, filled] / size, dtype=np.float32)
 
-    def part(rows: slice) -> _Part:
+    def part(rows: Array) -> _Part:
         own = x[rows]
         values = (own.data / size).astype(np.float32, copy=False)
         own = sparse.csr_array((values, places[own.indices], own.indptr), (own.shape[0], len(filled)))
         return _Part(rows=stack([scale_rows(own, weights[rows]), last_row]).tocsc(), weights=weights[rows])
 
-    n_parts = max(min(-(-x.nnz // _PART_VALUES), x.shape[0] // _FEWEST_PART_ROWS), 1)
-    parts = [part(slice(first, None, n_parts)) for first in range(n_parts)]
+    # Dealt at random: every other row could be a tumour, and the rest their controls.
+    dealt = np.random.default_rng(0).permutation(np.flatnonzero(weights))
+    n_parts = max(min(-(-x.nnz // _PART_VALUES), len(dealt) // _FEWEST_PART_ROWS), 1)
+    parts = [part(np.sort(rows)) for rows in np.array_split(dealt, n_parts)]
     # The start is the image of fixed directions among the features, so the order of the rows does not set it.
     table = np.random.default_rng(0).standard_normal((_START_ROWS, k + SPARE_AXES), np.float32)
     image = by_panels(lambda panel: parts[0].to_rows(panel[np.arange(len(filled)) % _START_ROWS]), table)

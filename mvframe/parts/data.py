@@ -14,6 +14,7 @@ from mvframe.compute.arrays import Array, Matrix, dense
 from mvframe.compute.rows import Rows, block_edges
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
+from mvframe.numerics.sampling import learning_sample
 from mvframe.numerics.summary import Summary
 from mvframe.parts.classes import refuse_measurements
 from mvframe.parts.spelling import mention
@@ -121,19 +122,13 @@ class Data:
         )
 
     def sampled(self, size: int) -> tuple[Array, Data]:
-        """Return up to ``size`` rows at random, ascending, and their data. A rare view keeps a share of them."""
+        """Return about ``size`` rows at random, ascending, and their data. Rare views and pairings keep a share."""
         if self.n <= size:
             return np.arange(self.n), self
-        turns = self.rng.random(self.n)
-        for has in self.present.T:
-            rows = np.flatnonzero(has)
-            least = min(size // (10 * len(self.views)) + 2, len(rows))
-            turns[rows[np.argpartition(turns[rows], least - 1)[:least]]] -= 1
-        keep = np.zeros(self.n, bool)
-        keep[np.argpartition(turns, size)[:size]] = True
+        keep = learning_sample(self.views, self.present, size, self.rng)
         views = [own.where(keep) for own in self.views]
         if all(own.is_small for own in views):  # in full blocks, and here, however the rest is stored
-            edges = block_edges(size, 1)
+            edges = block_edges(int(keep.sum()), 1)
             views = [Rows.of(own.take(), edges) for own in views]
         y = None if self.y is None else self.y[keep]
         return np.flatnonzero(keep), attrs.evolve(

@@ -15,7 +15,7 @@ from mvframe.preprocessing.batch_effects import BatchEffects
 from mvframe.preprocessing.batches import Batches
 from mvframe.preprocessing.gap_model import GapModel
 from mvframe.preprocessing.smoothing import Smoothing
-from mvframe.preprocessing.subspace import Subspace, cached_if_small
+from mvframe.preprocessing.subspace import Subspace
 from mvframe.views.container import Views
 
 _CONDENSED_WIDTH = 128
@@ -45,7 +45,7 @@ class AcrossSteps:
         to_condense: Sequence[int],
     ) -> AcrossSteps:
         """``gaps`` mark the cells for a model to fill, if one is wanted."""
-        rows, gap_model, batches = list(map(cached_if_small, scaled)), None, None
+        rows, gap_model, batches = list(map(Rows.cache_if_small, scaled)), None, None
         if gaps is not None:
             gap_model = GapModel.fit(rows, gaps, present)
         if not batch and not views.links:
@@ -123,6 +123,6 @@ class AcrossSteps:
 
 def _condensed(subspaces: dict[int, Subspace], views: Sequence[Rows], present: Array) -> list[Rows]:
     return [
-        cached_if_small(rows.map(subspaces[v].scores, present[:, v])) if v in subspaces else rows
+        rows.map(subspaces[v].scores, present[:, v]).cache_if_small() if v in subspaces else rows
         for v, rows in enumerate(views)
     ]

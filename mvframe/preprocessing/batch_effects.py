@@ -17,8 +17,9 @@ from sklearn.cluster import KMeans
 
 from mvframe.compute.arrays import Array, Matrix, dense, scale_rows, squared_norms, unit_rows
 from mvframe.compute.rows import Rows
+from mvframe.numerics.axes import ENOUGH_ROWS, mean_row
 from mvframe.numerics.neighbors import neighbor_matrix
-from mvframe.preprocessing.subspace import ENOUGH_ROWS, Subspace, cached_if_small, mean_row
+from mvframe.preprocessing.subspace import Subspace
 
 _AXES = 30
 _MOST_GROUPS = 100
@@ -111,7 +112,7 @@ def _sample(rows: Rows, present: Array, codes: Array) -> tuple[Rows, Array]:
     chosen[order[:ENOUGH_ROWS]] = True
     for column in codes[order].T:
         chosen[order[pd.Series(column).groupby(column).cumcount() < _ROWS_PER_BATCH]] = True
-    return cached_if_small(rows.where(chosen)), codes[chosen]
+    return rows.where(chosen).cache_if_small(), codes[chosen]
 
 
 def _design(codes: Array, n_batches: int) -> Matrix:

@@ -15,7 +15,8 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, dense, spans, squared_norms
 from mvframe.compute.rows import Rows
-from mvframe.preprocessing.subspace import Subspace, at_most
+from mvframe.numerics.axes import at_most
+from mvframe.preprocessing.subspace import Subspace
 
 _MOST_FACTORS = 30
 _ROWS_PER_VIEW = 2000

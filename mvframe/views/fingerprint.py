@@ -1,8 +1,5 @@
 """A checksum of every value, by which a model knows its training data again."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 from scipy import sparse
 
@@ -24,34 +21,30 @@ def row_checksums(views: Views) -> Array:
     """One number for each sample, which two share only if all their values are the same."""
     sums = np.zeros(len(views), np.uint64)
     for array, present in zip(views.arrays, views.present.T, strict=True):
-        sums = _scrambled(sums + Rows.of(array).map(partial(_row_sums, bits_of=_exact_bits)).take() * present)
+        sums = _scrambled(sums + Rows.of(array).map(_row_sums).take() * present)
     return sums
 
 
 def _checksum(block: Matrix, places: Array, present: Array) -> int:
-    return int(_scrambled(_row_sums(block, _bits) + _scrambled(places))[present].sum())
+    return int(_scrambled(_row_sums(block) + _scrambled(places))[present].sum())
 
 
-def _row_sums(block: Matrix, bits_of: Callable[[Array], Array]) -> Array:
+def _row_sums(block: Matrix) -> Array:
     """Whole numbers that wrap around add up alike in any order, so blocks and sparse storage do not matter."""
     multipliers = _scrambled(np.arange(block.shape[1], dtype=np.uint64)) | np.uint64(1)
     if sparse.issparse(block):
-        return sparse.csr_array((bits_of(block.data), block.indices, block.indptr), block.shape) @ multipliers
-    return bits_of(np.asarray(block)) @ multipliers
-
-
-def _exact_bits(values: Array) -> Array:
-    """The high half is folded into the low one, or two changes of sign would cancel out."""
-    bits = (values.astype(np.float64) + 0.0).view(np.uint64)
-    return bits ^ (bits >> np.uint64(32))
+        return sparse.csr_array((_bits(block.data), block.indices, block.indptr), block.shape) @ multipliers
+    return _bits(np.asarray(block)) @ multipliers
 
 
 def _bits(values: Array) -> Array:
-    """The values in single precision, with one pattern for all zeros and one for all NaN."""
-    with np.errstate(over="ignore"):
-        single = values.astype(np.float32) + np.float32(0)
-    single[np.isnan(single)] = np.nan
-    return single.view(np.uint32).astype(np.uint64)
+    """One pattern for all zeros and one for all NaN. The halves are folded, or two changes of sign would cancel."""
+    exact = values.astype(np.float64)
+    exact += 0.0
+    exact[np.isnan(exact)] = np.nan
+    bits = exact.view(np.uint64)
+    bits ^= bits >> np.uint64(32)
+    return bits
 
 
 def _scrambled(x: Array) -> Array:

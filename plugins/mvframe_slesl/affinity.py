@@ -1,4 +1,4 @@
-"""Step 3: from the views' codes to one bounded embedding and its sparse affinity."""
+"""Step 5: the sparse affinity of an embedding, and the similarities that other steps share."""
 
 from collections.abc import Sequence
 

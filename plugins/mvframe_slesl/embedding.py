@@ -1,4 +1,4 @@
-"""Step 3: from the views' codes to one embedding, in the directions that hold clusters."""
+"""Step 4: from the views' codes to one embedding, in the directions that hold clusters."""
 
 from collections.abc import Sequence
 

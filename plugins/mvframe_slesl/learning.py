@@ -1,4 +1,4 @@
-"""Steps 1 to 4, repeated as the age grows."""
+"""Steps 1 to 3, repeated as the age grows."""
 
 from __future__ import annotations
 

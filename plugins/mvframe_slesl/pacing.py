@@ -1,4 +1,4 @@
-"""Step 4: a row loses weight when it is unlike the rows of the samples that the other views call its neighbours."""
+"""Step 3: a row loses weight when it is unlike the rows of the samples that the other views call its neighbours."""
 
 from collections.abc import Sequence
 

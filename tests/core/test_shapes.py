@@ -238,7 +238,7 @@ def test_a_kernel_that_would_mislead_is_refused(options, x, message):
 def test_one_changed_value_is_not_the_training_data():
     views, _ = make_views(n=300)
     fit = Fit.of(mvframe.build("slesl", n_clusters=3, random_state=0).fit(views))
-    for store in (np.float32, sparse.csr_array, np.asfortranarray):
+    for store in (sparse.csr_array, np.asfortranarray):
         assert fit.is_training(fit.match([store(x) for x in views]))
     other = np.flatnonzero(fit.model.labels_ != fit.model.labels_[1])[1]
     swapped = [x.copy() for x in views]
@@ -247,6 +247,12 @@ def test_one_changed_value_is_not_the_training_data():
     assert fit.labels(fit.match(swapped))[1] == fit.model.labels_[other]
     views[2][2, 3] += 1e-3
     assert not fit.is_training(fit.match(views))
+
+
+def test_reordered_rows_far_from_zero_are_not_the_training_data():
+    views = [x + 1e9 for x in VIEWS]
+    fit = Fit.of(mvframe.build("slesl", n_clusters=3, random_state=0).fit(views))
+    assert not fit.is_training(fit.match([x[::-1] for x in views]))
 
 
 def test_explanations_and_plots_take_a_pipeline():

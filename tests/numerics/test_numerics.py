@@ -64,6 +64,15 @@ def test_sparse_axes_from_some_rows_hold_nearly_all_that_the_best_do(unit, monke
     assert_allclose(axes.T @ axes, np.eye(4), atol=1e-5)
 
 
+def test_sparse_axes_see_both_of_two_alternating_groups(monkeypatch):
+    monkeypatch.setattr(sparse_axes, "_PART_VALUES", 1000)
+    groups = [make_counts(n=1050, widths=(550,), seed=seed)[0][0] for seed in (0, 1)]
+    x = sparse.block_diag(groups, "csr")[np.arange(2100).reshape(2, -1).T.ravel()]
+    centred = x.toarray() - x.mean(axis=0)
+    axes = numerics.principal_axes(Rows.of(x), x.mean(axis=0), 5)
+    assert np.sum((centred @ axes) ** 2) > 0.99 * np.sum(randomized_svd(centred, 5, random_state=0)[1] ** 2)
+
+
 @given(st.integers(1, 90), st.integers(1, 90), st.integers(0, 3), st.booleans())
 def test_sparse_inner_products_equal_dense_ones(n, m, n_full, with_itself):
     rng = np.random.default_rng(n)

@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import mvframe
+from mvframe.plugin import Data, Rows
 from samples import make_counts, make_views, with_holes
 
 
@@ -134,8 +135,25 @@ def test_fewer_distinct_samples_than_clusters_warns():
     assert adjusted_rand_score(np.arange(40) % 2, labels) == 1
 
 
-def test_a_view_that_is_constant_in_the_learning_sample_is_named():
+def test_a_rare_trait_gets_into_the_learning_sample():
+    views, y = make_views(n=600)
     trait = np.zeros((600, 1))
     trait[7] = 1
-    with pytest.raises(ValueError, match="'trait' hardly varies among the 20 samples.*max_samples"):
-        slesl(max_samples=20).fit({"a": make_views(n=600)[0][0], "trait": trait})
+    model = slesl(max_samples=60, weighting="uniform").fit([*views, trait])
+    assert np.abs(model.transform_views([*views, trait])[3][7]).max() > 0.1
+    assert adjusted_rand_score(y, model.labels_) > 0.9
+
+
+def test_the_few_samples_that_tie_views_together_are_learned_on():
+    (left, right), y = make_views(n=3000, widths=(10, 10))
+    left[1500:-30], right[:1500] = np.nan, np.nan
+    _, learned = Data(
+        views=[Rows.of(np.nan_to_num(x)) for x in (left, right)],
+        names=["left", "right"],
+        widths=[10, 10],
+        present=~np.isnan([left[:, 0], right[:, 0]]).T,
+        dtype=float,
+        y=y,
+        rng=np.random.default_rng(0),
+    ).sampled(600)
+    assert (learned.n, learned.present.all(axis=1).sum()) == (600, 30)
