@@ -112,8 +112,9 @@ class Rows:
     @property
     def is_small(self) -> bool:
         """Whether all the blocks together take little memory, judged by the first."""
-        first = Rows(self._blocks[:1], self._edges[:2], self._on_dask).take()
-        return first.size / first.shape[0] * len(self) <= _CACHED_VALUES  # if sparse, its stored values
+        first = Rows(self._blocks[:1], self._edges[:2], self._on_dask)
+        values = first.map(lambda block: block.size).sum()  # if sparse, the stored ones
+        return values / len(first) * len(self) <= _CACHED_VALUES
 
     def cache_if_small(self) -> Rows:
         """`cache`, unless that would take much memory."""

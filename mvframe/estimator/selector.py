@@ -50,7 +50,8 @@ class Selector(Classifier):
         views, whole = as_views(X, self.views)
         views, labels = self._training_samples(views, aligned_labels(y, views, wide=is_wide(X)))
         shared = {name: value for name, value in self.get_params(deep=False).items() if name in _SHARED}
-        first = _FirstPass(**shared | {"views": None}, selector=self).fit(views, labels)._fitted
+        shared["views"] = None
+        first = _FirstPass(**shared, selector=self).fit(views, labels)._fitted
         choice, used = dict(first.state), first.preprocessor.used
         features = {v: own for v, own in zip(used, choice.pop("columns"), strict=True) if len(own)}
         selection = Selection(whole=whole, views=list(features), features=features)

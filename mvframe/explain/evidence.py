@@ -43,7 +43,10 @@ class ClusterEvidence:
         """The verdict in words."""
         figures = f"z = {self.z:.1f}, p = {self.p:.2g}"
         if self.p < _LEVEL:
-            return f"Evidence of clusters: these {self.n_clusters} are tighter than the slices of one cloud ({figures})."
+            return (
+                f"Evidence of clusters: these {self.n_clusters} are tighter than the slices of one cloud "
+                f"({figures})."
+            )
         return (
             f"No evidence of clusters: one cloud can be cut into {self.n_clusters} slices that are as tight "
             f"({figures}). Do not take them for separate kinds."

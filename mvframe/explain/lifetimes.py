@@ -160,9 +160,8 @@ def _log_rank(duration: Any, cases: pd.DataFrame) -> float:
     if cases["cluster"].nunique() < 2:
         return np.nan
     statistic, _ = duration.survdiff(cases["time"], cases["event"], pd.factorize(cases["cluster"])[0])
-    return stats.chi2.sf(
-        statistic, cases["cluster"].nunique() - 1
-    )  # statsmodels' own p rounds to 0 below 1e-16
+    # statsmodels' own p rounds to 0 below 1e-16.
+    return stats.chi2.sf(statistic, cases["cluster"].nunique() - 1)
 
 
 def _covariates(views: Views, names: Sequence[str]) -> pd.DataFrame:

@@ -126,7 +126,7 @@ def _verdicts(scores: list[Array], judged: Array) -> list[_Verdict]:
             # Both ends of a move share its evidence, so that the two rows of a swap are blamed in one view.
             blame[verdict.rows, view] += verdict.evidence
             blame[verdict.owners, view] += verdict.evidence
-        suspect = (blame > 0).any(axis=1)
+        suspect = blame.max(axis=1) > 0
         if not suspect.any():
             break
         has_a_majority = suspect & (judged.sum(axis=1) > 2)

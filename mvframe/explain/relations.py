@@ -116,7 +116,8 @@ def _codes(values: pd.Series) -> Array:
 
 def _test(a: Array, a_is_amount: bool, b: Array, b_is_amount: bool) -> Outcome:
     if a_is_amount and b_is_amount:
-        return "Spearman", *stats.spearmanr(a, b)
+        correlation, p = stats.spearmanr(a, b)
+        return "Spearman", correlation, p
     if a_is_amount or b_is_amount:
         numbers, groups = (a, b) if a_is_amount else (b, a)
         statistic, p = stats.kruskal(*(own.to_numpy() for _, own in pd.Series(numbers).groupby(groups)))

@@ -9,6 +9,7 @@ from mvframe.numerics.compiling import jit
 from mvframe.numerics.groups import group_links, indicators, smoothed
 from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
+from mvframe.numerics.products import inner_products
 from mvframe.numerics.reliability import earned_voices
 from mvframe.numerics.spectrum import sparse_top_eigenpairs
 
@@ -21,6 +22,7 @@ __all__ = [
     "earned_voices",
     "group_links",
     "indicators",
+    "inner_products",
     "jit",
     "nearest",
     "neighbor_matrix",

@@ -27,9 +27,8 @@ def inner_products(a: Matrix, b: Matrix) -> Array:
     a = _without(a, is_common)
     if thin is b:
         return _with_sparse_products(result, a, b)
-    result[:, is_full] += (
-        a.tocsc() @ b[is_full].toarray().T
-    )  # by column, so that the result stays in the cache
+    # By column, so that the result stays in the cache.
+    result[:, is_full] += a.tocsc() @ b[is_full].toarray().T
     result[:, ~is_full] = _with_sparse_products(np.ascontiguousarray(result[:, ~is_full]), a, thin)
     return result
 

@@ -100,7 +100,7 @@ def features(table: pd.DataFrame, which: int | str | None = None, *, ax: Axes | 
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set(xlim=(-1.35, 1.35), xticks=[-1, -0.5, 0, 0.5, 1])
     shown = [view for view in colors if view in set(chosen["view"])]
-    legend(ax, [Patch(color=colors[view]) for view in shown], shown)
+    legend(ax, [Patch(color=tuple(colors[view])) for view in shown], shown)
     return ax
 
 

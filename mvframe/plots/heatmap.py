@@ -124,9 +124,10 @@ def _z_scores(fit: Fit, views: Views, found: pd.DataFrame, rows: Array) -> Array
 def _tracks(views: Views, names: Sequence[str], rows: Array) -> tuple[list[Array], Key]:
     """A strip of colours for each column of obs, and their key. No two tracks share colours, while they last."""
     strips, key, n_scales, n_classes = [], [], 0, 0
+    entries: Key
     swatches = np.vstack([colormaps[name](np.arange(8))[:, :3] for name in ("Set2", "Accent", "Set1")])
     for name in names:
-        values, entries = obs_column(views, name), []
+        values = obs_column(views, name)
         if needs_a_scale(values):
             numbers = values.to_numpy(float, na_value=np.nan)
             scale = scale_of(numbers, _TRACK_SCALES[n_scales % len(_TRACK_SCALES)])
@@ -134,10 +135,8 @@ def _tracks(views: Views, names: Sequence[str], rows: Array) -> tuple[list[Array
                 np.where(np.isnan(numbers[rows, None]), _UNKNOWN, scale.to_rgba(numbers[rows])[:, :3])
             )
             low, high = scale.get_clim()
-            entries = [
-                (f"{low:.3g} or less", scale.to_rgba(low)),
-                (f"{high:.3g} or more", scale.to_rgba(high)),
-            ]
+            ends = scale.to_rgba(np.array([low, high]))
+            entries = [(f"{low:.3g} or less", ends[0]), (f"{high:.3g} or more", ends[1])]
             n_scales += 1
         else:
             codes, classes = classes_of(values)

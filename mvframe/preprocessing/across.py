@@ -98,7 +98,7 @@ class AcrossSteps:
             if weight and name in views.links:
                 links = views.links[name].sorted_indices()
                 arrays += [links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data]
-        return [zlib.crc32(np.ascontiguousarray(array)) for array in arrays]
+        return [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays]
 
     @classmethod
     def from_plain(

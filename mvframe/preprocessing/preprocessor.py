@@ -98,9 +98,8 @@ class Preprocessor:
             sample = inspection.sample[sound[sampled_rows(inspection.has)]]
             return ViewPreprocessor.fit(cleaner, scalings[v], view, ids[rows], inspection, sample)
 
-        each = (
-            parallel_map if len(views) <= BLOCK_ROWS else map
-        )  # longer views share the cores among their blocks
+        # Longer views share the cores among their blocks.
+        each = parallel_map if len(views) <= BLOCK_ROWS else map
         by_view = list(each(fit_view, range(len(raw))))
         if not any(by_view):
             raise ValueError("Every view is constant: the samples do not differ.")

@@ -42,7 +42,7 @@ class Repair:
         """``amounts`` holds some of the rows, if the scaler takes them as such."""
         is_filled = summary.density >= MOSTLY_ZERO  # a mostly-zero view must keep its zeros
         centre = summary.mean if is_filled else np.zeros_like(summary.mean)
-        has_amounts = is_filled and amounts is not None and amounts.shape[0] > 0
+        has_amounts = is_filled and amounts is not None and amounts.shape[0] > 0 and amounts.min() >= 0
         repair = cls(
             typical=_typical_amounts(dense(amounts), summary.least_positive) if has_amounts else centre,
             zero_is_failure=alters and inspection.zero_is_failure,
@@ -58,8 +58,8 @@ class Repair:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Repair:
         """The reverse of ``attrs.asdict``."""
-        ruler = plain.get("ruler")
-        return cls(**plain | {"ruler": ruler and Ruler(**ruler)})
+        repair, ruler = cls(**plain), plain.get("ruler")
+        return attrs.evolve(repair, ruler=Ruler(**ruler)) if ruler else repair
 
     def inspect(self, views: Views, v: int) -> Inspection:
         """Judge a view of new data by the fit's standards."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import partial, reduce
 
 import attrs
 import numpy as np
@@ -68,7 +68,9 @@ class Survey:
         nonzero, distances, gaps = zip(
             *Rows.of(array).map(partial(_survey_block, ruler=ruler), has).collect(), strict=True
         )
-        return cls(nonzero=np.concatenate(nonzero), distances=np.concatenate(distances), gaps=sum(gaps))
+        return cls(
+            nonzero=np.concatenate(nonzero), distances=np.concatenate(distances), gaps=reduce(np.add, gaps)
+        )
 
 
 def sampled_rows(among: Array) -> Array:

@@ -97,14 +97,14 @@ class ViewPreprocessor:
 
     def as_plain(self) -> dict[str, Any]:
         """Dicts in place of our records. The scaler stays a part."""
-        records = {"cleaner": self.cleaner, "repair": self.repair, "scale": self.scale}
+        records: dict[str, Any] = {"cleaner": self.cleaner, "repair": self.repair, "scale": self.scale}
         return attrs.asdict(self, recurse=False) | {
             name: own and attrs.asdict(own) for name, own in records.items()
         }
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> ViewPreprocessor:
-        records = {
+        records: dict[str, Any] = {
             "cleaner": Cleaner(**plain["cleaner"]),
             "repair": Repair.from_plain(plain["repair"]),
             "scale": plain["scale"] and Scale(**plain["scale"]),

@@ -72,7 +72,8 @@ def decoded(table: pd.DataFrame, categories: Categories) -> pd.DataFrame:
     for name, values in categories.items():
         if values:
             marks = table[[level_name(name, value) for value in values]].to_numpy() == 1
-            texts[name] = np.where(marks.any(axis=1), np.array(values, object)[marks.argmax(axis=1)], None)
+            texts[name] = np.array(values, object)[marks.argmax(axis=1)]
+            texts[name][~marks.any(axis=1)] = None
     return pd.concat(
         [table.drop(columns=list(sources(categories))), pd.DataFrame(texts, table.index)], axis=1
     )

@@ -134,10 +134,15 @@ class Views:
 
     def without(self, rows: Array) -> Views:
         """Return the same views, with the ``rows`` that are marked in a table like `present` missing."""
-        masked = copy.copy(self)
-        vars(masked).pop("present", None)
+        masked = self._copy()
         masked._declared = self.unmasked & ~rows
         return masked
+
+    def _copy(self) -> Views:
+        """A shallow copy to be changed, which works out `present` anew."""
+        other = copy.copy(self)
+        vars(other).pop("present", None)
+        return other
 
     def __len__(self) -> int:
         return len(self.index)
@@ -148,8 +153,7 @@ class Views:
         if isinstance(key, str | tuple):
             raise TypeError("views[rows] selects samples. One view is views.arrays[views.names.index(name)].")
         rows = self._positions(key)
-        subset = copy.copy(self)
-        vars(subset).pop("present", None)
+        subset = self._copy()
         subset.arrays = [array[rows, :] for array in self.arrays]
         subset.index = self.index[rows]
         subset.obs = self.obs.iloc[rows]

@@ -61,7 +61,7 @@ class Schema:
         self, views: Views, positions: Sequence[int], model: str, stand_ins: StandIns = None
     ) -> Views:
         """Put each view at its position among the fitted ones. A view left out is absent for every sample."""
-        arranged = views.without(np.zeros((1, 1), bool))  # a copy that reads nothing from the disk
+        arranged = views._copy()
         arranged.names, arranged.columns = list(self.names), list(self.columns)
         arranged.categories = list(self.categories)
         arranged.arrays = [sparse.csr_array((len(views), width), dtype=np.float32) for width in self.widths]

@@ -67,7 +67,7 @@ class Selection:
         return list(dict.fromkeys(source.get(name, name) for name in self.names(view)))
 
     def _part(self, given: Views, owns: dict[int, int], model: str) -> Views:
-        part = given.without(np.zeros((1, 1), bool))
+        part = given._copy()
         part.matched_to = None
         part.names = [self.whole.names[v] for v in owns]
         part._declared = given.unmasked[:, list(owns.values())]

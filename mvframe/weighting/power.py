@@ -19,9 +19,8 @@ class Power:
 
     def weigh(self, evidence: Evidence, /) -> Weights:
         trust = self.trust(evidence)
-        costs = (
-            evidence.costs / evidence.costs[trust > 0].min()
-        )  # at least 1, so that the power cannot overflow
+        # At least 1, so that the power cannot overflow.
+        costs = evidence.costs / evidence.costs[trust > 0].min()
         shares = trust * np.maximum(costs, 1) ** (-1 / (self.r - 1))
         shares /= shares.sum()
         return Weights(shares=shares, multipliers=trust * (shares * reciprocal(trust)) ** self.r, trust=trust)

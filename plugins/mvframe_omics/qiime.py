@@ -27,13 +27,8 @@ _ANNOTATION = (
     "confidence",
     "Confidence",
 )
-_NO_VALUE = (
-    "not applicable",
-    "missing",
-    "not collected",
-    "not provided",
-    "restricted access",
-)  # INSDC's terms
+# INSDC's terms
+_NO_VALUE = ("not applicable", "missing", "not collected", "not provided", "restricted access")
 
 
 @attrs.frozen

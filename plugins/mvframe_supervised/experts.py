@@ -66,12 +66,13 @@ class Trial:
 
     def rows_for(self, pattern: Array) -> Array:
         """The samples that have all these views; if those are few, also the samples that have some."""
-        complete, partial = self.present[:, pattern].all(axis=1), self.present[:, pattern].any(axis=1)
+        n_present = self.present[:, pattern].sum(axis=1)
+        complete, partial = n_present == pattern.sum(), n_present > 0
         return complete if complete.sum() >= min(50, partial.sum() / 2) else partial
 
     def usable(self, pattern: Array) -> Array:
         """The experts that need no other views than these."""
-        return ~self.needs[:, ~pattern].any(axis=1)
+        return self.needs[:, ~pattern].sum(axis=1) == 0
 
     def blend(self, pattern: Array, columns: slice = slice(None)) -> Array:
         """The non-negative weights of the experts that best predict some target columns from these views."""
@@ -100,7 +101,12 @@ class Committee:
 
     @classmethod
     def fit(
-        cls, data: Data, known: Array, targets: Array, shapes: Sequence[Sequence[Shape]], kinds: Array | None
+        cls,
+        data: Data,
+        known: Array,
+        targets: Array,
+        shapes: tuple[Sequence[Shape], Sequence[Shape]],
+        kinds: Array | None,
     ) -> Committee:
         """Learn the centred ``targets`` of the ``known`` samples.
 
@@ -117,8 +123,9 @@ class Committee:
         ]
         own_codes = _codes(by_view, present[chosen], [own.rows for own in by_view])
         experts = _unfitted_experts(*shapes, own_codes, present[chosen])
+        moments: Sequence[tuple[Array, Array] | None] = [None] * len(experts)
         if len(chosen) == len(rows):
-            trial_codes, moments = own_codes, [None] * len(experts)
+            trial_codes = own_codes
         else:
             trial_codes = _codes(by_view, present[tried], [x.take(rows[tried]) for x in data.views])
             moments = _moments(experts, by_view, [x.where(known) for x in data.views], present, targets)

@@ -6,14 +6,13 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.numerics import dense, squared_norms
+from mvframe.numerics import inner_products, squared_norms
 from mvframe.plugin import Array, Matrix, View
 
 _MOST_LANDMARKS = 2500
 _FEWEST_LANDMARKS = 512
 _PRODUCTS = 1e11  # a fit's cost is samples times landmarks squared
 _LIFT_COLUMNS = 4
-_WELL_FILLED = 0.08  # the share of non-zero cells from which a column multiplies faster as a dense one
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -34,14 +33,14 @@ class Landmarks:
     def of(cls, view: View, rows: Matrix, present: Array) -> Landmarks:
         variance = float(np.sum(view.summary.spread**2)) or 1.0
         lift = variance * min(1, _LIFT_COLUMNS / view.width)
-        centre = view.summary.mean.astype(view.dtype)
+        centre: Array = view.summary.mean.astype(view.dtype)
         return cls(
             rows=rows, present=present, centre=centre, lift=lift, usual_length=(variance + lift) ** 0.5
         )
 
     def __call__(self, block: Matrix) -> Array:
         if sparse.issparse(block) or sparse.issparse(self.rows):  # centring would fill them
-            products = _sparse_products(block, self.rows)
+            products = inner_products(block, self.rows)
             products -= (block @ self.centre)[:, None]
             products -= self.rows @ self.centre - self.centre @ self.centre
         else:
@@ -58,15 +57,6 @@ class Landmarks:
         else:
             squares = squared_norms(block - self.centre)
         return np.sqrt(np.maximum(squares, 0) + self.lift)
-
-
-def _sparse_products(block: Matrix, rows: Matrix) -> Array:
-    """``block @ rows.T``. In counts, a few well filled columns make most of the work."""
-    if not (sparse.issparse(block) and sparse.issparse(rows)):
-        return dense(block @ rows.T)
-    is_filled = np.bincount(rows.indices, minlength=rows.shape[1]) > _WELL_FILLED * rows.shape[0]
-    products = dense(block[:, is_filled]) @ dense(rows[:, is_filled]).T
-    return products + dense(block[:, ~is_filled] @ rows[:, ~is_filled].T)
 
 
 def landmark_count(n: int) -> int:

@@ -46,7 +46,7 @@ class Stack(Classifier):
         prior, known = class_shares(classes), classes >= 0
         targets = np.eye(len(prior))[classes[known]] - prior
         committee = Committee.fit(
-            data, known, targets, [["gaussian"], ["cosine", "gaussian"]], classes[known]
+            data, known, targets, (["gaussian"], ["cosine", "gaussian"]), classes[known]
         )
         state = {**committee.state, "prior": prior, "weights": weights}
         state["usual"] = attrs.asdict(_Usual.of(committee, classes))

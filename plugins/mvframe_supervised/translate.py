@@ -33,8 +33,8 @@ class Translate(Translator):
     def learn(self, data: Data, /) -> State:
         target = np.asarray(data.y)
         units = _Units.fit(target, data.rng)
-        shapes: list[list[experts.Shape]] = [["linear", "gaussian"]] * 2
-        committee = Committee.fit(data, np.ones(data.n, bool), units.scores(target), shapes, None)
+        shapes: list[experts.Shape] = ["linear", "gaussian"]
+        committee = Committee.fit(data, np.ones(data.n, bool), units.scores(target), (shapes, shapes), None)
         trial = committee.trial
         held_out = _blended(trial, trial.predictions, trial.present)
         units = units.keeping_means(held_out, target[committee.trial_rows])
@@ -109,6 +109,6 @@ def _log_unit(rows: Array) -> float | None:
 def _blended(trial: Trial, predictions: Array, present: Array) -> Array:
     scores = np.empty(predictions.shape[:2])
     for pattern, rows in patterns(present):
-        blends = [trial.blend(pattern, slice(j, j + 1)) for j in range(scores.shape[1])]
+        blends = [trial.blend(pattern, slice(j, j + 1)) for j in range(predictions.shape[1])]
         scores[rows] = np.einsum("ije,je->ij", predictions[rows], blends)
     return scores

@@ -16,7 +16,7 @@ from mvframe.parts.registry import registry
 from mvframe.plugin import Graph, Reducer
 from samples import make_counts, make_views
 
-FORMAT_1 = Path(__file__).parent / "format1"
+FORMAT_1, FORMAT_2 = (Path(__file__).parent / f"format{number}" for number in (1, 2))
 
 
 def applied(model, X):
@@ -76,6 +76,21 @@ def test_format_1_files_still_give_their_results(file):
     with np.load(FORMAT_1 / "results.npz") as stored:
         views = {"numbers": stored["numbers"], "words": stored["words"]}
         assert_allclose(applied(mvframe.load(file), views), stored[file.stem], atol=1e-7)
+
+
+@pytest.mark.filterwarnings("ignore:.*filled")
+@pytest.mark.parametrize("file", sorted(FORMAT_2.glob("*.mvf")), ids=lambda file: file.stem)
+def test_format_2_files_still_give_their_results(file):
+    model = mvframe.load(file)
+    with np.load(FORMAT_2 / "results.npz") as stored:
+        clinic = pd.DataFrame({"age": stored["age"], "grade": stored["grade"]})
+        tables = {"numbers": stored["numbers"], "words": stored["words"], "clinic": clinic}
+        views = mvframe.Views(tables, obs={"site": stored["site"]}, coordinates=stored["xy"])
+        if file.stem == "snf":  # it takes no new samples
+            result = model.labels_
+        else:
+            result = model.predict_proba(views) if hasattr(model, "predict_proba") else applied(model, views)
+        assert_allclose(result, stored[file.stem], atol=1e-6)
 
 
 def test_every_truncation_gets_a_clear_error(saved):
