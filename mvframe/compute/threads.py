@@ -15,8 +15,11 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Unset in pool threads, so work nested in a parallel pass runs in line.
+# Unset in pool threads, so a pass nested in a parallel one runs in line.
 _workers: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("workers", default=(None, 1))
+_own_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar(
+    "own_pool", default=None
+)  # only in pool threads
 
 
 @cache
@@ -86,8 +89,13 @@ def cores(n_jobs: int | None) -> Iterator[None]:
     n_jobs = n_jobs or joblib.parallel.get_active_backend()[1]
     with _serial_blas.held() as usual, _serial_in_this_thread():
         count = usual if n_jobs is None else max(n_jobs + (n_jobs < 0) * (joblib.cpu_count() + 1), 1)
+
+        def start_thread() -> None:
+            _serial_in_this_thread()
+            _own_pool.set(pool)
+
         # One pool for the whole block: most passes are over before new threads would have spread to the cores.
-        pool = ThreadPoolExecutor(count, initializer=_serial_in_this_thread)
+        pool = ThreadPoolExecutor(count, initializer=start_thread)
         token = _workers.set((pool, count))
         try:
             yield
@@ -118,4 +126,16 @@ def parallel_results(fn: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 def parallel_map(fn: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Return ``[fn(item) for item in items]``, on the threads that the running fit's ``n_jobs`` allows."""
-    return list(parallel_results(fn, items))
+    pool = _own_pool.get()
+    return _with_idle_threads(pool, fn, list(items)) if pool else list(parallel_results(fn, items))
+
+
+def _with_idle_threads(pool: ThreadPoolExecutor, fn: Callable[[T], R], items: list[T]) -> list[R]:
+    """Offer the items to the pool, and do those that nobody has begun. So no thread waits for a queued one."""
+    futures = [pool.submit(fn, item) for item in items]
+    try:
+        own = {i: fn(item) for i, item in enumerate(items) if futures[i].cancel()}
+        return [own[i] if i in own else future.result() for i, future in enumerate(futures)]
+    finally:
+        for future in futures:
+            future.cancel()

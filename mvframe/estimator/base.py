@@ -179,7 +179,7 @@ class Method(Configurable):
         self, views: Views, y: Array | None, preprocessor: Preprocessor, rng: np.random.Generator
     ) -> Data:
         prepared, used = preprocessor.apply(views), list(preprocessor.used)
-        names, present = [views.names[view] for view in used], prepared.present.take()
+        names, present = [views.names[view] for view in used], views.present[:, used]
         self._check_presence(present, flat_ids(views), names)
         warn_of_isolated_views(present, names)
         return Data(

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import stats
 
-from mvframe.compute.arrays import Array, Matrix, dense
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.numerics.products import inner_products
 from mvframe.parts.interfaces import Scaler
 from mvframe.parts.registry import name_of
 from mvframe.parts.spelling import mention
@@ -43,7 +44,7 @@ def depth_warning(view: str, scaler: Scaler, sample: Matrix, scale: Callable[[Ma
 
 
 def _rank_correlations(totals: Array, scaled: Matrix) -> Array:
-    products = dense(scaled @ scaled.T)
+    products = inner_products(scaled, scaled)
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)
     components = np.linalg.eigh(products)[1][:, : -_LEADING - 1 : -1]

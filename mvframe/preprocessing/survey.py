@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense
-from mvframe.compute.rows import Rows
+from mvframe.compute.rows import Rows, is_dask
 
 _MEASURED_COLUMNS = 64
 _SAMPLED_ROWS = 500
@@ -80,7 +80,11 @@ def sampled_rows(among: Array) -> Array:
 
 
 def sample_of(array: Matrix, among: Array) -> Matrix:
-    return Rows.of(array[sampled_rows(among), :]).take() if among.any() else np.zeros((0, array.shape[1]))
+    if not among.any():
+        return np.zeros((0, array.shape[1]))
+    rows = sampled_rows(among)
+    # Dask's own indexing makes several tasks for every chunk.
+    return Rows.of(array).take(rows) if is_dask(array) else Rows.of(array[rows, :]).take()
 
 
 def evenly_spaced(count: int, most: int) -> Array:

@@ -69,6 +69,20 @@ def test_disk_and_threads_give_the_same_bits(name, data, tmp_path):
     assert_array_equal(run(name, [zarr.array(x, chunks=(3000, 6)) for x in views], y), expected)
 
 
+def test_nested_work_keeps_its_order_and_reaches_an_idle_thread():
+    both = threading.Barrier(2, timeout=30)  # which one thread alone cannot pass
+
+    def meet(item):
+        both.wait()
+        return item
+
+    with cores(2):
+        assert parallel_map(lambda n: parallel_map(meet, range(n)), [2, 0]) == [[0, 1], []]
+        assert parallel_map(lambda n: parallel_map(str, range(n)), range(9)) == [
+            [str(i) for i in range(n)] for n in range(9)
+        ]
+
+
 def blas_threads():
     return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
 
