@@ -76,7 +76,7 @@ def clustering(contestant, name, data):
     if not find_spec(NEEDS.get(contestant, "mvframe")) or (contestant == "WNN" and name not in SINGLE_CELLS):
         return None
     (views, y), scores = data(), []
-    if contestant in DENSE_PEERS and len(y) > NONE_FROM:
+    if (contestant in DENSE_PEERS and len(y) > NONE_FROM) or (contestant == "NEMO" and len(views.names) < 2):
         return None
     for seed in range(1 if contestant in DENSE_PEERS and len(y) > ONE_SEED_FROM else SEEDS):
         order = np.random.default_rng(seed).permutation(len(y))
