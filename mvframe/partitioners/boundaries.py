@@ -15,7 +15,7 @@ from mvframe.numerics.spectrum import rough_spectrum
 
 _CLEARLY_LESS = 2  # times
 _GAP = 0.1  # the largest leak across one; where all clusters blend, no cut is better than k-means'
-_APART = 0.03  # two clusters with a smaller leak are never joined
+_APART = 0.01  # two clusters with a smaller leak are never joined
 _FEWEST_MEMBERS = 8
 
 

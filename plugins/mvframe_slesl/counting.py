@@ -54,7 +54,8 @@ def suggest_n_clusters(
     heights = tree[::-1, 2] + 1e-6
     jumps = np.log(heights[counts - 2] / heights[counts - 1])
     # Where fine clusters are wholly apart, the graph shows no gap at the coarse count that joins them.
-    promise = np.maximum(gaps, gaps.max() / 10) * np.sqrt(jumps)
+    is_coarser = counts < counts[gaps.argmax()]
+    promise = np.maximum(gaps, is_coarser * gaps.max() / 10) * np.sqrt(jumps)
     # Compactness is slow to measure and changes slowly with the count, so unlikely counts take their neighbours'.
     measured = np.union1d(counts[np.argsort(-promise)[:_MEASURED]], [*counts[:_MEASURED], counts[-1]])
     compactness = [

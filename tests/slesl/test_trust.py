@@ -43,6 +43,12 @@ def test_the_runners_up_nest_and_hold_both_planted_levels(max_samples):
         assert (np.count_nonzero(contingency_matrix(levels[finer], levels[coarser]), axis=1) == 1).all()
 
 
+def test_tight_groups_with_no_gap_between_them_do_not_set_the_count(shared_data):
+    """The five sports hold dozens of running stories, each of a few very similar articles."""
+    news = mvframe.read_views(shared_data / "files" / "BBCSport_fea_gt.mat")
+    assert adjusted_rand_score(news.labels, slesl(n_clusters="auto").fit_predict(news.views)) > 0.65
+
+
 @pytest.mark.parametrize("width", [1, 50])
 def test_a_view_of_noise_has_no_say(width):
     views, y = make_views(n=200)
