@@ -69,7 +69,8 @@ def _cleanest_cut(
     for vector in rough_spectrum(links, 3, rng)[1].T:
         order = np.argsort(vector / np.sqrt(degrees))
         volumes = np.cumsum(degrees[order])[allowed]
-        crossing = volumes - 2 * np.cumsum(sparse.tril(links[order][:, order], -1).sum(axis=1))[allowed]
+        backwards = sparse.tril(links[order][:, order], -1).sum(axis=1)
+        crossing = volumes - np.cumsum(2 * backwards + links.diagonal()[order])[allowed]
         leaks = crossing / volumes + crossing / (degrees.sum() - volumes)
         if leaks.min() < best[0]:
             best = float(leaks.min()), rows[order[: fewest + leaks.argmin()]]
