@@ -186,6 +186,14 @@ def test_tiny_numbers_keep_their_digits(read, mark):
     assert values[0].tolist() == [1.234e-17, 5.678e-18]
 
 
+@pytest.mark.parametrize("zeros", range(0, 20, 2))
+@pytest.mark.parametrize("digits", ["123456789", "1234567890123456"])
+def test_leading_zeros_cost_no_precision(read, zeros, digits):
+    number = f"0.{'0' * zeros}{digits}"
+    values = read(f"a,b\n{number},0.5\n1.5,2.5\n").views.arrays[0]
+    assert values[0, 0] == pytest.approx(float(number), rel=1e-11, abs=0)
+
+
 def test_remarks_are_left_out_with_a_warning(read):
     with pytest.warns(UserWarning, match="left out column 'remark'"):
         views = read("a,remark\n1.5,checked\n2.5,\n3.5,\n").views

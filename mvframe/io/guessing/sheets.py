@@ -93,8 +93,10 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, path: P
         return stream
 
     # pandas pads short rows without a word. And its fast parser keeps 17 digits, counting leading zeros.
-    tiny = f"{dialect.decimal}00000"
-    traits = {(line.count(dialect.sep), tiny in line) for line in data_lines() if not line.isspace()}
+    loses_digits = re.compile(re.escape(dialect.decimal) + r"00000\d{10}").search
+    traits = {
+        (line.count(dialect.sep), bool(loses_digits(line))) for line in data_lines() if not line.isspace()
+    }
     if {count for count, _ in traits} != {width - 1}:
         stream.seek(0)
         _check_widths((row for row in split(stream, dialect.sep) if row.line > dialect.skip), dialect, source)
@@ -113,7 +115,7 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, path: P
             converters=dict.fromkeys(text, str),
             keep_default_na=False,
             na_values=MISSING,
-            float_precision="round_trip" if any(has_zeros for _, has_zeros in traits) else None,
+            float_precision="round_trip" if any(is_lossy for _, is_lossy in traits) else None,
             low_memory=width < _WIDE,
         )
     return Sheet(name=name, source=source, frame=frame, names=names, decimal=dialect.decimal)
