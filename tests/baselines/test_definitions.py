@@ -178,7 +178,7 @@ def test_mdcr_leaves_no_view_anything_to_gain(views):
     codes = [code / np.sqrt(n) for code in model.transform_views(views)]
     for x, code in zip(map(centred, views), codes, strict=True):
         x = x / np.sqrt(np.linalg.norm(linalg.eigvalsh(x.T @ x)[-D:]))
-        basis, own = np.linalg.pinv(x) @ code, x.T @ heat_graph(x, 6)[0] @ x
+        basis, own = np.linalg.pinv(x, rtol=1e-10) @ code, x.T @ heat_graph(x, 6)[0] @ x
         pull = sum(x.T @ other @ other.T @ x for other in codes if other is not code)
         matrix = own / linalg.eigvalsh(x.T @ x)[-D:].sum() + 3 / (len(views) - 1) * pull
         assert_allclose(basis.T @ basis, np.eye(D), atol=1e-8)

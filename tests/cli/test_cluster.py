@@ -2,6 +2,7 @@ import re
 from functools import partial
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,11 +77,13 @@ def test_published_files_with_missing_views_cluster(run, shared_data, name, n, c
 
 def test_published_mudata_keeps_its_content(run, shared_data):
     mudata = pytest.importorskip("mudata")
+    read_elem = pytest.importorskip("anndata.io").read_elem
     source = shared_data / "files" / "rna_atac_1000.h5mu"
     run("cluster --n-clusters 4 -o out.h5mu", source)
-    before, after = mudata.read_h5mu(source), mudata.read_h5mu("out.h5mu")
+    after = mudata.read_h5mu("out.h5mu")
     assert list(after.obs["mvframe_cluster"].cat.categories) == ["0", "1", "2", "3"]
     assert len(after.obsm["X_mvframe"]) == 1000
-    for name, modality in before.mod.items():
-        assert (after[name].X != modality.X).nnz == 0
-        assert list(after[name].var) == list(modality.var)
+    with h5py.File(source) as before:  # mudata 0.4 cannot open a file this old
+        for name, modality in before["mod"].items():
+            assert (read_elem(modality["X"]) != after[name].X).nnz == 0
+            assert list(after[name].var) == list(modality["var"].attrs["column-order"])

@@ -26,6 +26,7 @@ from mvframe.parts.spelling import mention
 _LONG_LINE = 20_000
 _LETTER = re.compile(r"[^\W\d]")
 _WIDE = 5000  # with more columns, pandas spends most of its time on joining small pieces
+_HAS_LOSSY_PARSER = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -92,7 +93,7 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, path: P
             stream.readline()
         return stream
 
-    # pandas pads short rows without a word. And its fast parser keeps 17 digits, counting leading zeros.
+    # pandas pads short rows without a word. And its old parser keeps 17 digits, counting leading zeros.
     loses_digits = re.compile(re.escape(dialect.decimal) + r"00000\d{10}").search
     traits = {
         (line.count(dialect.sep), bool(loses_digits(line))) for line in data_lines() if not line.isspace()
@@ -112,12 +113,15 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, path: P
             header=None,
             names=range(width),
             skipinitialspace=True,
-            converters=dict.fromkeys(text, str),
+            # The added space keeps an id such as NA from becoming a gap.
+            converters=dict.fromkeys(text, "{} ".format),
             keep_default_na=False,
             na_values=MISSING,
-            float_precision="round_trip" if any(is_lossy for _, is_lossy in traits) else None,
+            float_precision="round_trip" if _HAS_LOSSY_PARSER and any(lossy for _, lossy in traits) else None,
             low_memory=width < _WIDE,
         )
+    for j in text:
+        frame[j] = frame[j].str.removesuffix(" ")
     return Sheet(name=name, source=source, frame=frame, names=names, decimal=dialect.decimal)
 
 

@@ -1,12 +1,15 @@
 """Calls to anndata and mudata, which are optional."""
 
+import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
 
+import h5py
 import pandas as pd
 
 from mvframe.plugin import require_extra
@@ -37,7 +40,21 @@ def load(path: Path) -> Any:
         if path.is_dir():
             require_extra("zarr", "zarr")
             return mudata().read_zarr(path)
-        return mudata().read_h5mu(path) if path.suffix.lower() == ".h5mu" else anndata().read_h5ad(path)
+        return _load_h5mu(path) if path.suffix.lower() == ".h5mu" else anndata().read_h5ad(path)
+
+
+def _load_h5mu(path: Path) -> Any:
+    with h5py.File(path) as root:
+        unmarked = [group.name for group in root["mod"].values() if "encoding-type" not in group.attrs]
+    if not unmarked:
+        return mudata().read_h5mu(path)
+    # mudata 0.4 fails on modalities that do not say what they are, as in files from before anndata 0.8.
+    with TemporaryDirectory() as folder:
+        copy = shutil.copyfile(path, Path(folder, path.name))
+        with h5py.File(copy, "r+") as root:
+            for name in unmarked:
+                root[name].attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+        return mudata().read_h5mu(copy)
 
 
 def is_store(path: Path) -> bool:
