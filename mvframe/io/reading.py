@@ -164,6 +164,8 @@ def read_views(
             + (f"The columns of obs are: {listing(facts, 40)}." if facts else " ".join(request.notes))
         )
     measured = [table for table in tables if table.is_view]
+    if not measured:
+        raise ValueError(f"Every row of {listing(path.name for _, path in sources)} is empty.")
     check_row_numbers(measured, request)
     warn_of_a_file_per_sample(measured, request)
     views = join_views(measured, request)

@@ -35,8 +35,12 @@ class MetaboAnalyst:
     def read(self, source: Source) -> Contents:
         rows = (row for row in rows_of(source) if not re.match("#(?!NAME|CLASS)", row[0]))
         header, facts = next(rows), [next(rows)]
-        while _is_fact(row := next(rows)):
+        for row in rows:
+            if not _is_fact(row):
+                break
             facts.append(row)
+        else:
+            raise ValueError(f"{source.path.name} has rows that describe the samples, but no row of numbers.")
         samples = [j for j, name in enumerate(header) if j and name.strip()]
         grid = read_columns(source, header, chain([row], rows), samples)
         names = [row[0].strip().removeprefix("#").removeprefix("CLASS:") for row in facts]
