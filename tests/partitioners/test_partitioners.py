@@ -40,9 +40,8 @@ def test_a_halved_class_is_joined_and_two_small_ones_are_parted():
 def test_a_narrow_gap_gives_way_to_a_far_wider_one():
     kind = np.repeat(np.arange(3), 20)
     between = np.array([[1, 0.01, 0.001], [0.01, 1, 0.001], [0.001, 0.001, 1]])
-    links = sparse.csr_array(
-        between[kind][:, kind] * (np.indices((60, 60)).sum(axis=0) % 3 > 0)
-    )  # with loops
+    is_linked = np.indices((60, 60)).sum(axis=0) % 3 > 0  # with loops
+    links = sparse.csr_array(between[kind][:, kind] * is_linked)
     moved = moved_to_gaps(links, (kind > 0).astype(int), np.random.default_rng(0))
     assert adjusted_rand_score(kind == 2, moved) == 1
 

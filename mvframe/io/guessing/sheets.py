@@ -96,7 +96,9 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, path: P
     # pandas pads short rows without a word. And its old parser keeps 17 digits, counting leading zeros.
     loses_digits = re.compile(re.escape(dialect.decimal) + r"00000\d{10}").search
     traits = {
-        (line.count(dialect.sep), bool(loses_digits(line))) for line in data_lines() if not line.isspace()
+        (line.count(dialect.sep), _HAS_LOSSY_PARSER and bool(loses_digits(line)))
+        for line in data_lines()
+        if not line.isspace()
     }
     if {count for count, _ in traits} != {width - 1}:
         stream.seek(0)
@@ -117,7 +119,7 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, path: P
             converters=dict.fromkeys(text, "{} ".format),
             keep_default_na=False,
             na_values=MISSING,
-            float_precision="round_trip" if _HAS_LOSSY_PARSER and any(lossy for _, lossy in traits) else None,
+            float_precision="round_trip" if any(is_lossy for _, is_lossy in traits) else None,
             low_memory=width < _WIDE,
         )
     for j in text:
