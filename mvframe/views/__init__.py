@@ -1,6 +1,6 @@
 """Several tables about the same samples: converted, joined by id, and matched to a fit."""
 
+from mvframe.exceptions import OverlapWarning
 from mvframe.views.container import Views
-from mvframe.views.joining import OverlapWarning
 
 __all__ = ["OverlapWarning", "Views"]

@@ -13,11 +13,8 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.stored import is_sparse
+from mvframe.exceptions import OverlapWarning
 from mvframe.views.conversion import Converted, is_default_index
-
-
-class OverlapWarning(UserWarning):
-    """The tables do not all cover the same samples."""
 
 
 @attrs.frozen(eq=False)

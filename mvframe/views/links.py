@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, dense
+from mvframe.exceptions import OverlapWarning
 from mvframe.parts.spelling import mention
 from mvframe.views.conversion import is_default_index
-from mvframe.views.joining import OverlapWarning
 from mvframe.views.obs import aligned_obs
 
 SPATIAL = "spatial"

@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from mvframe.exceptions import OverlapWarning
 from mvframe.views.conversion import is_default_index
-from mvframe.views.joining import OverlapWarning, respelled
+from mvframe.views.joining import respelled
 
 
 def aligned_obs(obs: Any, index: pd.Index, has_ids: bool, what: str = "obs") -> pd.DataFrame:

@@ -1,0 +1,1 @@
+"""The files of machine-learning benchmarks: MATLAB, ARFF and folders of images."""

@@ -1,0 +1,1 @@
+"""Sparse factors, each of which belongs to some of the views."""
