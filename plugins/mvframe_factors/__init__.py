@@ -1,1 +1,10 @@
 """Sparse factors, each of which belongs to some of the views."""
+
+from collections.abc import Mapping
+
+import mvframe
+
+
+@mvframe.hookimpl
+def mvframe_parts() -> Mapping[str, Mapping[str, str]]:
+    return {}
