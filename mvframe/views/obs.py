@@ -1,7 +1,7 @@
 """Facts about the samples, such as site, age or survival, lined up with the views."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -55,6 +55,77 @@ def merged_obs(by_view: Mapping[str, pd.DataFrame], shared: pd.DataFrame, index:
         else:
             columns[name] = _filled_from_all(list(versions.values()))
     return pd.DataFrame(columns, index=index)
+
+
+def design_levels(obs: pd.DataFrame, columns: str | Sequence[str]) -> dict[str, list[str] | None]:
+    """For each covariate, the levels that occur, as text, or None if it holds numbers.
+
+    The order is that of a categorical column's own categories, and otherwise alphabetical, so it does not depend on the
+    order of the rows. The result is plain data that a model can save.
+
+    Examples
+    --------
+    >>> design_levels(pd.DataFrame({"age": [61, 47], "sex": ["m", "f"]}), ["age", "sex"])
+    {'age': None, 'sex': ['f', 'm']}
+    """
+    levels: dict[str, list[str] | None] = {}
+    for name in [columns] if isinstance(columns, str) else columns:
+        values = _column(obs, name)
+        if values.dtype.kind in "iuf":
+            levels[name] = None
+        elif values.dtype.kind in "mM":
+            raise TypeError(
+                f"The column {name!r} of obs holds dates or durations. Turn it into numbers first."
+            )
+        elif isinstance(values.dtype, pd.CategoricalDtype):
+            levels[name] = [_as_text(level) for level in values.cat.remove_unused_categories().cat.categories]
+        else:
+            levels[name] = sorted({_as_text(level) for level in values.dropna().unique()})
+    return levels
+
+
+def design_matrix(
+    obs: pd.DataFrame, columns: str | Sequence[str], levels: Mapping[str, Sequence[str] | None] | None = None
+) -> pd.DataFrame:
+    """Covariates as numbers, without an intercept. A column's type comes from its dtype alone.
+
+    Numbers stay numbers. Text, categories and booleans become indicators, named ``column=level``, against the first
+    level. A gap is NaN. To encode new samples as those of a fit were, pass the fit's :func:`design_levels`.
+
+    Examples
+    --------
+    >>> design_matrix(pd.DataFrame({"nodes": [0, 3], "sex": ["m", "f"]}), ["nodes", "sex"])
+       nodes  sex=m
+    0    0.0    1.0
+    1    3.0    0.0
+    """
+    encoded = {}
+    for name, known in (design_levels(obs, columns) if levels is None else levels).items():
+        values = _column(obs, name)
+        if known is None:
+            if values.dtype.kind not in "iuf" and values.notna().any():
+                raise ValueError(f"The column {name!r} of obs held numbers in the fit, but here it does not.")
+            encoded[name] = values.astype("Float64").to_numpy(float, na_value=float("nan"))
+            continue
+        text = values.astype(object).map(_as_text, na_action="ignore")
+        if unseen := sorted(set(text.dropna()) - set(known)):
+            raise ValueError(
+                f"The column {name!r} of obs has {unseen[0]!r}, which the fit did not see. It saw {list(known)}."
+            )
+        for level in known[1:]:
+            encoded[f"{name}={level}"] = (text == level).astype(float).where(values.notna()).to_numpy()
+    return pd.DataFrame(encoded, index=obs.index, dtype=float)
+
+
+def _column(obs: pd.DataFrame, name: str) -> pd.Series:
+    if name not in obs.columns:
+        raise ValueError(f"obs has no column {name!r}. Its columns are {list(obs.columns)}.")
+    return obs[name]
+
+
+def _as_text(level: Any) -> str:
+    # One gap turns a column of whole numbers into floats, and its levels are still the same.
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
 
 
 def _repeats(values: pd.Series, other: pd.Series) -> bool:

@@ -7,6 +7,7 @@ from sklearn.model_selection import cross_validate
 
 import mvframe
 from mvframe.plugin import Reducer
+from mvframe.views.obs import design_levels, design_matrix
 
 IDS = list("abcdef")
 TABLE = pd.DataFrame(np.arange(12.0).reshape(6, 2) ** 2, IDS)
@@ -71,3 +72,26 @@ def test_a_method_sees_the_obs_of_each_fold():
     assert [model.embedding_.ravel().tolist() for model in folds["estimator"]] == [[40, 50, 60], [10, 20, 30]]
     with pytest.raises(ValueError, match="obs has no column 'age'. Give obs="):
         Ages().fit([TABLE])
+
+
+def test_a_covariate_has_the_type_of_its_column_whichever_values_occur():
+    obs = pd.DataFrame(
+        {
+            "nodes": [0, 1, 1, None],
+            "site": ["b", "a", None, "c"],
+            "smoker": [True, False, False, True],
+            "grade": pd.Categorical([3, 2, 2, 3], categories=[1, 3, 2]),
+        }
+    )
+    design = design_matrix(obs, list(obs))
+    assert list(design) == ["nodes", "site=b", "site=c", "smoker=True", "grade=2"]
+    gap = np.nan
+    expected = [[0, 1, 0, 1, 0], [1, 0, 0, 0, 1], [1, gap, gap, 0, 1], [gap, 0, 1, 1, 0]]
+    np.testing.assert_array_equal(design, expected)
+
+    levels = design_levels(obs, list(obs))
+    pd.testing.assert_frame_equal(design_matrix(obs[3:], list(obs), levels), design[3:])
+    with pytest.raises(ValueError, match="'d', which the fit did not see"):
+        design_matrix(obs.assign(site="d"), list(obs), levels)
+    with pytest.raises(ValueError, match=r"no column 'age'.*'nodes'"):
+        design_matrix(obs, ["age"])
