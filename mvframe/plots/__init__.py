@@ -12,10 +12,11 @@ from mvframe.plots.explanations import (
 from mvframe.plots.fits import affinity, convergence, eigenvalue_gaps, sample_weights, view_weights
 from mvframe.plots.heatmap import markers
 from mvframe.plots.maps import embedding, tissue, umap, view_tsne
-from mvframe.plots.outcomes import confusion, survival
+from mvframe.plots.outcomes import calibration, confusion, predicted, roc, survival, survival_by_risk
 
 __all__ = [
     "affinity",
+    "calibration",
     "cluster_stability",
     "confusion",
     "convergence",
@@ -23,9 +24,12 @@ __all__ = [
     "embedding",
     "features",
     "markers",
+    "predicted",
     "retrieval",
+    "roc",
     "sample_weights",
     "survival",
+    "survival_by_risk",
     "suspect_rows",
     "tissue",
     "umap",

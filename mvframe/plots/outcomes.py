@@ -1,4 +1,4 @@
-"""How a result compares with what is known: survival, and true classes."""
+"""How a result compares with what is known: survival, true classes and observed numbers."""
 
 from typing import Any
 
@@ -6,50 +6,79 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from sklearn.metrics import auc, roc_curve
 
 from mvframe.explain import Survival
 from mvframe.explain.facts import as_text
-from mvframe.plots.coloring import per_sample
-from mvframe.plots.drawing import axes, legend, palette, plain, ticks
+from mvframe.numerics.survival import curves_by_group, thirds
+from mvframe.plots.coloring import draw_points, per_sample
+from mvframe.plots.drawing import BLUE, GREY, axes, legend, palette, plain, ticks
 
-_MOST_DETAILED_CURVES = 8
+_MOST_CURVES = 8  # more bands, or rows of numbers at risk, cannot be told apart
 _MOST_ANNOTATED_CLASSES = 20
 
 
 def survival(result: Survival, *, ax: Axes | None = None) -> Axes:
     """Draw the Kaplan-Meier curves of `mvframe.explain.survival`, with a tick where a sample was last seen.
 
-    Up to eight clusters also get their 95% bands, and the numbers still at risk.
+    Up to eight curves also get their 95% bands, and the numbers still at risk.
     """
-    ax, curves = axes(ax), dict(list(result.curves.groupby("cluster")))
-    is_detailed, end = len(curves) <= _MOST_DETAILED_CURVES, result.curves["time"].max()
-    times = [time for time in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= time <= end]
-    lines = []
-    for place, (curve, color) in enumerate(zip(curves.values(), palette(len(curves)), strict=True)):
-        lines += ax.step(curve["time"], curve["survival"], where="post", color=color, linewidth=1.6)
-        left = curve[curve["censored"] > 0]
-        ax.plot(left["time"], left["survival"], "|", color=color, markersize=4, markeredgewidth=0.6)
-        if is_detailed:
-            ax.fill_between(
-                curve["time"], curve["lower"], curve["upper"], step="post", color=color, alpha=0.12, lw=0
-            )
-            for time in times:
-                at_risk = curve["at_risk"][curve["time"] >= time].to_numpy().max(initial=0)
-                _write_below(ax, f"{at_risk:,}", time, place + 1, color=color, ha="center")
-    if is_detailed:
-        _write_below(ax, "At risk", 0, 0, ha="center")
-    ax.set(
-        xlabel=plain(result.time),
-        ylabel="Still without the event",
-        xticks=times,
-        xlim=(0, None),
-        ylim=(0, 1.02),
-    )
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax = _draw_curves(result.curves, result.time, "cluster", ax)
     if not np.isnan(result.p):
         ax.set_title(f"Log-rank p = {result.p:.2g}", fontsize="medium")
-    legend(ax, lines, curves, "cluster")
     return ax
+
+
+def survival_by_risk(risk: Any, time: Any, event: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw Kaplan-Meier curves for the thirds of a predicted risk. ``event`` is 1 if it happened, and 0 if not."""
+    cases = _paired(risk=risk, time=time, event=event).astype(float)
+    curves = curves_by_group(cases["time"], cases["event"], thirds(cases["risk"]))
+    return _draw_curves(curves, getattr(time, "name", None) or "Time", "predicted risk", ax)
+
+
+def roc(true: Any, probabilities: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw each class's ROC curve against the other classes, with the area under it (AUC).
+
+    ``probabilities`` has a column for each class. Of two classes the second is drawn, and of many the first eight.
+    """
+    ax, classes = axes(ax), _by_class(true, probabilities)
+    lines, names = [], []
+    for (name, cases), color in zip(classes.items(), palette(len(classes)), strict=True):
+        false_alarms, hits, _ = roc_curve(cases["member"], cases["probability"])
+        lines += ax.plot(false_alarms, hits, color=color, clip_on=False)
+        names.append(f"{name}: {auc(false_alarms, hits):.2f}")
+    legend(ax, lines, names, "AUC")
+    ax.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(0, 1), ylim=(0, 1))
+    return _with_diagonal(ax)
+
+
+def calibration(true: Any, probabilities: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw how often a class is the true one, against the probability that it was given, in five bins.
+
+    Points on the diagonal are well calibrated, and larger ones hold more samples. The arguments are those of `roc`.
+    """
+    ax, classes = axes(ax), _by_class(true, probabilities)
+    lines = []
+    for cases, color in zip(classes.values(), palette(len(classes)), strict=True):
+        bins = cases.groupby(np.digitize(cases["probability"], [0.2, 0.4, 0.6, 0.8]))
+        given, found = bins["probability"].mean(), bins["member"].mean()
+        lines += ax.plot(given, found, color=color, linewidth=1)
+        ax.scatter(given, found, 8 + 120 * bins.size() / len(cases), color=color, clip_on=False)
+    legend(ax, lines, classes)
+    ax.set(xlabel="Predicted probability", ylabel="Share truly in the class", xlim=(0, 1), ylim=(0, 1))
+    return _with_diagonal(ax)
+
+
+def predicted(observed: Any, predicted: Any, interval: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw predicted against observed numbers. ``interval`` has each prediction's lower and upper end, in its order."""
+    cases = _paired(predicted=predicted, observed=observed).astype(float)
+    ax = draw_points(cases[["observed", "predicted"]].to_numpy(), None, np.arange(len(cases)), ax)
+    if interval is not None:
+        lower, upper = np.asarray(interval)[cases.index].T
+        ax.vlines(cases["observed"], lower, upper, BLUE, alpha=0.15, zorder=0, rasterized=True)
+    ax.set(xlabel="Observed", ylabel="Predicted")
+    ax.update_datalim([[cases["observed"].min()] * 2, [cases["observed"].max()] * 2])
+    return _with_diagonal(ax)
 
 
 def confusion(true: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
@@ -69,27 +98,14 @@ def confusion(true: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
     ax.spines[:].set_visible(False)
     if max(counts.shape) <= _MOST_ANNOTATED_CLASSES:
         for row, column in np.argwhere(shares):
-            color = "white" if shares[row, column] > 0.6 else "black"
-            ax.text(
-                column,
-                row,
-                f"{counts.iat[row, column]:,}",
-                color=color,
-                ha="center",
-                va="center",
-                size="small",
-            )
+            text, color = f"{counts.iat[row, column]:,}", "white" if shares[row, column] > 0.6 else "black"
+            ax.text(column, row, text, color=color, ha="center", va="center", size="small")
     return ax
 
 
 def confusion_counts(true: Any, predicted: Any) -> pd.DataFrame:
     """True classes by predicted ones, as text. If they are the same classes, the diagonal holds the right ones."""
-    index = true.index if isinstance(true, pd.Series) else pd.RangeIndex(len(true))
-    pairs = pd.DataFrame(
-        {"True": per_sample(true, index), "Predicted": per_sample(predicted, index)}
-    ).dropna()
-    if pairs.empty:
-        raise ValueError("No sample has both a true and a predicted class.")
+    pairs = _paired(true=true, predicted=predicted).rename(columns=str.capitalize)
     counts = pd.crosstab(pairs["True"], pairs["Predicted"]).rename(index=as_text, columns=as_text)
     if set(counts.columns) <= set(counts.index):
         counts = counts.reindex(columns=counts.index.rename("Predicted"), fill_value=0)
@@ -99,6 +115,61 @@ def confusion_counts(true: Any, predicted: Any) -> pd.DataFrame:
         if None in titles or titles[0] == titles[1]
         else counts.rename_axis(index=titles[0], columns=titles[1])
     )
+
+
+def _paired(**columns: Any) -> pd.DataFrame:
+    """The samples that have all these values, by their position in the first. Series with ids are matched by id."""
+    first = next(iter(columns.values()))
+    index = first.index if isinstance(first, pd.Series) else pd.RangeIndex(len(first))
+    cases = pd.DataFrame({name: per_sample(values, index) for name, values in columns.items()}).dropna()
+    if cases.empty:
+        raise ValueError(f"No sample has all of these values: {', '.join(columns)}.")
+    return cases
+
+
+def _by_class(true: Any, probabilities: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For each class to draw, the samples' ``probability`` of it and whether they are a ``member``."""
+    if not isinstance(probabilities, pd.DataFrame):
+        raise TypeError("probabilities must be a data frame: pd.DataFrame(values, columns=model.classes_).")
+    classes = {}
+    for name, values in probabilities.iloc[:, int(probabilities.shape[1] == 2) :].items():
+        cases = _paired(probability=values, true=true)
+        member = cases["true"].map(as_text) == as_text(name)
+        if member.nunique() == 2 and len(classes) < _MOST_CURVES:
+            classes[as_text(name)] = cases.assign(member=member)
+    if not classes:
+        raise ValueError("No column of probabilities is the true class of some samples and not of others.")
+    return classes
+
+
+def _with_diagonal(ax: Axes) -> Axes:
+    ax.axline((ax.get_xlim()[0],) * 2, slope=1, color=GREY, linewidth=0.8, linestyle="--", zorder=0)
+    return ax
+
+
+def _draw_curves(table: pd.DataFrame, time_name: str, title: str, ax: Axes | None) -> Axes:
+    ax, curves = axes(ax), dict(list(table.groupby("cluster", sort=False)))
+    is_detailed, end = len(curves) <= _MOST_CURVES, table["time"].max()
+    times = [time for time in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= time <= end]
+    lines = []
+    for place, (curve, color) in enumerate(zip(curves.values(), palette(len(curves)), strict=True)):
+        lines += ax.step(curve["time"], curve["survival"], where="post", color=color, linewidth=1.6)
+        left = curve[curve["censored"] > 0]
+        ax.plot(left["time"], left["survival"], "|", color=color, markersize=4, markeredgewidth=0.6)
+        if is_detailed:
+            ax.fill_between(
+                curve["time"], curve["lower"], curve["upper"], step="post", color=color, alpha=0.12, lw=0
+            )
+            for time in times:
+                at_risk = curve["at_risk"][curve["time"] >= time].to_numpy().max(initial=0)
+                _write_below(ax, f"{at_risk:,}", time, place + 1, color=color, ha="center")
+    if is_detailed:
+        _write_below(ax, "At risk", 0, 0, ha="center")
+    ax.set(xlabel=plain(time_name), xticks=times, xlim=(0, None))
+    ax.set(ylabel="Still without the event", ylim=(0, 1.02))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    legend(ax, lines, curves, title)
+    return ax
 
 
 def _write_below(ax: Axes, text: str, time: float, line: int, **style: Any) -> None:
