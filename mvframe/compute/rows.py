@@ -13,14 +13,13 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, spans, stack
 from mvframe.compute.calls import Call, as_dask_task, evaluate
+from mvframe.compute.memory import fits_in_memory, rows_at_once
 from mvframe.compute.stored import is_sparse
 from mvframe.compute.threads import parallel_results
 
 BLOCK_ROWS = 4096
-_BLOCK_CELLS = 2**23
 _TASK_CELLS = 2**22
 _FEWEST_TASKS = 8
-_CACHED_VALUES = 2**24
 
 
 def is_dask(array: object) -> bool:
@@ -29,7 +28,7 @@ def is_dask(array: object) -> bool:
 
 def block_edges(n_rows: int, width: int) -> Array:
     """Edges depend on the shape alone, never on the workers, so every runner adds the same partial sums."""
-    size = int(np.clip(_BLOCK_CELLS // max(width, 1), 32, BLOCK_ROWS))
+    size = min(rows_at_once(width, least=32), BLOCK_ROWS)
     return np.append(np.arange(0, n_rows, size), n_rows)
 
 
@@ -78,7 +77,10 @@ class Rows:
         return Rows(blocks, self._edges, bool(per_task), min(per_task, default=1))
 
     def where(self, keep: Array) -> Rows:
-        """Keep the rows marked in a boolean mask."""
+        """Keep the rows marked in a boolean mask, or those at some ascending positions."""
+        if keep.dtype != bool:
+            positions, keep = keep, np.zeros(len(self), bool)
+            keep[positions] = True
         if keep.all():
             return self
         sizes = np.add.reduceat(keep, self._edges[:-1], dtype=np.intp)
@@ -114,7 +116,7 @@ class Rows:
         """Whether all the blocks together take little memory, judged by the first."""
         first = Rows(self._blocks[:1], self._edges[:2], self._on_dask)
         values = first.map(lambda block: block.size).sum()  # if sparse, the stored ones
-        return values / len(first) * len(self) <= _CACHED_VALUES
+        return fits_in_memory(values / len(first) * len(self))
 
     def cache_if_small(self) -> Rows:
         """`cache`, unless that would take much memory."""
@@ -124,9 +126,7 @@ class Rows:
         """Gather the rows ``index``, or all rows, as one matrix."""
         if index is not None:
             wanted, order = np.unique(index, return_inverse=True)
-            keep = np.zeros(len(self), bool)
-            keep[wanted] = True
-            return self.where(keep).take()[order]
+            return self.where(wanted).take()[order]
         results = self._results()
         first = next(results)
         if sparse.issparse(first):

@@ -86,12 +86,16 @@ def _serial_in_this_thread() -> Any:
 @contextmanager
 def cores(n_jobs: int | None) -> Iterator[None]:
     """Let `parallel_map` use ``n_jobs`` cores; None takes joblib's setting, or else as many as BLAS would."""
+    import sklearn
+
+    settings = sklearn.get_config()  # each thread has its own
     n_jobs = n_jobs or joblib.parallel.get_active_backend()[1]
     with _serial_blas.held() as usual, _serial_in_this_thread():
         count = usual if n_jobs is None else max(n_jobs + (n_jobs < 0) * (joblib.cpu_count() + 1), 1)
 
         def start_thread() -> None:
             _serial_in_this_thread()
+            sklearn.set_config(**settings)
             _own_pool.set(pool)
 
         # One pool for the whole block: most passes are over before new threads would have spread to the cores.

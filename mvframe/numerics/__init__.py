@@ -1,6 +1,7 @@
 """Numerical building blocks that any plugin may use."""
 
 from mvframe.compute.arrays import dense, reciprocal, scale_rows, spans, squared_norms, unit_rows
+from mvframe.compute.memory import chunks, fits_in_memory, rows_at_once
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.alignment import agreement
 from mvframe.numerics.axes import column_signs, principal_axes
@@ -11,15 +12,18 @@ from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
 from mvframe.numerics.products import inner_products
 from mvframe.numerics.reliability import earned_voices
+from mvframe.numerics.sampling import sample_rows
 from mvframe.numerics.spectrum import sparse_top_eigenpairs
 
 __all__ = [
     "Scatter",
     "agreement",
+    "chunks",
     "column_signs",
     "cross_moments",
     "dense",
     "earned_voices",
+    "fits_in_memory",
     "group_links",
     "indicators",
     "inner_products",
@@ -30,6 +34,8 @@ __all__ = [
     "principal_axes",
     "quadratic_form",
     "reciprocal",
+    "rows_at_once",
+    "sample_rows",
     "scale_rows",
     "smoothed",
     "spans",

@@ -1,4 +1,4 @@
-"""A random part of many samples, which lacks nothing that a method needs to learn."""
+"""The one sampler of rows, and a sample that lacks nothing that a method needs to learn."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -11,6 +11,29 @@ from mvframe.compute.rows import Rows
 
 _RESERVED = 0.25  # of the sample, at most, for rare kinds of rows
 _GLANCE = 16  # rows, among which nearly every view varies
+
+
+def sample_rows(among: int | Array, size: int, rng: np.random.Generator | None = None) -> Array:
+    """Return the ascending positions of ``size`` random rows, or of all if there are no more.
+
+    ``among`` is the number of rows, or a mask of those to choose from. Without ``rng``, the choice is the same
+    each time.
+
+    Examples
+    --------
+    >>> sample_rows(np.array([True, False, True]), 5)
+    array([0, 2])
+    >>> len(sample_rows(10_000, 5))
+    5
+    """
+    if np.ndim(among):
+        return np.flatnonzero(among)[sample_rows(int(np.count_nonzero(among)), size, rng)]
+    n = int(among)
+    return (
+        np.arange(n)
+        if n <= size
+        else np.sort((rng or np.random.default_rng(0)).choice(n, size, replace=False))
+    )
 
 
 def learning_sample(views: Sequence[Rows], present: Array, size: int, rng: np.random.Generator) -> Array:
