@@ -6,16 +6,16 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from mvframe.compute.arrays import Array, Matrix, reciprocal
+from mvframe.compute.arrays import Array, Matrix, reciprocal, scale_rows
 from mvframe.numerics.bases import top_eigenpairs
-from mvframe.numerics.groups import indicators, smoothed
+from mvframe.numerics.groups import indicators
 from mvframe.numerics.panels import by_panels
 
-_DENSE_UP_TO = 600
-_FINE_UP_TO = 3000
-_CELL_SIZE = 8
-_SMOOTHING_STEPS = 4
-_MAX_ROUNDS = 100
+_DENSE_UP_TO = 600  # samples, for which LAPACK is faster than iterating
+_FINE_UP_TO = 3000  # samples, for which cells save no time
+_CELL_SIZE = 8  # well within one neighbourhood
+_FINE_DEGREE, _ROUGH_DEGREE = 60, 12  # of the filter at most; a start from cells is close already
+_MAX_ROUNDS = 100  # most graphs take under ten
 _TOLERANCE = 2e-3  # on the residuals, relative to the spread of the wanted eigenvalues
 
 
@@ -25,36 +25,32 @@ def sparse_top_eigenpairs(matrix: Matrix, k: int, rng: np.random.Generator) -> t
     It filters a block with spare vectors through Chebyshev polynomials. Unlike Lanczos, a block finds every
     copy of a repeated eigenvalue, as a graph in several pieces has.
     """
-    n, width = matrix.shape[0], k + k // 4 + 8
+    n, width = matrix.shape[0], _with_spares(k)
     if n <= max(_DENSE_UP_TO, 3 * width):
         return top_eigenpairs(matrix.toarray(), k)
     matrix = sparse.csr_array(matrix, dtype=np.float64)
     vectors, cut = rng.standard_normal((n, width)), 0.5
     for _ in range(_MAX_ROUNDS):
-        basis = _orthonormal(_filtered(matrix, vectors, cut))
-        image = by_panels(matrix.dot, basis)
-        values, rotation = top_eigenpairs(basis.T @ image, width)
-        vectors, cut = basis @ rotation, float(np.clip(values[-1], -0.9, 1 - 1e-4))
-        residuals = np.linalg.norm(image @ rotation[:, :k] - vectors[:, :k] * values[:k], axis=0)
-        if residuals.max() <= _TOLERANCE * (values[0] - values[-1]) + 1e-7:
+        values, vectors, residuals = _refined(matrix, vectors, cut, _FINE_DEGREE)
+        cut = values[-1]
+        if residuals[:k].max() <= _TOLERANCE * (values[0] - values[-1]) + 1e-7:
             break
     else:
-        message = f"The graph's eigenvectors have not converged (residual {residuals.max():.1g})."
+        message = f"The graph's eigenvectors have not converged (residual {residuals[:k].max():.1g})."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return values[:k], vectors[:, :k]
 
 
 def graph_spectrum(affinity: Matrix, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Return the ``k`` largest eigenpairs of a sparse symmetric affinity, normalised by its degrees."""
-    scale = sparse.diags_array(reciprocal(np.sqrt(affinity.sum(axis=1))))
-    return sparse_top_eigenpairs(scale @ affinity @ scale, k, rng)
+    return sparse_top_eigenpairs(_normalised(affinity), k, rng)
 
 
 def rough_spectrum(affinity: Matrix, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """The same, but on a large graph only as exactly as clusters need.
 
-    Leading eigenvectors change little between neighbours, so they are found among small cells of neighbours,
-    and then smoothed over the graph itself.
+    Leading eigenvectors change little between neighbours, so they are found among small cells of neighbours.
+    One round of the filter then takes out the steps between the cells.
     """
     n = affinity.shape[0]
     if n <= max(_FINE_UP_TO, 10 * _CELL_SIZE * k):
@@ -64,12 +60,30 @@ def rough_spectrum(affinity: Matrix, k: int, rng: np.random.Generator) -> tuple[
         return graph_spectrum(affinity, k, rng)
     members = indicators(cells)
     coarse = members.T @ affinity @ members
-    vectors = rough_spectrum(coarse, k, rng)[1] * reciprocal(np.sqrt(coarse.sum(axis=1)))[:, None]
-    roots = np.sqrt(affinity.sum(axis=1))[:, None]
-    basis = _orthonormal(smoothed(affinity, vectors[cells], _SMOOTHING_STEPS) * roots)
-    scaled = basis * reciprocal(roots)
-    values, rotation = top_eigenpairs(scaled.T @ (affinity @ scaled), k)
-    return values, basis @ rotation
+    values, vectors = rough_spectrum(coarse, _with_spares(k), rng)
+    vectors = scale_rows(vectors, reciprocal(np.sqrt(coarse.sum(axis=1))))[cells]
+    start = scale_rows(vectors, np.sqrt(affinity.sum(axis=1)))
+    values, vectors, _ = _refined(_normalised(affinity), start, values[-1], _ROUGH_DEGREE)
+    return values[:k], vectors[:, :k]
+
+
+def _with_spares(k: int) -> int:
+    """The last wanted vectors mix with the next ones, unless the block holds those too."""
+    return k + k // 4 + 8
+
+
+def _normalised(affinity: Matrix) -> Matrix:
+    scale = sparse.diags_array(reciprocal(np.sqrt(affinity.sum(axis=1))))
+    return sparse.csr_array(scale @ affinity @ scale, dtype=np.float64)
+
+
+def _refined(matrix: Matrix, vectors: Array, cut: float, most_degree: int) -> tuple[Array, Array, Array]:
+    """The best eigenpairs within the filtered block, and the lengths of their residuals."""
+    basis = _orthonormal(_filtered(matrix, vectors, float(np.clip(cut, -0.9, 1 - 1e-4)), most_degree))
+    image = by_panels(matrix.dot, basis)
+    values, rotation = top_eigenpairs(basis.T @ image, basis.shape[1])
+    vectors = basis @ rotation
+    return values, vectors, np.linalg.norm(image @ rotation - vectors * values, axis=0)
 
 
 def _cells(affinity: Matrix, rng: np.random.Generator) -> Array:
@@ -77,17 +91,18 @@ def _cells(affinity: Matrix, rng: np.random.Generator) -> Array:
     n = affinity.shape[0]
     seeds = rng.permutation(n)[: n // _CELL_SIZE]
     links = sparse.coo_array(affinity[:, seeds])
-    order, home = np.argsort(links.data), np.arange(n)
+    # A stable sort: the default one settles equal links differently on each kind of processor.
+    order, home = np.argsort(links.data, kind="stable"), np.arange(n)
     home[links.row[order]] = seeds[links.col[order]]  # the last, and so the strongest, stays
     home[seeds] = seeds
     return np.unique(home, return_inverse=True)[1]
 
 
-def _filtered(matrix: Matrix, vectors: Array, cut: float) -> Array:
+def _filtered(matrix: Matrix, vectors: Array, cut: float, most_degree: int) -> Array:
     """Damp the eigenvalues in [-1, cut] and amplify those above, by no more than precision can bear."""
     half_width = (cut + 1) / 2
     twice_mapped = (matrix + (1 - half_width) * sparse.eye_array(len(vectors))) * (2 / half_width)
-    degree = int(np.clip(np.log(2e4) / np.arccosh(2 / half_width - 1), 2, 60))
+    degree = int(np.clip(np.log(2e4) / np.arccosh(2 / half_width - 1), 2, most_degree))
 
     def of_panel(panel: Array) -> Array:
         previous, current = panel, twice_mapped @ panel / 2

@@ -83,15 +83,16 @@ def test_sparse_inner_products_equal_dense_ones(n, m, n_full, with_itself):
     assert_allclose(found, (b if with_itself else a) @ b.T)
 
 
-def test_a_rough_spectrum_spans_the_leading_eigenvectors():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(2))
+def test_a_rough_spectrum_spans_the_leading_eigenvectors(seed):
+    rng = np.random.default_rng(seed)
     graph = sparse.csr_array(kneighbors_graph(rng.random((3500, 2)) * [3, 1], 20))
     graph = graph + graph.T
     scale = sparse.diags_array(graph.sum(axis=1) ** -0.5)
     expected_values, expected = eigsh(scale @ graph @ scale, 4, which="LA")
     values, vectors = rough_spectrum(graph, 6, rng)
     assert_allclose(values[:4], expected_values[::-1], atol=1e-3)
-    assert linalg.subspace_angles(vectors, expected).max() < 0.1
+    assert linalg.subspace_angles(vectors, expected).max() < 0.05
 
 
 def test_every_piece_of_a_graph_is_found():
