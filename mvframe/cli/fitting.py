@@ -7,10 +7,9 @@ from typing import Any
 from sklearn.utils import get_tags
 
 from mvframe.cli.console import command_line, on_terminal, shown_warnings
-from mvframe.cli.export import export_folder
 from mvframe.cli.inputs import Inputs, show_notes
 from mvframe.cli.outcomes import Outcome, Questions, outcome_of
-from mvframe.cli.outputs import staged
+from mvframe.cli.outputs import export_folder, staged
 from mvframe.cli.results import check_output, print_csv, write_file
 from mvframe.cli.scheduler import on_cluster
 from mvframe.cli.translations import write_feature_scores

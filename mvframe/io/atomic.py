@@ -1,7 +1,9 @@
 """Writing a file whole or not at all."""
 
+import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,4 +20,13 @@ def written_whole(path: str | PathLike[str]) -> Iterator[Path]:
     with TemporaryDirectory(prefix=".mvframe-", dir=target.parent) as folder:
         scratch = Path(folder) / Path(path).name
         yield scratch
-        scratch.replace(target)
+        move_into_place(scratch, target)
+
+
+def move_into_place(scratch: Path, target: Path) -> None:
+    """Replace ``target``, and keep who may read it: results about patients are often closed to others."""
+    if target.exists():
+        with suppress(PermissionError, AttributeError):  # a group that we are not in; Windows
+            os.chown(scratch, -1, target.stat().st_gid)
+        shutil.copymode(target, scratch)
+    scratch.replace(target)

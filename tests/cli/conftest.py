@@ -15,8 +15,9 @@ WIDTHS = {"rna": 8, "methylation": 5, "mirna": 5}
 
 
 @pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
+def in_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))  # the outputs' checksums
 
 
 @pytest.fixture(autouse=True)

@@ -59,13 +59,13 @@ def test_a_missing_extra_is_named_before_the_fit(refused, monkeypatch):
     assert "'parquet' extra" in refused("embed never-opened.csv -o z.parquet")
 
 
-def test_a_late_failure_leaves_every_old_file_as_it_was(refused, monkeypatch):
+def test_a_late_failure_leaves_every_old_file_as_it_was(run, refused, monkeypatch):
     def full_disk(model, path):
         path.write_text("half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(fitting, "save", full_disk)
-    Path("z.csv").write_text("an earlier result")
+    run("embed rna.csv -o z.csv")
     assert "No space left" in refused("embed rna.csv -o z.csv --save-model m.mvf")
 
 
