@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_limits
 
 from mvframe.evaluation import clustering_scores
-from mvframe.evaluation.careful import CarefulSpectral, Preparation
+from mvframe.evaluation.contenders import CarefulSpectral, Preparation
 from mvframe.numerics import dense
 from mvframe.views.schema import as_views
 

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 
 import mvframe
 from common import careful_spectral, nemo
-from mvframe.evaluation.careful import CarefulPCA
+from mvframe.evaluation.contenders import CarefulPCA
 
 
 def kmsa(views, y, **options):

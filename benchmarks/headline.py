@@ -18,7 +18,7 @@ import mvframe
 from common import SIX, TWELVE, careful_spectral, clustering_accuracy, nemo, show
 from labelled import ALL, labelled_set
 from mvframe.evaluation import compare_classification
-from mvframe.evaluation.careful import Preparation
+from mvframe.evaluation.contenders import Preparation
 
 SEEDS = 3
 DENSE_PEERS = ["snf", "NEMO"]  # their time grows with n cubed

@@ -5,7 +5,7 @@ import pandas as pd
 
 import mvframe
 from common import SIX, data_folder, load, nearest_neighbour_accuracy, show, splits
-from mvframe.evaluation.careful import CarefulLDA, CarefulPCA
+from mvframe.evaluation.contenders import CarefulLDA, CarefulPCA
 
 
 def accuracy(model, views, y, train, test):

@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 import mvframe
 from common import SIX, load, run_parts, show, synthetic
-from mvframe.evaluation.careful import Preparation
+from mvframe.evaluation.contenders import Preparation
 from mvframe.numerics import dense
 
 OMICS = {

@@ -7,9 +7,9 @@ import pandas as pd
 
 from mvframe.cli.console import aligned, one_line
 from mvframe.estimator import Fit
-from mvframe.explain.batches import followed_by_views
 from mvframe.explain.coordinates import without_a_model
 from mvframe.explain.ownership import too_little_shared, traced_rows
+from mvframe.explain.relations import followed_by_views
 from mvframe.explain.suspects import judged_rows
 from mvframe.io.reading import Dataset
 from mvframe.parts.spelling import mention

@@ -18,8 +18,8 @@ from mvframe.cli.translations import show_feature_scores
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Classifier, Fit, Method, Translator
 from mvframe.estimator.fit import keep_examples
-from mvframe.explain.batches import followed_by_result
 from mvframe.explain.lifetimes import follow_up
+from mvframe.explain.relations import followed_by_result
 from mvframe.io.extras import require_extra
 from mvframe.io.output import Output
 from mvframe.io.reading import Dataset

@@ -1,8 +1,7 @@
 """Scoring embeddings and clusterings against known labels, and comparing methods fairly."""
 
-from mvframe.evaluation.plots import plot_accuracy, plot_precision_recall, plot_spread
 from mvframe.evaluation.protocols import compare_classification, compare_clustering, compare_retrieval
-from mvframe.evaluation.results import summarize
+from mvframe.evaluation.results import plot_accuracy, plot_precision_recall, plot_spread, summarize
 from mvframe.evaluation.scores import clustering_scores, neighbor_accuracy
 
 __all__ = [

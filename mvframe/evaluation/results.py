@@ -1,6 +1,12 @@
-"""The tidy frames that comparisons return: a row per run, and a column per setting or score."""
+"""The frames that comparisons return, with a row per run: their summary and their pictures."""
+
+from itertools import cycle
 
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from mvframe.plots.drawing import BLUE, GREY, axes, legend, palette, plain
 
 CONSENSUS = "consensus"
 SETTINGS = ["method", "view", "train_share", "dimension", "n_retrieved"]
@@ -12,6 +18,7 @@ TITLES = {name: name.capitalize() for name in SETTINGS + SCORES} | {
     "ari": "ARI",
     "map": "mAP",
 }
+_IN_NAMES = {"train_share": "{:.0%} training", "dimension": "d = {}", "n_retrieved": "top {}"}
 
 
 def summarize(results: pd.DataFrame) -> pd.DataFrame:
@@ -33,3 +40,67 @@ def summarize(results: pd.DataFrame) -> pd.DataFrame:
 
 def columns_among(results: pd.DataFrame, names: list[str]) -> list[str]:
     return [name for name in names if name in results]
+
+
+def plot_accuracy(results: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the mean accuracy against the dimension, from `compare_classification`."""
+    ax = _curves(results, "dimension", "dimension", "accuracy", ax)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    return ax
+
+
+def plot_precision_recall(results: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the mean precision against the mean recall as more samples are returned, from `compare_retrieval`."""
+    return _curves(results, "n_retrieved", "recall", "precision", ax)
+
+
+def plot_spread(results: pd.DataFrame, score: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw a box for each method and setting: a ``score`` over the repeats. None takes accuracy, or mAP."""
+    score = score or ("map" if "map" in results else "accuracy")
+    _require(results, score)
+    if score == "map":  # it is of the whole ranking, and so the same for any number returned
+        results = results[results["n_retrieved"] == results["n_retrieved"].min()]
+    groups, ax = _named_groups(results, score, apart_from=""), axes(ax)
+    ax.boxplot(
+        [rows[score] for _, rows in groups],
+        widths=0.6,
+        patch_artist=True,
+        boxprops={"facecolor": GREY},
+        medianprops={"color": BLUE, "linewidth": 2},
+        flierprops={"markersize": 3},
+    )
+    names = [plain(name) for name, _ in groups]
+    ax.set_xticks(range(1, len(names) + 1), names, rotation=35, ha="right", rotation_mode="anchor")
+    ax.set(ylabel=TITLES[score])
+    return ax
+
+
+def _curves(results: pd.DataFrame, along: str, x: str, y: str, ax: Axes | None) -> Axes:
+    _require(results, along, y)
+    groups, ax = _named_groups(results, y, apart_from=along), axes(ax)
+    lines = []
+    for (_, rows), color, marker in zip(groups, palette(len(groups)), cycle("osD^v")):
+        means = rows.groupby(along, as_index=False)[columns_among(rows, SCORES)].mean()
+        lines += ax.plot(means[x], means[y], color=color, marker=marker, markersize=3.5)
+    ax.set(xlabel=TITLES[x], ylabel=TITLES[y])
+    legend(ax, lines, [name for name, _ in groups])
+    return ax
+
+
+def _named_groups(results: pd.DataFrame, score: str, apart_from: str) -> list[tuple[str, pd.DataFrame]]:
+    """The runs that worked, by method and by each other setting that varies."""
+    worked = results[results[score].notna()]
+    if worked.empty:
+        raise ValueError("There is nothing to draw: these results have no run that worked.")
+    varying = [name for name in columns_among(worked, SETTINGS[1:]) if worked[name].nunique() > 1]
+    keys = ["method", *(name for name in varying if name != apart_from)]
+    return [
+        (", ".join(_IN_NAMES.get(key, "{}").format(rows[key].iloc[0]) for key in keys), rows)
+        for _, rows in worked.groupby(keys, sort=False)
+    ]
+
+
+def _require(results: pd.DataFrame, *columns: str) -> None:
+    if lacking := [name for name in columns if name not in results or name not in TITLES]:
+        scores = ", ".join(columns_among(results, SCORES))
+        raise ValueError(f"This plot needs {lacking[0]!r}, and these results have the scores: {scores}.")

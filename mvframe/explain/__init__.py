@@ -5,10 +5,9 @@ from mvframe.explain.features import cluster_features, component_features
 from mvframe.explain.lifetimes import Survival, survival
 from mvframe.explain.ownership import mixups
 from mvframe.explain.relations import associations
-from mvframe.explain.retrieval import retrieve
 from mvframe.explain.stability import cluster_stability
 from mvframe.explain.suspects import suspect_rows
-from mvframe.explain.views import variance_explained, view_agreement, view_shares
+from mvframe.explain.views import retrieve, variance_explained, view_agreement, view_shares
 
 __all__ = [
     "Survival",

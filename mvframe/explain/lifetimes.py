@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from mvframe.estimator import Fit, Model
-from mvframe.explain.facts import is_amount, obs_column, seen_by_model
+from mvframe.explain.inputs import is_amount, obs_column, seen_by_model
 from mvframe.explain.relations import warn_if_supervised
 from mvframe.parts.extras import require_extra
 from mvframe.views import Views

@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from tqdm.auto import trange
 
 from mvframe.estimator import Fit, Model
-from mvframe.explain.sampling import check_count
+from mvframe.explain.inputs import check_count
 
 _KEPT_SHARE = 0.8
 

@@ -9,8 +9,7 @@ from scipy.special import expit
 from mvframe.compute.arrays import Array, pad_rows, spans, unit_rows
 from mvframe.estimator import Fit, Model
 from mvframe.explain.coordinates import encoder
-from mvframe.explain.naming import named_for_plots
-from mvframe.explain.sampling import check_count, sampled_rows
+from mvframe.explain.inputs import check_count, named_for_plots, sampled_rows
 from mvframe.numerics import nearest, neighbor_matrix
 from mvframe.views import Views
 

@@ -1,4 +1,4 @@
-"""What each view gives to the result, and how much the views share."""
+"""What each view gives to the result, how much the views share, and finding samples across them."""
 
 from typing import Any
 
@@ -9,9 +9,8 @@ from mvframe.compute.arrays import Array, pad_rows, reciprocal
 from mvframe.estimator import Fit, Model
 from mvframe.explain.coordinates import encoder
 from mvframe.explain.features import correlations_of
-from mvframe.explain.naming import named_for_plots
-from mvframe.explain.sampling import sampled_rows
-from mvframe.numerics import agreement
+from mvframe.explain.inputs import check_count, named_for_plots, sampled_rows
+from mvframe.numerics import agreement, nearest
 from mvframe.numerics.axes import compact_coordinates
 from mvframe.views import Views
 
@@ -19,6 +18,7 @@ _SHARE_ROWS = 10_000
 _AGREEMENT_ROWS = 1000  # few enough for exact principal directions, however wide a view is
 _AGREEMENT_WIDTH = 128
 _FEWEST_SHARED = 4
+_DEFAULT_MATCHES = 10
 
 
 def variance_explained(model: Model, X: Any) -> pd.DataFrame:
@@ -133,3 +133,40 @@ def _explained(codes: Array, embedding: Array) -> Array:
     centred = embedding - embedding.mean(axis=0)
     plain = np.sum((basis[:, :rank].T @ centred) ** 2, axis=0) * reciprocal(np.sum(centred**2, axis=0))
     return np.maximum(1 - (1 - plain) * (n - 1) / (n - 1 - rank), 0)
+
+
+def retrieve(model: Model, queries: Any, gallery: Any, *, k: int | None = None) -> pd.DataFrame:
+    """Rank the samples of a gallery by their distance from each query in the shared space.
+
+    Parameters
+    ----------
+    model : fitted method
+        One with ``transform`` that takes missing views.
+    queries, gallery : views
+        Samples known through any of the model's views, such as ``{"rna": a}`` and ``{"protein": b}``.
+    k : int, optional
+        The matches to list for each query. None takes 10, or the whole gallery if it is smaller.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns ``query`` and ``match`` (ids, or positions), ``rank`` (from 1) and the Euclidean ``distance``.
+    """
+    fit = Fit.of(model)
+    asked, known = fit.match(queries), fit.match(gallery)
+    if not fit.embeds_new_samples:
+        raise ValueError(f"{fit.name} does not embed new samples. Use a method that does, such as 'kmsa'.")
+    k = min(_DEFAULT_MATCHES, len(known)) if k is None else k
+    check_count("k", k)
+    if k > len(known):
+        raise ValueError(f"k={k} is too many: the gallery has {len(known)} samples.")
+    points, sought = (fit.embedding(views).astype(np.float64, copy=False) for views in (known, asked))
+    index, squares = nearest(points, k, queries=sought)
+    return pd.DataFrame(
+        {
+            "query": asked.index.to_flat_index().repeat(k),
+            "rank": np.tile(np.arange(1, k + 1), len(asked)),
+            "match": known.index.to_flat_index()[index.ravel()],
+            "distance": np.sqrt(np.maximum(squares.ravel(), 0), dtype=np.float64),
+        }
+    )

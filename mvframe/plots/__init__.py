@@ -1,15 +1,19 @@
 """Matplotlib pictures of results. Each function draws on ``ax``, or on a new figure, and returns the axes."""
 
 from mvframe.plots.explanations import (
+    affinity,
     cluster_stability,
+    convergence,
+    eigenvalue_gaps,
     features,
     retrieval,
+    sample_weights,
     suspect_rows,
     variance_explained,
     view_agreement,
     view_shares,
+    view_weights,
 )
-from mvframe.plots.fits import affinity, convergence, eigenvalue_gaps, sample_weights, view_weights
 from mvframe.plots.heatmap import markers
 from mvframe.plots.maps import embedding, tissue, umap, view_tsne
 from mvframe.plots.outcomes import calibration, confusion, predicted, roc, survival, survival_by_risk

@@ -12,12 +12,19 @@ from matplotlib.patches import Patch
 
 from mvframe.compute.arrays import Array, reciprocal
 from mvframe.estimator import Fit, Model
-from mvframe.explain.contrasts import gathered
-from mvframe.explain.facts import obs_column
-from mvframe.explain.features import marking_features
-from mvframe.explain.sampling import check_count, some_rows
-from mvframe.plots.coloring import classes_of, needs_a_scale, scale_of
-from mvframe.plots.drawing import axes, legend, palette, plain, view_colors
+from mvframe.explain.features import gathered, marking_features
+from mvframe.explain.inputs import check_count, obs_column
+from mvframe.numerics import sample_rows
+from mvframe.plots.drawing import (
+    axes,
+    classes_of,
+    legend,
+    needs_a_scale,
+    palette,
+    plain,
+    scale_of,
+    view_colors,
+)
 from mvframe.views import Views
 
 _MOST_SAMPLES = 1000
@@ -72,7 +79,7 @@ def draw_markers(
             "No feature is higher in one cluster than in the others, so there is nothing to draw."
         )
     codes, clusters = classes_of(labels)
-    rows = some_rows(len(views), _MOST_SAMPLES)
+    rows = sample_rows(len(views), _MOST_SAMPLES)
     rows = rows[np.argsort(codes[rows], kind="stable")]
     strips, key = _tracks(views, tracks, rows)
     strips.append(palette(len(clusters))[codes[rows]])

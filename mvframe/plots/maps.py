@@ -15,12 +15,12 @@ from mvframe.compute.rows import Rows
 from mvframe.compute.threads import cores
 from mvframe.estimator import Fit, Model
 from mvframe.explain.coordinates import sample_points
-from mvframe.explain.sampling import check_count, sampled_rows, some_rows
+from mvframe.explain.inputs import check_count, sampled_rows
+from mvframe.numerics import sample_rows
 from mvframe.numerics.axes import compact_coordinates
 from mvframe.parts.extras import require_extra
 from mvframe.parts.spelling import mention
-from mvframe.plots.coloring import column_of, draw_points, per_sample
-from mvframe.plots.drawing import plain
+from mvframe.plots.drawing import column_of, draw_points, per_sample, plain
 from mvframe.views import Views
 
 _MOST_POINTS = 50_000
@@ -54,7 +54,7 @@ def embedding(
         )
     frame = pd.DataFrame(Z if isinstance(Z, pd.DataFrame | pd.Series) else np.asarray(Z))
     chosen = range(min(frame.shape[1], 2)) if components is None else _positions(components, frame.columns)
-    rows = some_rows(len(frame), _MOST_POINTS)
+    rows = sample_rows(len(frame), _MOST_POINTS)
     points = frame.iloc[rows, chosen].to_numpy(float)
     names = [plain(name) if isinstance(name, str) else f"Column {name}" for name in frame.columns[chosen]]
     if flat := len(chosen) == 1:
@@ -166,7 +166,7 @@ def view_tsne(
 def view_values(fit: Fit, views: Views, view: int, after: bool, limit: int) -> tuple[Matrix, Array]:
     """The codes or the scaled features of some samples that have the view, and which rows they are."""
     rows = np.flatnonzero(views.present[:, view])
-    rows = rows[some_rows(len(rows), len(sampled_rows(views, limit)))]
+    rows = rows[sample_rows(len(rows), len(sampled_rows(views, limit)))]
     sample = views[rows]
     return fit.codes(sample)[view] if after else fit.prepared(sample)[view].take(), rows
 

@@ -9,10 +9,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from sklearn.metrics import auc, roc_curve
 
 from mvframe.explain import Survival
-from mvframe.explain.facts import as_text
+from mvframe.explain.inputs import as_text
 from mvframe.numerics.survival import curves_by_group, thirds
-from mvframe.plots.coloring import draw_points, per_sample
-from mvframe.plots.drawing import BLUE, GREY, axes, legend, palette, plain, ticks
+from mvframe.plots.drawing import BLUE, GREY, axes, draw_points, legend, palette, per_sample, plain, ticks
 
 _MOST_CURVES = 8  # more bands, or rows of numbers at risk, cannot be told apart
 _MOST_ANNOTATED_CLASSES = 20

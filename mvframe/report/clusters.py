@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 from mvframe import explain, plots
 from mvframe.compute.arrays import Array
 from mvframe.evaluation import clustering_scores, neighbor_accuracy
-from mvframe.plots.coloring import classes_of
+from mvframe.plots.drawing import classes_of
 from mvframe.report.markup import Section, counted, figure, folded, listed, paragraph, side_by_side, table
 from mvframe.report.run import Run
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mvframe import plots
 from mvframe.explain import Survival
-from mvframe.explain.batches import followed_by_result
+from mvframe.explain.relations import followed_by_result
 from mvframe.report.markup import Section, figure, folded, listed, side_by_side, table
 from mvframe.report.run import Run
 

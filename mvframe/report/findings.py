@@ -7,8 +7,7 @@ import pandas as pd
 
 from mvframe import explain, plots
 from mvframe.compute.arrays import Array
-from mvframe.explain.contrasts import contrasts
-from mvframe.explain.features import closest_features, marking_features
+from mvframe.explain.features import closest_features, contrasts, marking_features
 from mvframe.explain.suspects import judged_rows, weighs_rows
 from mvframe.explain.views import variance_table
 from mvframe.plots.heatmap import draw_markers

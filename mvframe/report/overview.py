@@ -7,7 +7,7 @@ from warnings import WarningMessage
 import pandas as pd
 
 from mvframe import plots
-from mvframe.explain.sampling import some_rows
+from mvframe.numerics import sample_rows
 from mvframe.plots.maps import draw_map, tsne_points
 from mvframe.report.markup import (
     Section,
@@ -74,7 +74,7 @@ def data(run: Run, notes: Sequence[str]) -> Section:
 
 
 def sample_map(run: Run) -> Section:
-    mapped = some_rows(len(run.rows), _MAPPED_SAMPLES)
+    mapped = sample_rows(len(run.rows), _MAPPED_SAMPLES)
     places = tsne_points(run.points.to_numpy()[mapped]) if run.points.shape[1] > 2 else None
     kind = "component" if run.has_components else "principal component"
     leading = f"The first two {kind}s" if run.points.shape[1] > 1 else f"The only {kind}"

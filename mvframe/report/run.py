@@ -12,10 +12,8 @@ import pandas as pd
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit, Method, Model
 from mvframe.explain.coordinates import sample_points
-from mvframe.explain.facts import seen_by_model
-from mvframe.explain.naming import component_names
+from mvframe.explain.inputs import component_names, sampled_rows, seen_by_model
 from mvframe.explain.relations import learned_these_labels, tested
-from mvframe.explain.sampling import sampled_rows
 from mvframe.views import Views
 from mvframe.views.labels import aligned_labels
 

@@ -13,7 +13,6 @@ from sklearn.preprocessing import StandardScaler, normalize
 import mvframe
 from mvframe import evaluation
 from mvframe.evaluation import (
-    careful,
     compare_classification,
     compare_clustering,
     compare_retrieval,
@@ -126,19 +125,14 @@ def test_a_class_of_one_sample_only_trains(views, classes, spy):
     assert all(0 in train for train, _ in spy.fits)
 
 
-@pytest.mark.parametrize("dense_cells", [2**24, 0])
-def test_careful_pca_is_the_stated_recipe(views, dense_cells, monkeypatch):
-    monkeypatch.setattr(careful, "_DENSE_CELLS", dense_cells)
+def test_careful_pca_is_the_stated_recipe(views, classes, spy):
     x, counts = views["faint"], np.random.default_rng(0).poisson(0.2, (60, 40))
-    joined = np.hstack(
-        [
-            normalize(StandardScaler().fit(x[:30]).transform(x)),
-            TfidfTransformer().fit(np.log1p(counts[:30])).transform(np.log1p(counts)).toarray(),
-        ]
-    )
-    given = mvframe.Views([x, sparse.csr_array(counts)])
-    found = careful.CarefulPCA(3, random_state=0).fit(given[:30]).transform(given)
-    assert_allclose(found, normalize(PCA(3).fit(joined[:30]).transform(joined)), atol=1e-8)
+    results = compare_classification([sparse.csr_array(counts), x], classes, {"spy": spy}, **QUICK)
+    for (train, _), accuracy in zip(spy.fits, results["accuracy"][2:], strict=True):
+        words = TfidfTransformer().fit(np.log1p(counts[train])).transform(np.log1p(counts)).toarray()
+        joined = np.hstack([words, normalize(StandardScaler().fit(x[train]).transform(x))])
+        z, test = normalize(PCA(4).fit(joined[train]).transform(joined)), np.setdiff1d(range(60), train)
+        assert accuracy == KNeighborsClassifier(1).fit(z[train], classes[train]).score(z[test], classes[test])
 
 
 def test_summarize_by_hand():

@@ -9,7 +9,7 @@ import mvframe
 from explain.planted import FirstColumns, JoinedKMeans, classes, fitted
 from mvframe import explain
 from mvframe.estimator import Fit
-from mvframe.explain.batches import followed_by_result
+from mvframe.explain.relations import followed_by_result
 
 pytestmark = pytest.mark.filterwarnings("error")
 

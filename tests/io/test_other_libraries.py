@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mvframe import Views
-from mvframe.evaluation.sampling import seeds
+from mvframe.evaluation.protocols import seeds
 
 FRAME = pd.DataFrame(np.arange(8.0).reshape(4, 2), list("abcd"), ["x", "y"])
 

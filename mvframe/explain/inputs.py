@@ -1,17 +1,46 @@
-"""The columns of ``views.obs``: finding one, telling its kind, and knowing if a model has seen it."""
+"""What all explanations ask of their input: which rows to read, the columns of ``obs``, and names for the result."""
+
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mvframe.compute.arrays import Array, dense
+from mvframe.compute.stored import is_sparse
 from mvframe.estimator import Fit
-from mvframe.explain.sampling import sampled_rows
+from mvframe.numerics import sample_rows
 from mvframe.parts.spelling import mention
 from mvframe.views import Views
 from mvframe.views.wide import first_few
 
+_SAMPLED_CELLS = 2**25
+_FEWEST_ROWS = 500
 _COMPARED_ROWS = 200
 _SAME = 0.99999  # a correlation
+
+
+def sampled_rows(views: Views, limit: int) -> Array:
+    """Up to ``limit`` rows, and fewer of views so wide that a copy would be large."""
+    width = sum(x.shape[1] for x in views.arrays if not is_sparse(x))
+    return sample_rows(len(views), min(limit, max(_SAMPLED_CELLS // max(width, 1), _FEWEST_ROWS)))
+
+
+def check_count(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a whole number of at least 1; got {value!r}.")
+
+
+def component_names(fit: Fit, count: int) -> list[str]:
+    """As ``get_feature_names_out`` and the output files have them."""
+    return [f"{fit.name.lower()}{column}" for column in range(count)]
+
+
+def named_for_plots(table: pd.DataFrame, fit: Fit, n_components: int = 0) -> pd.DataFrame:
+    """Note all the model's views, whose order gives their colours, and the name of each component's number."""
+    table.attrs["views"] = list(fit.view_names)
+    table.attrs["components"] = dict(enumerate(component_names(fit, n_components), start=1))
+    return table
 
 
 def obs_column(views: Views, name: str) -> pd.Series:
