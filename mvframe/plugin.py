@@ -12,6 +12,7 @@ from mvframe.io.output import Output
 from mvframe.io.records import Contents, Table
 from mvframe.io.source import Reader, Source
 from mvframe.kernels.features import KernelFeatures
+from mvframe.kernels.landmarks import Landmarks
 from mvframe.partitioners.running import partition
 from mvframe.parts.data import Data, View
 from mvframe.parts.interfaces import (
@@ -52,6 +53,7 @@ __all__ = [
     "JointGraphBuilder",
     "Kernel",
     "KernelFeatures",
+    "Landmarks",
     "Lesson",
     "Matrix",
     "Output",

@@ -1,4 +1,4 @@
-"""Explicit features for a kernel: exact for small n, and by Nystroem's method above that."""
+"""Explicit features for a kernel, by Nystroem's method."""
 
 from __future__ import annotations
 
@@ -10,24 +10,38 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 from sklearn.exceptions import PositiveSpectrumWarning
 
-from mvframe.compute.arrays import Array, Matrix, dense, spans, squared_norms, stack
+from mvframe.compute.arrays import Array, Matrix, dense, squared_norms
+from mvframe.compute.memory import chunks
+from mvframe.kernels.landmarks import Landmarks
 from mvframe.kernels.precomputed import Located
-from mvframe.numerics.axes import denoised
+from mvframe.numerics.axes import ENOUGH_ROWS
 from mvframe.numerics.bases import top_eigenpairs
+from mvframe.numerics.sampling import sample_rows
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Kernel, Traits
 from mvframe.parts.registry import label
 
-_PILOT_ROWS_PER_LANDMARK = 4
-_DENSE_CELLS = 2**22
+_PILOT_ROWS_PER_LANDMARK = 4  # enough to rank the directions among the landmarks
+_POINTS_PER_SAMPLE = 4  # made-up points lie between the samples; with half as many, "lda" lost a point
+_FAINT = 0.1  # of a row's kernel with itself; the default bandwidth gives any pair about 0.37
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class KernelFeatures:
-    """Maps rows to features F whose products FF' are the centred kernel, in order of falling variance.
+    """Maps rows to features F whose products FF' approach the centred kernel, in order of falling variance.
 
     Keep it in a method's state as ``features.state``, and restore it with ``KernelFeatures(**state)``.
-    ``kept_variance`` is the share of the variance that is left after ``max_rank``.
+    ``kept_variance`` is the share of the variance that is left after ``max_rank``. ``landmarks``, ``axes`` and
+    ``columns`` are the fields of a `Landmarks`.
+
+    Examples
+    --------
+    >>> from mvframe.kernels.inner_product import Linear
+    >>> from mvframe.plugin import Rows
+    >>> x = np.random.default_rng(0).standard_normal((50, 4))
+    >>> view = View(name="a", x=Rows.of(x), width=4, y=None, rng=np.random.default_rng(0))
+    >>> KernelFeatures.fit(Linear(), view, 512)(x).shape
+    (50, 4)
     """
 
     kernel: Kernel
@@ -36,42 +50,59 @@ class KernelFeatures:
     projection: Array
     offset: Array
     kept_variance: float = 1.0
+    axes: Array | None = None
+    columns: Array | None = None
 
     @classmethod
-    def fit(cls, kernel: Kernel, view: View, n_landmarks: int, max_rank: int | None = None) -> KernelFeatures:
+    def fit(
+        cls,
+        kernel: Kernel,
+        view: View,
+        n_landmarks: int,
+        max_rank: int | None = None,
+        *,
+        samples: bool = False,
+    ) -> KernelFeatures:
         """Tune the kernel and learn its features.
 
-        With more than ``n_landmarks`` samples, a random pilot sample sets the features' mean and axes, and
-        only the leading ``max_rank`` are kept, unless the view has more columns than there are landmarks.
+        The landmarks are made-up points, unless ``samples`` is set or the kernel needs real ones: because it is
+        not ``euclidean``, or too narrow to reach from such points to the rows. Up to ``n_landmarks`` samples give
+        the exact kernel. With more, a random pilot sample sets the features' mean and axes, and only the leading
+        ``max_rank`` are kept, unless the view has more columns than there are landmarks.
         """
         source, kernel = kernel, kernel.tuned(view)
-        if view.n > n_landmarks and view.width > n_landmarks and not isinstance(source, Located):
-            max_rank = None  # the pilot is too small to rank weak directions among so many
-        if isinstance(source, Located):
-            chosen = np.arange(view.n) if view.n <= n_landmarks else _pilot_rows(view, n_landmarks)
-            pilot, landmarks = view.x.take(chosen), source.landmarks(view, chosen[:n_landmarks])
-        elif view.n <= n_landmarks:
-            landmarks = pilot = view.x.take()
-        else:
-            pilot = _pilot(view, n_landmarks)
-            if view.width > n_landmarks and Traits.of(kernel).euclidean:
-                pilot = _partly_denoised(pilot, view, n_landmarks)
-            landmarks = pilot[:n_landmarks].copy()
-        values = _evaluate(
-            kernel, pilot.astype(np.float64, copy=False), landmarks.astype(np.float64, copy=False)
-        )
         what = f"The kernel {label(kernel)} on view {view.name!r}"
+        if view.n <= n_landmarks or (view.width > n_landmarks and not isinstance(source, Located)):
+            max_rank = None  # among so many columns, the pilot is too small to rank weak directions
+        chosen = np.arange(view.n) if view.n <= n_landmarks else _pilot_rows(view, n_landmarks)
+        drawn = (
+            None if samples or not Traits.of(kernel).euclidean else _drawn(kernel, view, chosen, n_landmarks)
+        )
+        if drawn is not None:
+            landmarks, pilot = drawn
+        else:
+            pilot = view.x.take(chosen)
+            first = chosen[:n_landmarks]
+            points = (
+                source.landmarks(view, first) if isinstance(source, Located) else pilot[: len(first)].copy()
+            )
+            landmarks = Landmarks(points=points)
+        points = landmarks.points.astype(np.float64, copy=False)
+        values = _evaluate(kernel, pilot.astype(np.float64, copy=False), points)
+        square = values[:n_landmarks] if drawn is None else _evaluate(kernel, points, points)
         if not np.isfinite(values).all():
             raise ValueError(f"The kernel {label(kernel)} gives non-finite values on view {view.name!r}.")
         if isinstance(source, Located):
-            _require_similarities(values[: landmarks.shape[0]], what)
-        if view.n <= n_landmarks:
-            projection, kept = _whitening(values, what), 1.0
+            _require_similarities(square, what)
+        if drawn is None and view.n <= n_landmarks:
+            projection, kept = _whitening(square, what), 1.0
         else:
-            projection, kept = _nystroem(values, n_landmarks, max_rank, what)
+            projection, kept = _nystroem(values, square, max_rank, what)
         return cls(
             kernel=kernel,
-            landmarks=landmarks,
+            landmarks=landmarks.points,
+            axes=landmarks.axes,
+            columns=landmarks.columns,
             kernel_mean=values.mean(axis=0).astype(pilot.dtype),
             # Columns that sum to zero centre each row of the kernel for free.
             projection=(projection - projection.mean(axis=0)).astype(pilot.dtype),
@@ -86,7 +117,8 @@ class KernelFeatures:
 
     def __call__(self, block: Matrix, /) -> Array:
         """Return the features of scaled rows."""
-        values = _evaluate(self.kernel, block, self.landmarks)
+        rows = Landmarks(points=self.landmarks, axes=self.axes, columns=self.columns).coordinates(block)
+        values = _evaluate(self.kernel, rows, self.landmarks)
         values -= self.kernel_mean
         features = values @ self.projection
         features -= self.offset
@@ -102,36 +134,38 @@ class KernelFeatures:
 
 
 def _pilot_rows(view: View, n_landmarks: int) -> Array:
-    return view.rng.permutation(view.n)[: _PILOT_ROWS_PER_LANDMARK * n_landmarks]
-
-
-def _pilot(view: View, n_landmarks: int) -> Matrix:
-    """Random rows, of which the first ``n_landmarks`` are not all the same."""
-    chosen = _pilot_rows(view, n_landmarks)
-    pilot = view.x.take(chosen)
+    """Random positions, of which the first ``n_landmarks`` do not all hold the same row."""
+    chosen = view.rng.permutation(view.n)[: _PILOT_ROWS_PER_LANDMARK * n_landmarks]
+    pair = view.x.take(chosen[:2])
 
     def gaps(block: Matrix) -> Array:
-        return squared_norms(block - pilot[np.zeros(block.shape[0], int)])
+        return squared_norms(block - pair[np.zeros(block.shape[0], int)])
 
-    if gaps(pilot[:2]).any() or gaps(pilot[:n_landmarks]).any():
-        return pilot
-    chosen[0] = view.x.map(gaps).take().argmax()  # nearly all rows are alike, as for a rare trait
-    return view.x.take(chosen)
+    if not gaps(pair).any() and not gaps(view.x.take(chosen[:n_landmarks])).any():
+        chosen[0] = view.x.map(gaps).take().argmax()  # nearly all rows are alike, as for a rare trait
+    return chosen
 
 
-def _partly_denoised(pilot: Matrix, view: View, n_landmarks: int) -> Matrix:
-    """Move the last quarter of the landmarks onto the leading directions, which random rows of a wide view miss."""
-    count = min(n_landmarks // 4, _DENSE_CELLS // view.width)
-    if count == 0:
-        return pilot
-    first = n_landmarks - count
-    return stack([pilot[:first], denoised(pilot[first:n_landmarks], view.x, count), pilot[n_landmarks:]])
+def _drawn(kernel: Kernel, view: View, chosen: Array, n_landmarks: int) -> tuple[Landmarks, Matrix] | None:
+    """Made-up landmarks and the pilot's coordinates; None if the kernel sees no landmark from many rows."""
+    # The leading directions of a wide view take more rows to find.
+    more = sample_rows(view.n, ENOUGH_ROWS if view.width > n_landmarks else 0, view.rng)
+    rows = view.x.where(np.union1d(chosen, more)).cache_if_small()
+    landmarks = Landmarks.draw(rows, min(_POINTS_PER_SAMPLE * view.n, n_landmarks))
+    in_pilot = np.isin(np.union1d(chosen, more), chosen)
+    pilot = rows.where(in_pilot).map(landmarks.coordinates).take()
+    trial = dense(pilot[sample_rows(pilot.shape[0], n_landmarks)])
+    if landmarks.axes is not None:
+        trial[:, -1] = 0  # what lies outside the axes is left out on purpose
+    own = _evaluate(kernel, trial, trial).diagonal()
+    reached = np.abs(_evaluate(kernel, trial, landmarks.points)).max(axis=1)
+    return None if np.mean(reached < _FAINT * own) > _FAINT else (landmarks, pilot)
 
 
 def _evaluate(kernel: Kernel, block: Matrix, landmarks: Matrix) -> Array:
     if Traits.of(kernel).accepts_sparse:
         return kernel(block, landmarks)
-    cuts = spans(block.shape[0], max(_DENSE_CELLS // block.shape[1], 1))
+    cuts = chunks(*block.shape)
     landmarks = dense(landmarks)
     return np.concatenate([kernel(dense(block[cut]), landmarks) for cut in cuts], dtype=block.dtype)
 
@@ -170,10 +204,9 @@ def _whitening(square: Array, what: str) -> Array:
     return vectors[:, keep] / np.sqrt(values[keep])
 
 
-def _nystroem(values: Array, n_landmarks: int, max_rank: int | None, what: str) -> tuple[Array, float]:
+def _nystroem(values: Array, square: Array, max_rank: int | None, what: str) -> tuple[Array, float]:
     """The projection onto the pilot's principal axes among the landmarks, and the share of variance kept."""
-    square = values[:n_landmarks]
-    centred = _double_centred(square)
+    centred, n_landmarks = _double_centred(square), len(square)
     try:  # several times cheaper than an eigendecomposition
         factor = np.linalg.cholesky(centred + 1e-9 * np.trace(centred) * np.eye(n_landmarks))
         whitening = dtrtri(factor, lower=True)[0].T

@@ -9,7 +9,7 @@ from mvframe.numerics.bases import SPARE_AXES, independent_directions, top_eigen
 from mvframe.numerics.products import inner_products
 from mvframe.numerics.sparse_axes import sparse_axes
 
-_DIRECT_UP_TO = 1024  # rows or columns; a larger symmetric eigenproblem costs more than iterating
+DIRECT_UP_TO = 1024  # rows or columns; a larger symmetric eigenproblem costs more than iterating
 ENOUGH_ROWS = 20_000  # to find the leading directions
 _POWER_STEPS = 6
 
@@ -26,9 +26,9 @@ def principal_axes(rows: Rows, centre: Array, k: int, weights: Array | None = No
     subspace iteration beyond that. Directions with no variance are left out.
     """
     weights = np.ones(len(rows)) if weights is None else weights
-    if len(centre) <= min(_DIRECT_UP_TO, len(rows)):
+    if len(centre) <= min(DIRECT_UP_TO, len(rows)):
         values, axes = top_eigenpairs(rows.map(lambda x, w: _covariance(x, w, centre), weights).sum(), k)
-    elif len(rows) <= _DIRECT_UP_TO:
+    elif len(rows) <= DIRECT_UP_TO:
         values, axes = _from_gram(rows.take(), centre, weights, k)
     elif len(rows) <= ENOUGH_ROWS and sparse.issparse(rows.take(np.zeros(1, int))):
         values, axes = sparse_axes(rows.take(), centre, weights, k)
@@ -44,18 +44,6 @@ def compact_coordinates(rows: Rows, max_width: int) -> Array:
         return rows.map(lambda x: dense(x) - centre.astype(x.dtype)).take()
     axes = principal_axes(_thinned(rows), centre, max_width)
     return rows.map(lambda x: x @ axes.astype(x.dtype) - (centre @ axes).astype(x.dtype)).take()
-
-
-def denoised(block: Matrix, rows: Rows, k: int) -> Matrix:
-    """Rebuild ``block`` from the ``k`` leading principal directions of ``rows``, in its own storage."""
-    rows = _thinned(rows)
-    centre = mean_row(rows)
-    axes = principal_axes(rows, centre, k)
-    rebuilt = (block @ axes.astype(block.dtype) - centre @ axes).astype(block.dtype) @ axes.T.astype(
-        block.dtype
-    )
-    rebuilt += centre
-    return sparse.csr_array(rebuilt) if sparse.issparse(block) else rebuilt
 
 
 def mean_row(rows: Rows) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mvframe.numerics import parallel_map
-from mvframe.plugin import Array, Data, KernelFeatures, State, option, real, slot, whole
+from mvframe.plugin import Array, Data, KernelFeatures, State, one_of, option, real, slot, whole
 from mvframe_baselines.algebra import by_view, leading_vectors, whitening
 from mvframe_baselines.projection import LinearProjection, Moments, Projection
 
@@ -38,8 +38,11 @@ class KCCA(Projection):
     ----------
     kernel : str or Kernel, or one per view
         "rbf", "linear", "polynomial", "laplacian", "cosine", "chi2" or "sigmoid".
+    landmarks : str
+        "drawn" makes them up from the mean and covariance, so that the model holds no sample. "samples" takes
+        real ones, which gives the exact kernel up to ``n_landmarks`` samples.
     n_landmarks : int
-        The kernel is exact up to this many samples, and approximated from this many above.
+        The most points with which the kernel compares a sample.
     ridge : float
         Added to each view's centred kernel matrix, as a multiple of its mean diagonal.
     """
@@ -47,6 +50,7 @@ class KCCA(Projection):
     _encoder: ClassVar[type[KernelFeatures]] = KernelFeatures
 
     kernel: Any = slot("kernel", "core.rbf", per_view=True)
+    landmarks: str = option("drawn", one_of("drawn", "samples"))
     n_landmarks: int = option(512, whole(2))
     ridge: float = option(3.0, real(above=0))
 
@@ -54,7 +58,8 @@ class KCCA(Projection):
         return 5 * (len(widths) * min(n, self.n_landmarks)) ** 2, "Lower n_landmarks, or fit on a subset."
 
     def _features(self, data: Data, view: int) -> KernelFeatures:
-        return KernelFeatures.fit(data.parts["kernel"][view], data.view(view), self.n_landmarks)
+        kernel, samples = data.parts["kernel"][view], self.landmarks == "samples"
+        return KernelFeatures.fit(kernel, data.view(view), self.n_landmarks, samples=samples)
 
     def _weights(self, data: Data, moments: Moments) -> tuple[list[Array], State]:
         d = self._dimension_within(data, moments)

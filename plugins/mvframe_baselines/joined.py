@@ -1,6 +1,7 @@
 """Single-view methods on the views side by side: PCA and kernel PCA."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import attrs
@@ -13,10 +14,12 @@ from mvframe.plugin import (
     Data,
     Kernel,
     KernelFeatures,
+    Landmarks,
     Matrix,
     Rows,
     State,
     Traits,
+    one_of,
     option,
     slot,
     whole,
@@ -60,19 +63,24 @@ class KPCA(Baseline):
     ----------
     kernel : str or Kernel
         "rbf", "laplacian" or "chi2": one whose value on joined views is the product of its values on each.
+    landmarks : str
+        "drawn" makes them up from the mean and covariance, so that the model holds no sample. "samples" takes
+        real ones, which gives the exact kernel up to ``n_landmarks`` samples.
     n_landmarks : int
-        The kernel is exact up to this many samples, and approximated from this many above.
+        The most points with which the kernel compares a sample.
     """
 
     kernel: Any = slot("kernel", "core.rbf")
+    landmarks: str = option("drawn", one_of("drawn", "samples"))
     n_landmarks: int = option(512, whole(2))
 
     def learn(self, data: Data, /) -> State:
         joined = attrs.evolve(data.view(0), name="joined", x=_side_by_side(data), width=sum(data.widths))
-        features = KernelFeatures.fit(data.parts["kernel"], joined, self.n_landmarks)
-        edges = np.cumsum([0, *data.widths])
-        landmarks = [features.landmarks[:, edges[v] : edges[v + 1]] for v in range(len(data.widths))]
-        factors = [_similarities(features.kernel, own, own) for own in landmarks]
+        samples = self.landmarks == "samples"
+        features = KernelFeatures.fit(data.parts["kernel"], joined, self.n_landmarks, samples=samples)
+        together = Landmarks(points=features.landmarks, axes=features.axes, columns=features.columns)
+        landmarks = [together.of_columns(*edges) for edges in pairwise(np.cumsum([0, *data.widths]))]
+        factors = [_similarities(features.kernel, own.points, own.points) for own in landmarks]
         whole_kernel = _similarities(features.kernel, features.landmarks, features.landmarks)
         if not np.allclose(np.prod(factors, axis=0), whole_kernel, atol=1e-3 * whole_kernel.max()):
             raise ValueError(
@@ -85,7 +93,7 @@ class KPCA(Baseline):
         scores = scores.then(np.zeros(d), np.diag(column_signs(joined.x.map(scores).take())))
         return {
             "kernel": scores.kernel,
-            "landmarks": landmarks,
+            "landmarks": [own.state for own in landmarks],
             "other_views": [scores.kernel_mean * reciprocal(factor.mean(axis=0)) for factor in factors],
             "offset": scores.kernel_mean @ scores.projection + scores.offset,
             **self._consensus(scores.projection),
@@ -93,7 +101,9 @@ class KPCA(Baseline):
 
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
         """The view's own codes, followed by its factor of the kernel, which the consensus needs."""
-        factor = _similarities(state["kernel"], block, state["landmarks"][view])
+        own = state["landmarks"][view]
+        landmarks = Landmarks(**own) if isinstance(own, Mapping) else Landmarks(points=own)  # formats 1 and 2
+        factor = _similarities(state["kernel"], landmarks.coordinates(block), landmarks.points)
         return np.hstack([(factor * state["other_views"][view]) @ state["axes"] - state["offset"], factor])
 
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:

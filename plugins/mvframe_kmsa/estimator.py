@@ -64,8 +64,11 @@ class KMSA(Reducer):
         What the views must agree on: "embeddings", "coefficients" or "none".
     solver : str or Solver
         "block", or the slower reference "dense".
+    landmarks : str
+        "drawn" makes them up from the mean and covariance, so that the model holds no sample. "samples" takes
+        real ones, which gives the exact kernel up to ``n_landmarks`` samples.
     n_landmarks : int
-        The kernel is exact up to this many samples, and approximated from this many above.
+        The most points with which the kernel compares a sample.
     max_samples : int, optional
         With more samples, learns from this many at random; None learns from all. Graphs that use labels,
         precomputed kernels, and a plugin's graph without ``allows_sampling`` always learn from all.
@@ -101,6 +104,7 @@ class KMSA(Reducer):
     solver: Any = slot(
         "solver", "kmsa.block", fits=lambda part: getattr(part, "solves", None) is SubspaceProblem
     )
+    landmarks: str = option("drawn", one_of("drawn", "samples"))
     n_landmarks: int = option(512, whole(2))
     max_samples: int | None = option(50_000, whole(10, also=(None,)))
     kappa: float = option(0.1, real(above=0, also=(0,)))
@@ -133,7 +137,8 @@ class KMSA(Reducer):
 
         def fit_features(v: int) -> KernelFeatures:
             max_rank = max(LEADING_FEATURES, 4 * d) if keeps_variance(graphs[v]) else None
-            return KernelFeatures.fit(data.parts["kernel"][v], data.view(v), self.n_landmarks, max_rank)
+            kernel, samples = data.parts["kernel"][v], self.landmarks == "samples"
+            return KernelFeatures.fit(kernel, data.view(v), self.n_landmarks, max_rank, samples=samples)
 
         moments = gather(data, parallel_map(fit_features, range(len(graphs))), graphs)
         d = self.n_components or min(d, sum(len(pencil.spectrum) for pencil in moments.pencils))

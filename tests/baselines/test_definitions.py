@@ -81,12 +81,12 @@ def test_kpca_is_kernel_pca_of_the_joined_views(views, kernel, metric):
     joined = np.hstack(views)
     values = np.exp(-cdist(joined, joined[:40], metric) / np.median(pdist(joined[:40], metric)))
     expected = KernelPCA(D, kernel="precomputed").fit(values[:40])
-    model = plain("kpca", kernel=kernel).fit([x[:40] for x in views])
+    model = plain("kpca", kernel=kernel, landmarks="samples").fit([x[:40] for x in views])
     assert_same_columns(model.transform(views), expected.transform(values))
 
 
 def test_kpca_of_one_view_gives_that_view_the_whole_embedding(views):
-    model = plain("kpca").fit(views[:1])
+    model = plain("kpca", landmarks="samples").fit(views[:1])
     assert_allclose(model.transform_views(views[:1])[0], model.transform(views[:1]), atol=1e-12)
 
 
@@ -112,7 +112,9 @@ def test_kcca_solves_the_dual_eigenproblem(views):
     # The constant vector is in no kernel's range, so adding it only makes the constraint invertible.
     constraint = linalg.block_diag(*(k @ k + 2 * np.trace(k) / n * k + 1 for k in kernels))
     expected = linalg.block_diag(*kernels) @ top(joined.T @ joined / n, constraint / n)
-    assert_same_columns(np.vstack(plain("kcca", ridge=2).fit(views).transform_views(views)), expected)
+    assert_same_columns(
+        np.vstack(plain("kcca", ridge=2, landmarks="samples").fit(views).transform_views(views)), expected
+    )
 
 
 def test_gma_solves_its_eigenproblem(views):

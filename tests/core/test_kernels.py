@@ -12,8 +12,8 @@ from sklearn.preprocessing import KernelCenterer
 
 from mvframe.kernels.exponential import RBF, Chi2, Laplacian
 from mvframe.kernels.inner_product import Cosine, Linear, Polynomial, Sigmoid
-from mvframe.plugin import KernelFeatures
-from samples import as_view
+from mvframe.plugin import KernelFeatures, Landmarks, Rows
+from samples import as_view, make_counts
 
 REFERENCES = [
     (RBF(bandwidth=2), lambda a, b: pairwise.rbf_kernel(a, b, gamma=0.5)),
@@ -72,3 +72,40 @@ def test_a_kernel_that_is_not_euclidean_meets_only_real_rows():
     x = wide_rows()
     landmarks = KernelFeatures.fit(Laplacian(), as_view(x), 32).landmarks
     assert cdist(landmarks, x).min(axis=1).max() == 0
+
+
+def made_up(x, count):
+    """The landmarks in the columns of ``x``, from their inner products with the unit vectors."""
+    landmarks = Landmarks.draw(Rows.of(x), count)
+    return landmarks.points @ landmarks.coordinates(np.eye(x.shape[1])).T
+
+
+@pytest.mark.parametrize("width", [5, 300])
+def test_landmarks_have_the_rows_mean_and_covariance_whatever_their_order(width):
+    x = np.random.default_rng(0).standard_normal((30, width)) + 3
+    points = made_up(x, 100)
+    assert_allclose(points.mean(axis=0), x.mean(axis=0), atol=1e-9)
+    assert_allclose(np.cov(points.T, bias=True), np.cov(x.T, bias=True), atol=1e-9)
+    assert_allclose(made_up(x[::-1, ::-1], 100)[:, ::-1], points, atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", ["normal", "one far row", "heavy tails", "counts"])
+def test_no_row_can_be_rebuilt_from_the_landmarks(kind):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((60, 400))
+    if kind == "one far row":
+        x[0] *= 1000
+    elif kind == "heavy tails":
+        x /= np.abs(rng.standard_normal((60, 1)))
+    elif kind == "counts":
+        x = make_counts(widths=[400])[0][0].toarray()
+    points = made_up(x, 240)
+    for attempt in (points, np.cov(points.T)) if kind == "counts" else (points,):
+        assert np.nanmax(np.abs(1 - cdist(attempt, x, "correlation"))) < 0.9
+
+
+def test_a_kernel_too_narrow_for_made_up_points_takes_samples():
+    x = np.random.default_rng(0).standard_normal((40, 30))
+    features = KernelFeatures.fit(RBF(bandwidth=5), as_view(x), 512)(x)
+    expected = KernelCenterer().fit_transform(pairwise.rbf_kernel(x, gamma=0.2))
+    assert_allclose(features @ features.T, expected, atol=1e-6)

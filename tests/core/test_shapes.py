@@ -175,7 +175,9 @@ def cosines(z):
 
 
 def kmsa(**options):
-    return mvframe.build("kmsa", n_components=3, random_state=0, scaling="none", **options)
+    return mvframe.build(
+        "kmsa", n_components=3, random_state=0, scaling="none", landmarks="samples", **options
+    )
 
 
 @pytest.mark.parametrize("n_landmarks", [512, 20])

@@ -26,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:View .* shares nothing")
 
 
 def kmsa(**options):
-    return mvframe.build("kmsa", **{"n_components": 2, "random_state": 0} | options)
+    return mvframe.build("kmsa", **{"n_components": 2, "random_state": 0, "landmarks": "samples"} | options)
 
 
 def problem(seed):

@@ -1,0 +1,135 @@
+"""Points that stand in for the training samples, so that a model need not hold any."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, squared_norms
+from mvframe.compute.memory import rows_at_once
+from mvframe.compute.rows import Rows
+from mvframe.numerics.axes import DIRECT_UP_TO, column_signs, mean_row, principal_axes
+from mvframe.numerics.summary import Summary
+
+_LEADING_AXES = 128  # of a view too large for all of them; more did not change the accuracy
+_FAR = 4  # median distances from the mean. A row beyond would draw the points towards itself
+# Of the directions of mostly empty rows. With them all, the covariances of a column that one sample holds are its row.
+_SPANNED_SHARE = 1 / 3
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Landmarks:
+    """Made-up points with the mean and the covariance of some rows. They depend on nothing else.
+
+    Compare ``points`` with ``coordinates(block)``: their inner products and distances are those with the rows.
+    In a wide view the points lie in the span of ``axes``, which has a row for each of ``columns`` (None is all).
+    Keep it in a method's state as ``landmarks.state``, and restore it with ``Landmarks(**state)``.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).standard_normal((20, 3))
+    >>> points = Landmarks.draw(Rows.of(x), 40).points
+    >>> np.allclose(np.cov(points.T, bias=True), np.cov(x.T, bias=True))
+    True
+    """
+
+    points: Matrix
+    axes: Array | None = None
+    columns: Array | None = None
+
+    @classmethod
+    def draw(cls, rows: Rows, count: int) -> Landmarks:
+        """Make ``count`` points like the ``rows``, which are read several times."""
+        rows = _without_far_rows(rows)
+        first, summary = rows.take(np.zeros(1, int)), Summary.of(rows)
+        columns, rank = _columns_and_rank(summary, count)
+        centre = summary.mean if columns is None else summary.mean[columns]
+        if columns is not None:
+            rows = rows.map(lambda block: block[:, columns]).cache_if_small()
+        axes = principal_axes(rows, centre, rank)
+        scores = rows.map(lambda block: _along(axes, block, centre)).take()
+        spreads = np.sqrt(np.mean(scores**2, axis=0)) * column_signs(scores)
+        offsets = np.sqrt(count) * _frame(count)[:, 1 : len(spreads) + 1] * spreads
+        if columns is None and len(centre) <= count:
+            return cls(points=(centre + offsets @ axes.T).astype(first.dtype))
+        along = centre @ axes
+        rest = centre - axes @ along.astype(axes.dtype)
+        points = offsets + along
+        if (length := np.linalg.norm(rest)) > 1e-6 * np.linalg.norm(centre):
+            axes = np.column_stack([axes, (rest / length).astype(axes.dtype)])
+            points = np.column_stack([points, np.full(count, length)])
+        turn = _frame(axes.shape[1])  # a principal axis may be little else than one unusual sample
+        return cls(
+            points=np.pad(points @ turn, ((0, 0), (0, 1))).astype(first.dtype),
+            axes=(axes @ turn.astype(axes.dtype)).astype(first.dtype, copy=False),
+            columns=columns,
+        )
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """The fields, in a form that a model file can hold."""
+        return attrs.asdict(self, recurse=False)
+
+    def coordinates(self, block: Matrix, /) -> Matrix:
+        """Return the rows themselves, or their places along the axes and, last, their distance from those."""
+        if self.axes is None:
+            return block
+        along = (block if self.columns is None else block[:, self.columns]) @ self.axes
+        rest = np.sqrt(np.maximum(squared_norms(block) - squared_norms(along), 0))
+        return np.column_stack([along, rest])
+
+    def of_columns(self, start: int, stop: int) -> Landmarks:
+        """Return the same points, seen only in these columns."""
+        if self.axes is None:
+            return Landmarks(points=self.points[:, start:stop])
+        columns = np.arange(len(self.axes)) if self.columns is None else self.columns
+        inside = (start <= columns) & (columns < stop)
+        axes, factor = np.linalg.qr(self.axes[inside])
+        points = np.pad(self.points[:, :-1] @ factor.T, ((0, 0), (0, 1)))
+        return Landmarks(points=points, axes=axes, columns=columns[inside] - start)
+
+
+def _without_far_rows(rows: Rows) -> Rows:
+    centre = mean_row(rows)
+
+    def squared_distances(block: Matrix) -> Array:
+        if sparse.issparse(block):
+            return squared_norms(block) - 2 * (block @ centre) + centre @ centre
+        return squared_norms(block - centre.astype(block.dtype))
+
+    squares = rows.map(squared_distances).take()
+    near = squares <= _FAR**2 * np.median(squares)
+    is_rare_trait = np.ptp(squares[near]) <= 1e-6 * squares[near].max() if near.any() else True
+    return rows if is_rare_trait else rows.where(near)
+
+
+def _columns_and_rank(summary: Summary, count: int) -> tuple[Array | None, int]:
+    """The columns that the points fill (None is all), and the most directions that they span."""
+    width, n = len(summary.mean), summary.n
+    rank = min(count - 1, count if min(n, width) <= DIRECT_UP_TO else _LEADING_AXES)
+    if width <= count or summary.density >= MOSTLY_ZERO:
+        return None, min(rank, rows_at_once(width, least=_LEADING_AXES // 2))
+    usable = np.flatnonzero(summary.nonzero)
+    rank = min(rank, math.ceil(_SPANNED_SHARE * n), rows_at_once(len(usable), least=_LEADING_AXES))
+    most_varied = np.argsort(-summary.squares[usable], kind="stable")[: rows_at_once(rank)]
+    return np.sort(usable[most_varied]), rank
+
+
+def _along(axes: Array, block: Matrix, centre: Array) -> Array:
+    if sparse.issparse(block):
+        return block @ axes - centre @ axes
+    return (dense(block) - centre.astype(block.dtype)) @ axes
+
+
+@lru_cache(maxsize=8)
+def _frame(size: int) -> Array:
+    """A fixed random rotation whose first column is constant, so that the others sum to zero."""
+    normals = np.random.default_rng(0).standard_normal((size, size))
+    normals[:, 0] = 1
+    frame, factor = np.linalg.qr(normals)
+    return frame * np.sign(factor.diagonal())
