@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import pairwise
-from sklearn.preprocessing import KernelCenterer
+from sklearn.preprocessing import KernelCenterer, normalize
 
 from mvframe.kernels.exponential import RBF, Chi2, Laplacian
 from mvframe.kernels.inner_product import Cosine, Linear, Polynomial, Sigmoid
@@ -98,7 +98,7 @@ def test_no_row_can_be_rebuilt_from_the_landmarks(kind):
     elif kind == "heavy tails":
         x /= np.abs(rng.standard_normal((60, 1)))
     elif kind == "counts":
-        x = make_counts(widths=[400])[0][0].toarray()
+        x = normalize(make_counts(widths=[400])[0][0].toarray())
     points = made_up(x, 240)
     for attempt in (points, np.cov(points.T)) if kind == "counts" else (points,):
         assert np.nanmax(np.abs(1 - cdist(attempt, x, "correlation"))) < 0.9
