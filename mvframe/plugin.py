@@ -1,9 +1,7 @@
 """What a plugin builds on: base classes, the interfaces of the parts, and the records they exchange."""
 
-from mvframe.compute.arrays import Array, Matrix
-from mvframe.compute.memory import require_memory
+from mvframe.compute.arrays import Array, Matrix, StoredMatrix, require_memory
 from mvframe.compute.rows import Rows
-from mvframe.compute.stored import StoredMatrix
 from mvframe.estimator import Classifier, Clusterer, Reducer, Selector, Translator
 from mvframe.estimator.solving import Solution, require_solver, solve
 from mvframe.graphs.building import build_graphs

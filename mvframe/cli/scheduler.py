@@ -1,22 +1,22 @@
 """Running a command on a Dask cluster."""
 
 import copy
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 
 from mvframe.cli.console import note
-from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.arrays import Array, Matrix, is_sparse
 from mvframe.compute.rows import block_edges
-from mvframe.compute.stored import is_sparse
+from mvframe.compute.tasks import unseen
 from mvframe.io.extras import require_extra
 from mvframe.views import Views
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS = 10  # Dask waits 30, which looks like a hang
 
 
 @attrs.frozen
@@ -30,6 +30,8 @@ class _NpyFile:
     ndim = 2
 
     def __getitem__(self, key: Any) -> Array:
+        if not Path(self.path).exists():
+            raise unseen(self.path)
         stored = np.load(self.path, mmap_mode="r")
         return np.array((stored.T if self.transposed else stored).reshape(self.shape)[key], order="C")
 
@@ -48,7 +50,7 @@ def on_cluster(views: Views, address: str | None) -> Iterator[Views]:
     with client:
         note(f"Connected to {address}. Workers: {len(client.nthreads())}.")
         if all(map(is_sparse, views.arrays)):
-            warnings.warn("Every view is sparse, so the work stays on this machine.", stacklevel=2)
+            note("Every view is sparse, so the work stays on this machine.")
         yield as_dask(views)
 
 

@@ -1,9 +1,13 @@
-"""Array types, and the few operations that must work alike on dense and sparse blocks."""
+"""Dense, sparse and stored matrices, the operations that work alike on them, and the one budget for memory."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeAlias
 
+import attrs
 import numpy as np
+import psutil
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -11,6 +15,11 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # an Array or a CSR array; SciPy ships no types
 
 MOSTLY_ZERO = 0.3  # the density under which a view is treated as sparse
+# Values in one temporary array: 64 MiB. It is no setting, so that where the work is cut, and with that the
+# rounding of every sum, depends on the shape alone.
+_CHUNK_VALUES = 2**23
+LOADED_UP_TO_BYTES = 512 * 2**20  # a fit reads its data many times, so what is small is read once
+_WIDEST_GAP = 32  # rows; across a wider one, a second read costs less than reading on
 
 
 def dense(x: Matrix) -> Array:
@@ -74,3 +83,108 @@ def pad_rows(values: Matrix, where: Array) -> Matrix:
 def spans(n: int, size: int) -> list[slice]:
     """Cut ``range(n)`` into slices of at most ``size``."""
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def rows_at_once(width: float, least: int = 1) -> int:
+    """Return how many rows of ``width`` values one temporary array may hold, and ``least`` if that is more.
+
+    Examples
+    --------
+    >>> rows_at_once(1024), rows_at_once(10**6, least=200)
+    (8192, 200)
+    """
+    return max(int(_CHUNK_VALUES // max(width, 1)), least)
+
+
+def chunks(n: int, width: float) -> list[slice]:
+    """Cut ``n`` rows of ``width`` values into slices of `rows_at_once`.
+
+    Examples
+    --------
+    >>> chunks(10_000, 1024)
+    [slice(0, 8192, None), slice(8192, 10000, None)]
+    """
+    return spans(n, rows_at_once(width))
+
+
+def fits_in_memory(n_values: float) -> bool:
+    """Say whether to keep so many values, and not compute them again. No result may depend on the answer.
+
+    They may take a quarter of scikit-learn's ``working_memory``, since a fit keeps a few such things.
+
+    Examples
+    --------
+    >>> fits_in_memory(10**6), fits_in_memory(10**9)
+    (True, False)
+    """
+    from sklearn import get_config  # here, so that commands which only read start without it
+
+    return 8 * n_values <= get_config()["working_memory"] * 2**20 / 4
+
+
+def require_memory(n_bytes: float, what: str, advice: str) -> None:
+    """Raise a ValueError with the estimate and the ``advice`` if ``what`` needs more memory than is free.
+
+    Examples
+    --------
+    >>> require_memory(8 * 1000**2, "A kernel on 1,000 samples", "Fit on a subset.")
+    """
+    if n_bytes > 8 * _CHUNK_VALUES and n_bytes > (free := _free_bytes()):
+        raise ValueError(
+            f"{what} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:.1f} GB is free. {advice}"
+        )
+
+
+def _free_bytes() -> int:
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # a container may be allowed less than the machine has
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
+
+
+@attrs.frozen(eq=False)
+class StoredMatrix:
+    """A large matrix on disk. ``read`` returns a slice of its rows; ``nnz`` counts the values of a sparse one."""
+
+    read: Callable[[slice], Matrix]
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    nnz: int | None = None
+    ndim = 2
+
+    def loaded_if_small(self) -> Matrix:
+        """Return the values themselves, unless they would take over 512 MiB."""
+        size = self._n_values * (self.dtype.itemsize + (0 if self.nnz is None else 4))
+        return self if size > LOADED_UP_TO_BYTES else self._rows(slice(0, self.shape[0]))
+
+    def __getitem__(self, key: Any) -> Matrix:
+        rows, columns = key if isinstance(key, tuple) else (key, slice(None))
+        all_columns = isinstance(columns, slice) and columns == slice(None)
+        if all_columns and isinstance(rows, slice) and rows.step is None:
+            return self._rows(slice(*rows.indices(self.shape[0])[:2]))
+        wanted, order = np.unique(np.arange(self.shape[0])[rows], return_inverse=True)
+        most = rows_at_once(_WIDEST_GAP * self._n_values / max(self.shape[0], 1))
+        runs = np.split(wanted, np.flatnonzero(np.diff(wanted) > _WIDEST_GAP) + 1)
+        pieces = [run[cut] for run in runs for cut in spans(len(run), most)]
+        blocks = [self._rows(slice(own[0], own[-1] + 1))[own - own[0]][:, columns] for own in pieces]
+        return stack(blocks or [self._rows(slice(0, 0))[:, columns]])[order]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Matrix:
+        whole = self[:]
+        return np.asarray(whole if self.nnz is None else whole.toarray(), dtype)
+
+    @property
+    def _n_values(self) -> int:
+        return self.shape[0] * self.shape[1] if self.nnz is None else self.nnz
+
+    def _rows(self, cut: slice) -> Matrix:
+        if self.nnz is None:
+            return np.asarray(self.read(cut))
+        block = sparse.csr_array(self.read(cut))
+        block.sum_duplicates()
+        return block
+
+
+def is_sparse(array: Any) -> bool:
+    """Whether a view's blocks are sparse, be it in memory or on disk."""
+    return sparse.issparse(array) or (isinstance(array, StoredMatrix) and array.nnz is not None)

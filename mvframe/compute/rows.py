@@ -11,15 +11,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix, spans, stack
-from mvframe.compute.calls import Call, as_dask_task, evaluate
-from mvframe.compute.memory import fits_in_memory, rows_at_once
-from mvframe.compute.stored import is_sparse
+from mvframe.compute import tasks
+from mvframe.compute.arrays import Array, Matrix, fits_in_memory, is_sparse, rows_at_once, spans, stack
+from mvframe.compute.tasks import Call, evaluate
 from mvframe.compute.threads import parallel_results
 
-BLOCK_ROWS = 4096
-_TASK_CELLS = 2**22
-_FEWEST_TASKS = 8
+BLOCK_ROWS = 4096  # enough for fast products, and few enough for the cache and for sharing out the cores
 
 
 def is_dask(array: object) -> bool:
@@ -51,8 +48,8 @@ class Rows:
         if edges is None:
             edges = block_edges(array.shape[0], 1 if is_sparse(array) else array.shape[-1])
         if is_dask(array):
-            per_task = _blocks_per_task(edges, array.shape[-1])
-            return cls(_blocks_of_dask(array, edges, per_task), edges, on_dask=True, per_task=per_task)
+            per_task = tasks.blocks_per_task(edges, array.shape[-1])
+            return cls(tasks.blocks_of(array, edges, per_task), edges, on_dask=True, per_task=per_task)
         cuts = [slice(start, stop) for start, stop in pairwise(edges.tolist())]
         if isinstance(array, np.ndarray):
             return cls([array[cut] for cut in cuts], edges)
@@ -152,7 +149,7 @@ class Rows:
             return self.take()
         from dask.array.core import concatenate, from_delayed
 
-        blocks = zip(self._delayed(_stack_of), _task_sizes(self._edges, self._per_task), strict=True)
+        blocks = zip(self._delayed(_stack_of), tasks.task_sizes(self._edges, self._per_task), strict=True)
         return concatenate([from_delayed(block, (size, *row_shape), dtype) for block, size in blocks])
 
     def _results(self) -> Iterator[Any]:
@@ -166,25 +163,7 @@ class Rows:
         """One task for every few blocks: a single block takes less time to compute than to schedule."""
         shared: dict[int, Any] = {}
         groups = spans(self.n_blocks, self._per_task)
-        return [as_dask_task(Call(join, tuple(self._blocks[group])), shared) for group in groups]
-
-
-def _blocks_per_task(edges: Array, width: int) -> int:
-    most = min(_TASK_CELLS // max(int(edges[1]) * width, 1), (len(edges) - 1) // _FEWEST_TASKS, 16)
-    return 1 << max(most.bit_length() - 1, 0)
-
-
-def _task_sizes(edges: Array, per_task: int) -> list[int]:
-    return np.diff([*edges[:-1:per_task], edges[-1]]).tolist()
-
-
-def _blocks_of_dask(array: Any, edges: Array, per_task: int) -> list[Call]:
-    chunks = array.rechunk((tuple(_task_sizes(edges, per_task)), -1)).to_delayed().ravel()
-    blocks = []
-    for block, (start, stop) in enumerate(pairwise(edges.tolist())):
-        first = int(edges[block - block % per_task])
-        blocks.append(Call(getitem, (chunks[block // per_task], slice(start - first, stop - first))))
-    return blocks
+        return [tasks.as_task(Call(join, tuple(self._blocks[group])), shared) for group in groups]
 
 
 def _list_of(*blocks: Any) -> list[Any]:

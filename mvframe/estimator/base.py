@@ -14,8 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from mvframe.compute.arrays import Array, Matrix, pad_rows
-from mvframe.compute.memory import require_memory
+from mvframe.compute.arrays import Array, Matrix, pad_rows, require_memory
 from mvframe.compute.threads import cores, parallel_map
 from mvframe.estimator.configurable import Configurable
 from mvframe.estimator.fitted import Fitted

@@ -11,8 +11,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted
 
-from mvframe.compute.arrays import Array, dense
-from mvframe.compute.memory import require_memory
+from mvframe.compute.arrays import Array, dense, require_memory
 from mvframe.estimator.base import Method
 from mvframe.estimator.narrowing import fit_on_part
 from mvframe.parts.data import Data

@@ -10,8 +10,7 @@ from sklearn.cluster import KMeans
 from mvframe.compute.arrays import Array, pad_rows, unit_rows
 from mvframe.estimator import Fit, Model
 from mvframe.explain.inputs import check_count, sampled_rows
-from mvframe.numerics.axes import compact_coordinates
-from mvframe.numerics.bases import top_eigenpairs
+from mvframe.numerics.axes import compact_coordinates, top_eigenpairs
 
 _ROWS = 1500
 _JOINED_COMPONENTS = 120  # shared out among the views

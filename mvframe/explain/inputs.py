@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mvframe.compute.arrays import Array, dense
-from mvframe.compute.stored import is_sparse
+from mvframe.compute.arrays import Array, dense, is_sparse
 from mvframe.estimator import Fit
 from mvframe.numerics import sample_rows
 from mvframe.parts.spelling import mention

@@ -10,7 +10,7 @@ import attrs
 import pandas as pd
 from numpy.typing import NDArray
 
-from mvframe.compute.stored import is_sparse
+from mvframe.compute.arrays import is_sparse
 from mvframe.io.formats.arrays import Zarr
 from mvframe.io.formats.tables import Text
 from mvframe.io.guessing.assembly import drop_blank_rows, join_labels, join_obs, join_views

@@ -10,12 +10,10 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 from sklearn.exceptions import PositiveSpectrumWarning
 
-from mvframe.compute.arrays import Array, Matrix, dense, squared_norms
-from mvframe.compute.memory import chunks
+from mvframe.compute.arrays import Array, Matrix, chunks, dense, squared_norms
 from mvframe.kernels.landmarks import Landmarks
 from mvframe.kernels.precomputed import Located
-from mvframe.numerics.axes import ENOUGH_ROWS
-from mvframe.numerics.bases import top_eigenpairs
+from mvframe.numerics.axes import ENOUGH_ROWS, top_eigenpairs
 from mvframe.numerics.sampling import sample_rows
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Kernel, Traits
@@ -36,7 +34,7 @@ class KernelFeatures:
 
     Examples
     --------
-    >>> from mvframe.kernels.inner_product import Linear
+    >>> from mvframe.kernels.functions import Linear
     >>> from mvframe.plugin import Rows
     >>> x = np.random.default_rng(0).standard_normal((50, 4))
     >>> view = View(name="a", x=Rows.of(x), width=4, y=None, rng=np.random.default_rng(0))

@@ -10,8 +10,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, squared_norms
-from mvframe.compute.memory import rows_at_once
+from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, rows_at_once, squared_norms
 from mvframe.compute.rows import Rows
 from mvframe.numerics.axes import DIRECT_UP_TO, column_signs, mean_row, principal_axes
 from mvframe.numerics.summary import Summary

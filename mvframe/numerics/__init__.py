@@ -1,14 +1,21 @@
 """Numerical building blocks that any plugin may use."""
 
-from mvframe.compute.arrays import dense, reciprocal, scale_rows, spans, squared_norms, unit_rows
-from mvframe.compute.memory import chunks, fits_in_memory, rows_at_once
+from mvframe.compute.arrays import (
+    chunks,
+    dense,
+    fits_in_memory,
+    reciprocal,
+    rows_at_once,
+    scale_rows,
+    spans,
+    squared_norms,
+    unit_rows,
+)
 from mvframe.compute.threads import parallel_map
-from mvframe.numerics.alignment import agreement
-from mvframe.numerics.axes import column_signs, principal_axes
-from mvframe.numerics.bases import top_eigenpairs
+from mvframe.numerics.axes import column_signs, principal_axes, top_eigenpairs
 from mvframe.numerics.compiling import jit
 from mvframe.numerics.groups import group_links, indicators, smoothed
-from mvframe.numerics.moments import Scatter, cross_moments, quadratic_form
+from mvframe.numerics.moments import Scatter, agreement, cross_moments, quadratic_form
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
 from mvframe.numerics.products import inner_products
 from mvframe.numerics.reliability import earned_voices

@@ -3,11 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix, spans
+from mvframe.compute.arrays import Array, Matrix, chunks
 from mvframe.numerics.compiling import jit
 
 _BLAS_SPEEDUP = 50  # products in the time that a sparse loop takes for one
-_DENSE_CELLS = 2**22
 
 
 def inner_products(a: Matrix, b: Matrix) -> Array:
@@ -21,7 +20,7 @@ def inner_products(a: Matrix, b: Matrix) -> Array:
     is_common = pairs > a.shape[0] * (thin.shape[0] / _BLAS_SPEEDUP + 1)
     result = np.zeros((a.shape[0], b.shape[0]), np.result_type(a.dtype, b.dtype))
     common = np.flatnonzero(is_common)
-    for cut in spans(len(common), max(_DENSE_CELLS // max(*result.shape, 1), 1)):
+    for cut in chunks(len(common), sum(result.shape)):
         left = a[:, common[cut]].toarray()
         result += left @ (left if b is a else b[:, common[cut]].toarray()).T
     a = _without(a, is_common)

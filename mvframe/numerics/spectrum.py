@@ -7,9 +7,8 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from mvframe.compute.arrays import Array, Matrix, reciprocal, scale_rows
-from mvframe.numerics.bases import top_eigenpairs
+from mvframe.numerics.axes import by_panels, top_eigenpairs
 from mvframe.numerics.groups import indicators
-from mvframe.numerics.panels import by_panels
 
 _DENSE_UP_TO = 600  # samples, for which LAPACK is faster than iterating
 _FINE_UP_TO = 3000  # samples, for which cells save no time

@@ -5,7 +5,7 @@ import numpy as np
 from scipy import sparse
 
 from mvframe.compute.arrays import Array, reciprocal, scale_rows, unit_rows
-from mvframe.numerics.bases import top_eigenpairs
+from mvframe.numerics.axes import top_eigenpairs
 from mvframe.numerics.groups import indicators
 from mvframe.partitioners.boundaries import moved_to_gaps
 from mvframe.partitioners.kmeans import KMeans, k_means

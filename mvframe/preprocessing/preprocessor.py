@@ -9,9 +9,8 @@ from functools import partial
 import attrs
 import numpy as np
 
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix
+from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, is_sparse
 from mvframe.compute.rows import BLOCK_ROWS, Rows, block_edges
-from mvframe.compute.stored import is_sparse
 from mvframe.compute.threads import parallel_map
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Scaling, Traits

@@ -14,8 +14,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, scale_rows, spans
-from mvframe.compute.memory import require_memory
+from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, require_memory, scale_rows, spans
 from mvframe.compute.rows import Rows
 from mvframe.compute.threads import parallel_map
 from mvframe.preprocessing.subspace import Subspace

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.compute.arrays import Matrix
+from mvframe.compute.arrays import Matrix, StoredMatrix
 from mvframe.compute.rows import is_dask
-from mvframe.compute.stored import StoredMatrix
 from mvframe.views.categories import Categories, encoded, find_categories, has_text
 
 

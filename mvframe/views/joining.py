@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix
-from mvframe.compute.stored import is_sparse
+from mvframe.compute.arrays import Array, Matrix, is_sparse
 from mvframe.exceptions import OverlapWarning
 from mvframe.views.conversion import Converted, is_default_index
 

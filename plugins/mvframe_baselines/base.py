@@ -1,14 +1,41 @@
-"""What all comparison methods share: their size, their signs and their consensus."""
+"""What the comparison methods share: their size, signs and consensus, their sweeps, eigenproblems and graphs."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import combinations, pairwise
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import aslinearoperator, lobpcg
+from sklearn.exceptions import ConvergenceWarning
 
-from mvframe.numerics import column_signs, top_eigenpairs, unit_rows
-from mvframe.plugin import Array, Reducer, State, one_of, option, require_memory, whole
+from mvframe.numerics import column_signs, reciprocal, top_eigenpairs, unit_rows
+from mvframe.plugin import (
+    Array,
+    Matrix,
+    Reducer,
+    State,
+    Step,
+    View,
+    one_of,
+    option,
+    real,
+    require_memory,
+    solve,
+    whole,
+)
 
-_DEFAULT_COMPONENTS = 30
+_DEFAULT_COMPONENTS = 30  # as for KMSA, so that they compare
+#: The unknowns and the objective: at the start, and then after each sweep, without end.
+Sweeps: TypeAlias = Iterator[tuple[State, float]]
+#: A symmetric matrix: an array or a ``LinearOperator``.
+Operator: TypeAlias = Any
+
+_DENSE_UP_TO = 1024  # a larger eigenproblem costs more than iterating
+_SPARE_VECTORS = 10  # they widen the gap that sets the speed
+_TOLERANCE = 1e-6  # of the residual; the error of an eigenvalue is its square
+_MOST_STEPS = 500  # only nearly equal eigenvalues take as many, and then any mix of their vectors serves
 
 
 class Baseline(Reducer):
@@ -70,3 +97,111 @@ def separate_spaces(codes: Sequence[Array]) -> tuple[list[Array], Array]:
     joined = np.hstack(codes) * np.concatenate(signs)
     _, axes = top_eigenpairs(joined.T @ joined, codes[0].shape[1])
     return signs, axes * column_signs(joined @ axes)
+
+
+class Iterative(Baseline):
+    """A method that sweeps over its unknowns.
+
+    Parameters
+    ----------
+    n_neighbors : int, optional
+        Links per sample in each view's graph. None takes 10, or all the others if there are fewer.
+    max_iter : int
+        The most sweeps.
+    tol : float
+        Stops when a sweep changes the objective by less than this share.
+    """
+
+    n_neighbors: int | None = option(None, whole(1, also=(None,)))
+    max_iter: int = option(100, whole(1))
+    tol: float = option(1e-4, real(above=0, also=(0,)))
+
+    def _converged(self, sweeps: Sweeps) -> tuple[State, dict[str, Any]]:
+        """The final unknowns, and the attributes that tell how they were reached."""
+        solution = solve(Alternation(), sweeps, max_iter=self.max_iter, tol=self.tol, verbose=self.verbose)
+        return solution.state, {"objective_history_": solution.objectives, "n_iter_": len(solution.residuals)}
+
+
+class Alternation:
+    """Presents sweeps to the core's loop, which stops, warns and shows progress."""
+
+    solves: ClassVar[type] = Iterator
+
+    def accepts(self, fusion: object, /) -> bool:
+        return fusion is None
+
+    def steps(self, sweeps: Sweeps, /) -> Iterator[Step]:
+        for (_, before), (state, after) in pairwise(sweeps):
+            yield Step(state=state, objective=after, residual=abs(after - before) / (abs(before) or 1))
+
+
+def coupled_sweeps(
+    own: Sequence[Operator], cross: Callable[[int, int, Array], Array], strength: float, d: int
+) -> Sweeps:
+    """Maximise sum_v tr(Wv' own[v] Wv) + strength sum_{v<u} |Wv' Cvu Wu|^2 over orthonormal ``bases`` Wv.
+
+    ``cross(v, u, Wu)`` is Cvu Wu. A basis has ``d`` columns, or fewer if its view has.
+    """
+    bases = [leading_vectors(matrix, d) for matrix in own]
+
+    def fits() -> list[float]:
+        return [np.vdot(basis, matrix @ basis) for basis, matrix in zip(bases, own, strict=True)]
+
+    order = np.argsort(fits())[::-1]  # so that the order in which the views came does not matter
+    while True:
+        shared = sum(np.sum((bases[v].T @ cross(v, u, bases[u])) ** 2) for v, u in combinations(order, 2))
+        yield {"bases": list(bases)}, float(sum(fits()) + strength * shared)
+        for v in order if len(own) > 1 else ():
+            pull = aslinearoperator(np.hstack([cross(v, u, bases[u]) for u in order if u != v]))
+            bases[v] = leading_vectors(aslinearoperator(own[v]) + strength * pull @ pull.T, d, bases[v])
+
+
+def leading_vectors(matrix: Operator, k: int, start: Array | None = None) -> Array:
+    """Return the eigenvectors of the ``k`` largest eigenvalues. A large problem is iterated from ``start``."""
+    size = matrix.shape[0]
+    if size <= max(_DENSE_UP_TO, 5 * (k + _SPARE_VECTORS)):
+        return top_eigenpairs(matrix if isinstance(matrix, np.ndarray) else matrix @ np.eye(size), k)[1]
+    # A block method, because Lanczos misses the repeated eigenvalues of a graph in pieces.
+    block = np.random.default_rng(0).standard_normal((size, k + _SPARE_VECTORS))
+    tolerance = _TOLERANCE * np.linalg.norm(matrix @ block) / np.linalg.norm(block)
+    if start is not None:
+        block[:, :k] = start
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # it also complains of the spare vectors
+        values, vectors = lobpcg(matrix, block, tol=tolerance, maxiter=_MOST_STEPS)
+    values, vectors = values[:k], vectors[:, :k]
+    if np.linalg.norm(matrix @ vectors - vectors * values, axis=0).max() > 100 * tolerance:
+        warnings.warn(
+            f"An eigenproblem of size {size:,} did not converge, so the last components may be rough.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return vectors
+
+
+def whitening(scatter: Array, ridge: float, rank: int) -> Array:
+    """Return R with R'(scatter + e I)R = I, where e is ``ridge`` times the mean of ``rank`` eigenvalues."""
+    factor = np.linalg.cholesky(scatter + ridge * np.trace(scatter) / rank * np.eye(len(scatter)))
+    return linalg.lapack.dtrtri(factor, lower=True)[0].T
+
+
+def by_view(stacked: Array, sizes: Sequence[int]) -> list[Array]:
+    """Cut a matrix into each view's rows."""
+    return np.split(stacked, np.cumsum(sizes)[:-1])
+
+
+def neighbor_count(asked: int | None, n: int) -> int:
+    return asked or min(10, n - 1)
+
+
+def normalized_affinity(view: View, k: int) -> tuple[Matrix, float]:
+    """Return D^-1/2 S D^-1/2 and the width t, with S = exp(-distance^2 / t) between near neighbours.
+
+    t is the mean squared distance to the ``k`` nearest.
+    """
+    heat = view.neighbors(k).astype(np.float64)
+    width = float(heat.data.mean()) or 1.0  # the mean is zero in categorical views
+    heat.data = np.exp(-heat.data / width)
+    heat = heat.maximum(heat.T)
+    scale = sparse.diags_array(reciprocal(np.sqrt(heat.sum(axis=1))))
+    return sparse.csr_array(scale @ heat @ scale), width

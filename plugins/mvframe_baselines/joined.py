@@ -24,8 +24,7 @@ from mvframe.plugin import (
     slot,
     whole,
 )
-from mvframe_baselines.algebra import by_view
-from mvframe_baselines.base import Baseline
+from mvframe_baselines.base import Baseline, by_view
 from mvframe_baselines.projection import LinearFeatures, column_means
 
 

@@ -1,18 +1,36 @@
-"""The methods that project each view's features, and need only the products of those features."""
+"""The methods that project each view's features, and need only their products: CCA, KCCA, GMA, MvDA and MDcR."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
+from scipy import sparse
 
-from mvframe.numerics import cross_moments, dense, principal_axes
-from mvframe.plugin import Array, Data, KernelFeatures, Matrix, Rows, State, option, whole
-from mvframe_baselines.base import Baseline, separate_spaces, shared_space
-
-_CACHED_CELLS = 2**25
+from mvframe.numerics import (
+    cross_moments,
+    dense,
+    fits_in_memory,
+    parallel_map,
+    principal_axes,
+    quadratic_form,
+)
+from mvframe.plugin import Array, Data, KernelFeatures, Matrix, Rows, State, one_of, option, real, slot, whole
+from mvframe_baselines.base import (
+    Baseline,
+    Iterative,
+    by_view,
+    coupled_sweeps,
+    leading_vectors,
+    neighbor_count,
+    normalized_affinity,
+    separate_spaces,
+    shared_space,
+    whitening,
+)
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -60,7 +78,7 @@ class Projection(Baseline):
     def learn(self, data: Data, /) -> State:
         maps = data.map_views(lambda v: self._features(data, v))
         features = [rows.map(own) for rows, own in zip(data.views, maps, strict=True)]
-        if data.n * sum(len(own.offset) for own in maps) <= _CACHED_CELLS:
+        if fits_in_memory(data.n * sum(len(own.offset) for own in maps)):
             features = data.map_views(lambda v: features[v].cache())
         means, products = cross_moments(features, data.present)
         weights, results = self._weights(data, Moments(features=features, means=means, products=products))
@@ -115,3 +133,182 @@ class LinearProjection(Projection):
 
 def column_means(rows: Rows) -> Array:
     return rows.map(lambda block: block.sum(axis=0, dtype=np.float64)).sum() / len(rows)
+
+
+class MCCA(LinearProjection):
+    """Canonical correlation analysis of any number of views, with a ridge.
+
+    Maximises sum_{v,u} wv' Cvu wu subject to sum_v wv' (Cvv + ev I) wv = 1, for the covariances C. The
+    consensus is the mean of the views' codes.
+
+    Parameters
+    ----------
+    ridge : float
+        ev, as a multiple of the view's mean variance. Near zero is classical CCA, which overfits wide views.
+    """
+
+    ridge: float = option(1.0, real(above=0))
+
+    def _weights(self, data: Data, moments: Moments) -> tuple[list[Array], State]:
+        d = self._dimension_within(data, moments)
+        return _canonical_weights(moments, data.n, d, self.ridge, moments.sizes), {}
+
+
+class KCCA(Projection):
+    """Kernel canonical correlation analysis: "cca" on each view's kernel features.
+
+    Parameters
+    ----------
+    kernel : str or Kernel, or one per view
+        "rbf", "linear", "polynomial", "laplacian", "cosine", "chi2" or "sigmoid".
+    landmarks : str
+        "drawn" makes them up from the mean and covariance, so that the model holds no sample. "samples" takes
+        real ones, which gives the exact kernel up to ``n_landmarks`` samples.
+    n_landmarks : int
+        The most points with which the kernel compares a sample.
+    ridge : float
+        Added to each view's centred kernel matrix, as a multiple of its mean diagonal.
+    """
+
+    _encoder: ClassVar[type[KernelFeatures]] = KernelFeatures
+
+    kernel: Any = slot("kernel", "core.rbf", per_view=True)
+    landmarks: str = option("drawn", one_of("drawn", "samples"))
+    n_landmarks: int = option(512, whole(2))
+    ridge: float = option(3.0, real(above=0))
+
+    def _working_cells(self, n: int, widths: Sequence[int], d: int) -> tuple[int, str]:
+        return 5 * (len(widths) * min(n, self.n_landmarks)) ** 2, "Lower n_landmarks, or fit on a subset."
+
+    def _features(self, data: Data, view: int) -> KernelFeatures:
+        kernel, samples = data.parts["kernel"][view], self.landmarks == "samples"
+        return KernelFeatures.fit(kernel, data.view(view), self.n_landmarks, samples=samples)
+
+    def _weights(self, data: Data, moments: Moments) -> tuple[list[Array], State]:
+        d = self._dimension_within(data, moments)
+        return _canonical_weights(moments, data.n, d, self.ridge, [data.n] * len(data.views)), {}
+
+
+class GMA(LinearProjection):
+    """Generalized multiview analysis (Sharma et al.), in its PCA form.
+
+    Maximises sum_v wv' Cvv wv + alpha sum_{v != u} wv' Cvu wu subject to sum_v wv' wv = 1, for the covariances
+    C. The consensus is the mean of the views' codes.
+
+    Parameters
+    ----------
+    alpha : float
+        What covariance between views counts, against variance within them. 1 gives the directions of "pcafc".
+    """
+
+    alpha: float = option(10.0, real(above=0))
+
+    def _weights(self, data: Data, moments: Moments) -> tuple[list[Array], State]:
+        blocks = [
+            [product if u == v else self.alpha * product for u, product in enumerate(row)]
+            for v, row in enumerate(moments.products)
+        ]
+        vectors = leading_vectors(np.block(blocks), self._dimension_within(data, moments))
+        return by_view(vectors, moments.sizes), {}
+
+
+def _canonical_weights(moments: Moments, n: int, d: int, ridge: float, ranks: Sequence[int]) -> list[Array]:
+    """Once each view is whitened, the canonical directions are the principal directions of them all."""
+    products, views = moments.products, range(len(ranks))
+    white = parallel_map(lambda v: whitening(products[v][v], ridge, ranks[v]), views)
+
+    def whitened(pair: tuple[int, int]) -> Array:
+        v, u = pair
+        return white[v].T @ products[v][u] @ white[u]
+
+    pairs = list(combinations_with_replacement(views, 2))
+    upper = dict(zip(pairs, parallel_map(whitened, pairs), strict=True))
+    joined = np.block([[upper[v, u] if v <= u else upper[u, v].T for u in views] for v in views])
+    vectors = by_view(leading_vectors(joined, d), moments.sizes)
+    return [np.sqrt(n) * white[v] @ vectors[v] for v in views]
+
+
+class MvDA(LinearProjection):
+    """Multi-view discriminant analysis (Kan et al.): LDA with all views projected into one space. Needs ``y``.
+
+    Maximises the scatter between classes against the scatter within them, where a class holds its samples'
+    codes from every view. c classes give at most c - 1 components. The consensus is the mean of the codes.
+
+    Parameters
+    ----------
+    ridge : float
+        Added to the scatter within classes, as a multiple of each view's mean variance.
+    """
+
+    requires_y: ClassVar[bool] = True
+
+    ridge: float = option(1.0, real(above=0))
+
+    def _weights(self, data: Data, moments: Moments) -> tuple[list[Array], State]:
+        classes, views = data.classes(), range(len(data.views))
+        counts = np.bincount(classes)
+        limits = {f"{len(counts)} classes": len(counts) - 1, "the views' features": sum(moments.sizes)}
+        d = self._dimension(data.n, limits)
+        members = sparse.csr_array(((len(views) * counts[classes]) ** -0.5, (np.arange(data.n), classes)))
+
+        def class_sums(v: int) -> Array:
+            return moments.centred(v).map(lambda block, own: own.T @ block, members).sum()
+
+        # The two scatters add up to the views' own, so whitening leaves an SVD of the class means.
+        white = data.map_views(lambda v: whitening(moments.products[v][v], self.ridge, moments.sizes[v]))
+        means = np.hstack(data.map_views(lambda v: class_sums(v) @ white[v]))
+        _, spreads, directions = np.linalg.svd(means, full_matrices=False)
+        within = np.maximum(1 - spreads[:d] ** 2, np.finfo(float).eps)
+        vectors = by_view(directions[:d].T * np.sqrt(data.n / within), moments.sizes)
+        return [white[v] @ vectors[v] for v in views], {}
+
+
+class MDcR(LinearProjection, Iterative):
+    """Multi-view dimensionality co-reduction (Zhang et al.): projections that keep neighbours and agree.
+
+    Maximises sum_v tr(Yv' Nv Yv) + coupling / (m - 1) sum_{v<u} ||Yv' Yu||^2 over Yv = Xv Pv with Pv' Pv = I,
+    for the normalised affinities N. Each trace and each norm, which is the linear HSIC, is scaled to be at
+    most one. The consensus is the principal directions of the views' codes.
+
+    Parameters
+    ----------
+    coupling : float
+        What agreement between the views counts; 1 balances the two terms.
+
+    Attributes
+    ----------
+    objective_history_ : array
+        The objective after each sweep.
+    n_iter_ : int
+        The number of sweeps.
+    """
+
+    _one_space: ClassVar[bool] = False
+
+    coupling: float = option(1.0, real(above=0, also=(0,)))
+
+    def _working_cells(self, n: int, widths: Sequence[int], d: int) -> tuple[int, str]:
+        cells, advice = super()._working_cells(n, widths, d)
+        return cells + 2 * n * min(
+            max(widths), n, self.max_rank
+        ), advice  # a graph needs a whole view at once
+
+    def _weights(self, data: Data, moments: Moments) -> tuple[list[Array], State]:
+        d, products = self._dimension_within(data, moments), moments.products
+        variances = data.map_views(lambda v: np.linalg.eigvalsh(products[v][v])[-d:])
+        scales = [np.linalg.norm(leading) ** -0.5 for leading in variances]
+
+        def smoothness(v: int) -> Array:
+            affinity, _ = normalized_affinity(data.view(v), neighbor_count(self.n_neighbors, data.n))
+            (form,) = quadratic_form([affinity], moments.centred(v), products[v][v])
+            return form / variances[v].sum()
+
+        def cross(v: int, u: int, basis: Array) -> Array:
+            return scales[v] * scales[u] * (products[v][u] @ basis)
+
+        strength = self.coupling / max(len(scales) - 1, 1)
+        solution, history = self._converged(coupled_sweeps(data.map_views(smoothness), cross, strength, d))
+        return [
+            np.pad(np.sqrt(data.n) * scale * basis, ((0, 0), (0, d - basis.shape[1])))
+            for scale, basis in zip(scales, solution["bases"], strict=True)
+        ], history

@@ -11,9 +11,9 @@ from sklearn.metrics import euclidean_distances
 from mvframe.numerics import neighbor_matrix
 from mvframe.plugin import Array, Clusterer, Data, Matrix, State, option, real, require_memory, whole
 
-_DEFAULT_NEIGHBORS = 20
+_DEFAULT_NEIGHBORS = 20  # as in the paper
 _WORKING_NETWORKS = 10  # n x n float32 arrays in use at once, beside two for each view
-_TINY = np.finfo(np.float32).tiny
+_TINY = np.finfo(np.float32).tiny  # keeps copies and lone samples from dividing by zero
 
 
 class SNF(Clusterer):

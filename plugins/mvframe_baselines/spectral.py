@@ -10,9 +10,17 @@ from sklearn.metrics import pairwise_distances_chunked
 
 from mvframe.numerics import Scatter
 from mvframe.plugin import Array, Data, Matrix, State, option, real
-from mvframe_baselines.algebra import Operator, leading_vectors, neighbor_count, normalized_affinity
-from mvframe_baselines.base import separate_spaces, shared_space
-from mvframe_baselines.iterating import Iterative, Sweeps, coupled_sweeps
+from mvframe_baselines.base import (
+    Iterative,
+    Operator,
+    Sweeps,
+    coupled_sweeps,
+    leading_vectors,
+    neighbor_count,
+    normalized_affinity,
+    separate_spaces,
+    shared_space,
+)
 
 
 class Spectral(Iterative):

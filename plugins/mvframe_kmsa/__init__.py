@@ -17,11 +17,11 @@ def mvframe_parts() -> Mapping[str, Mapping[str, str]]:
     return {
         "method": {"kmsa": "mvframe_kmsa.estimator:KMSA"},
         "fusion": {
-            "coefficients": "mvframe_kmsa.fusions:Coefficients",
-            "embeddings": "mvframe_kmsa.fusions:Embeddings",
-            "none": "mvframe_kmsa.fusions:NoFusion",
+            "coefficients": "mvframe_kmsa.problem:Coefficients",
+            "embeddings": "mvframe_kmsa.problem:Embeddings",
+            "none": "mvframe_kmsa.problem:NoFusion",
         },
-        "solver": {"block": "mvframe_kmsa.solvers:Block", "dense": "mvframe_kmsa.solvers:Dense"},
+        "solver": {"block": "mvframe_kmsa.problem:Block", "dense": "mvframe_kmsa.problem:Dense"},
     }
 
 

@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mvframe
-from mvframe_baselines import algebra
+from mvframe_baselines import base as algebra
 
 METHODS = ["pcafc", "kpca", "cca", "kcca", "gma", "mvda", "mse", "coreg", "mdcr"]
 every_method = pytest.mark.parametrize("method", METHODS)

@@ -19,7 +19,7 @@ def troubled_plugins(monkeypatch):
     known = registry.Registry(list(registry.registry().entries))
     known.add_plugins([SimpleNamespace(name="broken", load=lambda: 1 / 0)])
     known.entries += [
-        registry.Entry("graph", "rival", "lpp", "mvframe.graphs.pca:PCA"),
+        registry.Entry("graph", "rival", "lpp", "mvframe.graphs.unsupervised:PCA"),
         registry.Entry("kernel", "rival", "lost", "mvframe.kernels.nowhere:Lost"),
     ]
     monkeypatch.setattr(registry, "_registry", known)

@@ -10,8 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import pairwise
 from sklearn.preprocessing import KernelCenterer, normalize
 
-from mvframe.kernels.exponential import RBF, Chi2, Laplacian
-from mvframe.kernels.inner_product import Cosine, Linear, Polynomial, Sigmoid
+from mvframe.kernels.functions import RBF, Chi2, Cosine, Laplacian, Linear, Polynomial, Sigmoid
 from mvframe.plugin import KernelFeatures, Landmarks, Rows
 from samples import as_view, make_counts
 

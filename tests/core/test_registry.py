@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import mvframe
-from mvframe.graphs.lpp import LPP
+from mvframe.graphs.unsupervised import LPP
 from mvframe.parts.registry import ClashError, registry
 
 VIEWS = list(np.random.default_rng(0).standard_normal((2, 20, 4)))
 HOOK = "import mvframe\n@mvframe.hookimpl\ndef mvframe_parts():\n    return {}\n"
-A_GRAPH = "mvframe.graphs.lpp:LPP"
+A_GRAPH = "mvframe.graphs.unsupervised:LPP"
 
 
 @pytest.fixture(autouse=True)
@@ -57,7 +57,7 @@ def test_a_plugin_is_found_and_used_by_name_or_id(install):
 
 
 def test_a_hook_may_return_classes(install):
-    install("acme", "from mvframe.graphs.lpp import LPP\n" + HOOK.format("{'graph': {'near': LPP}}"))
+    install("acme", "from mvframe.graphs.unsupervised import LPP\n" + HOOK.format("{'graph': {'near': LPP}}"))
     assert registry().find("graph", "near") is LPP
 
 
@@ -108,7 +108,7 @@ def test_a_part_that_exits_on_import_stops_no_other(install, tmp_path):
 
 def test_a_clash_is_raised_only_for_that_name_and_lists_the_ids(install):
     install("acme", {"graph": {"near": A_GRAPH, "own": A_GRAPH}})
-    install("zeta", {"graph": {"near": "mvframe.graphs.npe:NPE"}})
+    install("zeta", {"graph": {"near": "mvframe.graphs.unsupervised:NPE"}})
     assert mvframe.available("graph").count("near") == 1
     np.testing.assert_array_equal(embed(graph="own"), embed(graph="acme.near"))
     np.testing.assert_array_equal(embed(graph="zeta.near"), embed(graph="npe"))

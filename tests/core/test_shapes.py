@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler, scale
 import mvframe
 from mvframe import explain, plots, testing
 from mvframe.estimator import Fit
-from mvframe.graphs.lpp import LPP
+from mvframe.graphs.unsupervised import LPP
 from mvframe.parts.registry import registry
 from mvframe.plugin import Classifier, Clusterer, Reducer, slot
 from mvframe.report import render_report

@@ -7,10 +7,8 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import Lasso
 from sklearn.preprocessing import normalize
 
-from mvframe.graphs.lda import LDA
-from mvframe.graphs.lpp import LPP
-from mvframe.graphs.pca import PCA
-from mvframe.graphs.spp import SPP
+from mvframe.graphs.supervised import LDA
+from mvframe.graphs.unsupervised import LPP, PCA, SPP
 from samples import as_view, make_views
 
 N = 40

@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 
 import mvframe
 from mvframe.evaluation import compare_classification
-from mvframe.graphs.joint import Joint
+from mvframe.graphs.unsupervised import Joint
 from mvframe.plugin import Data, Rows
 from samples import make_views, with_holes
 

@@ -11,9 +11,8 @@ from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 
 import mvframe
-from mvframe.graphs.lfda import LFDA
-from mvframe.graphs.mfa import MFA
-from mvframe.graphs.npe import NPE
+from mvframe.graphs.supervised import LFDA, MFA
+from mvframe.graphs.unsupervised import NPE
 from mvframe.plugin import Rows, View
 
 GRAPHS = [NPE, MFA, LFDA]

@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 import mvframe
 from mvframe.plugin import Clusterer, Reducer, Step
 from mvframe.testing import check_method, check_solver
-from mvframe_kmsa.solvers import Dense
+from mvframe_kmsa.problem import Dense
 
 UNSEEDED = np.random.default_rng(0)
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from scipy.special import softmax, xlogy
 
-from mvframe.kernels.inner_product import Linear
+from mvframe.kernels.functions import Linear
 from mvframe.numerics import Scatter, dense
 from mvframe.plugin import Graph, Weights
 from mvframe.testing import check_fusion, check_graph, check_kernel, check_pace, check_weighting
