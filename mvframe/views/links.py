@@ -1,8 +1,11 @@
 """Who is linked with whom: networks over the samples, and the neighbours that their positions give."""
 
+from __future__ import annotations
+
+import copy
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,11 +17,15 @@ from mvframe.parts.spelling import mention
 from mvframe.views.conversion import is_default_index
 from mvframe.views.obs import aligned_obs
 
+if TYPE_CHECKING:
+    from mvframe.views.container import Views
+
 SPATIAL = "spatial"
-_SPATIAL_NEIGHBORS = 15
-_MOST_DIMENSIONS = 3
+_SPATIAL_NEIGHBORS = 15  # about two rings of cells; saved models count on this number
+_MOST_DIMENSIONS = 3  # a wider table is a view given by mistake
 _LEAST_SQUARE = 20  # samples; a smaller table may be symmetric by design
-_PROBED_ROWS = 64
+_PROBED_ROWS = 64  # features are never symmetric in so many by chance
+_NEARLY_ALL = 0.95  # published networks drop a few empty columns
 
 
 def aligned_links(links: Any, positions: Array | None, index: pd.Index, has_ids: bool) -> dict[str, Matrix]:
@@ -48,19 +55,63 @@ def aligned_coordinates(coordinates: Any, index: pd.Index, has_ids: bool) -> Arr
     return frame.to_numpy(np.float64, na_value=np.nan)
 
 
-def warn_if_network(name: str, values: Matrix) -> None:
-    """Point out a view that is square and symmetric, as judged by its first rows and columns."""
+def networks_among(views: Views, kernels: Collection[int] = ()) -> list[int]:
+    """The positions of the views that hold links between the samples, and so are no features.
+
+    A view that relates the samples in some other way is refused, unless it is one of the ``kernels``.
+    """
+    others = {v: x for v, x in enumerate(views.arrays) if v not in kernels}
+    symmetric = [v for v, x in others.items() if _is_symmetric(x)]
+    for v in symmetric:
+        if len(symmetric) == len(views.arrays) or not _is_thin(others[v]):
+            raise ValueError(
+                f"View {views.names[v]!r} is square and symmetric, so it relates the samples to each other and "
+                f"holds no features. Give a network as {mention('links')} beside a view of features, or a matrix "
+                f"of similarities with {mention('kernel', 'precomputed')}."
+            )
+    networks = [_matrix(others[v][:, :], views.names[v]) for v in symmetric]
+    repeats = [v for v, x in others.items() if any(_repeats(x, network) for network in networks)]
+    found = sorted({*symmetric, *repeats})
+    return found if len(found) < len(views.arrays) else symmetric
+
+
+def with_links_from(views: Views, positions: Collection[int]) -> Views:
+    """The same views, with those at ``positions`` among their links too, where these join the very samples."""
+    linked = copy.copy(views)
+    linked.links = views.links | {
+        name: _checked(_matrix(x[:, :], name), name, views.index)
+        for v, (name, x) in enumerate(zip(views.names, views.arrays, strict=True))
+        if v in positions and _is_symmetric(x)
+    }
+    return linked
+
+
+def _is_symmetric(values: Matrix) -> bool:
+    """As judged by the first rows and columns."""
     n, width = values.shape
     if n != width or n < _LEAST_SQUARE:
-        return
+        return False
     rows, columns = dense(values[:_PROBED_ROWS, :]), dense(values[:, :_PROBED_ROWS])
-    if np.triu(rows, 1).any() and np.allclose(rows, columns.T, atol=0, equal_nan=True):
-        warnings.warn(
-            f"View {name!r} is square and symmetric, so it seems to relate the samples to each other, but it is "
-            f"being used as features. Give a network as {mention('links')}, or a kernel matrix with "
-            f"{mention('kernel', 'precomputed')}.",
-            stacklevel=4,
-        )
+    return bool(np.triu(rows, 1).any() and np.allclose(rows, columns.T, atol=0, equal_nan=True))
+
+
+def _is_thin(values: Matrix) -> bool:
+    """Whether most pairs have no link. Similarities and distances have a value for nearly all."""
+    rows = dense(values[:_PROBED_ROWS, :])
+    return bool(rows.min() >= 0 and np.count_nonzero(rows) < rows.size / 2)
+
+
+def _repeats(values: Matrix, network: Matrix) -> bool:
+    """Whether a view is a part of the network, such as its links in one direction, with the columns in any order.
+
+    Each column then marks samples that are all linked to one and the same sample.
+    """
+    n, width = values.shape
+    if not _NEARLY_ALL * n <= width <= n or not _is_thin(values):
+        return False
+    marked = (_matrix(values[:, :], "") != 0).astype(np.int32)
+    sizes, shared = marked.sum(axis=0), (marked.T @ (network != 0)).max(axis=1).toarray().ravel()
+    return bool(np.any(sizes > 1) and np.mean((shared == sizes)[sizes > 1]) > _NEARLY_ALL)
 
 
 def _network(source: Any, what: str, index: pd.Index, has_ids: bool) -> Matrix:
@@ -154,3 +205,9 @@ def _nearest_in_space(positions: Array) -> Matrix:
         (np.ones(k * len(placed), np.float32), (placed.repeat(k), nearest[is_other])), (n, n)
     )
     return one_way.maximum(one_way.T)
+
+
+def warn_if_network(name: str, values: Matrix) -> None:
+    if _is_symmetric(values):
+        message = f"View {name!r} is square and symmetric, but is used as features. Use {mention('links')}."
+        warnings.warn(message, stacklevel=4)
