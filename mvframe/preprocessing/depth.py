@@ -10,10 +10,13 @@ from mvframe.numerics.products import inner_products
 from mvframe.parts.interfaces import Scaler
 from mvframe.parts.registry import name_of
 from mvframe.parts.spelling import mention
-from mvframe.preprocessing.scalers.amounts import nonzero_values
-from mvframe.preprocessing.scalers.auto import FEWEST_FOR_A_PROFILE, totals_vary
-from mvframe.preprocessing.scalers.logarithms import Log
-from mvframe.preprocessing.scalers.tfidf import TfIdf
+from mvframe.preprocessing.scalers.amounts import (
+    FEWEST_FOR_A_PROFILE,
+    Log,
+    TfIdf,
+    nonzero_values,
+    totals_vary,
+)
 from mvframe.preprocessing.survey import evenly_spaced
 
 _ROWS = 300

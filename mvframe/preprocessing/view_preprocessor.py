@@ -17,11 +17,8 @@ from mvframe.preprocessing.depth import depth_warning
 from mvframe.preprocessing.drift import Scale
 from mvframe.preprocessing.extremes import require_usable_range
 from mvframe.preprocessing.repair import Repair
-from mvframe.preprocessing.scalers.auto import chosen
-from mvframe.preprocessing.scalers.logarithms import CentredLogRatio, Log, LogNorm
-from mvframe.preprocessing.scalers.plain import AsGiven, Mixed
-from mvframe.preprocessing.scalers.rank import Rank
-from mvframe.preprocessing.scalers.tfidf import TfIdf
+from mvframe.preprocessing.scalers.amounts import CentredLogRatio, Log, LogNorm, TfIdf, chosen
+from mvframe.preprocessing.scalers.plain import AsGiven, Mixed, Rank
 from mvframe.preprocessing.spoiling import Inspection
 
 _WORTH_COMPRESSING = 0.05  # below this density, sparse products beat BLAS

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, stats
+from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler, normalize
 
 import mvframe
@@ -51,7 +53,6 @@ FORMULAS = {
     "lognorm": lambda x: np.log1p(1e4 * x / x.sum(axis=1, keepdims=True)),
     "clr": lambda x: np.log((1 + x) / stats.gmean(1 + x, axis=1, keepdims=True)),
     "log": lambda x: stats.zscore(np.log1p(x)),
-    "rank": lambda x: (stats.rankdata(x, axis=0) - 0.5) / len(x) - 0.5,
 }
 
 
@@ -64,13 +65,36 @@ def test_named_scalers_follow_their_formulas(name, store):
 
 
 @pytest.mark.filterwarnings("ignore:.*row totals")
-@pytest.mark.parametrize("name", ["auto", *FORMULAS])
+@pytest.mark.parametrize("name", ["auto", "rank", *FORMULAS])
 def test_a_saved_model_scales_one_new_row_as_in_the_fit(name, tmp_path):
     counts = deep_counts(n=30)[0]
     model = mvframe.build("pcafc", n_components=2, scaling=name)
     expected = model.fit_transform([counts])
     mvframe.save(model, tmp_path / "model.mvf")
     assert_allclose(mvframe.load(tmp_path / "model.mvf").transform([counts[4:5]]), expected[4:5], atol=1e-9)
+
+
+def test_ranks_are_within_a_few_places_of_scipys():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.lognormal(0, 2, 200), rng.poisson(0.7, 200) / 10, rng.standard_normal(200)])
+    assert_allclose(200 * (scaled(x, "rank") + 0.5), stats.rankdata(x, axis=0) - 0.5, atol=4)
+
+
+@pytest.mark.parametrize(("molecules", "reads"), [(30_000, None), (10**7, None), (8000, 10**6)])
+def test_deep_counts_do_as_well_as_the_better_of_the_usual_logarithms(molecules, reads):
+    rng = np.random.default_rng(0)
+    y, effects = rng.integers(6, size=150), rng.normal(0, 0.7, (6, 2000)) * (rng.random((6, 2000)) < 0.1)
+    shares = normalize(np.exp(rng.normal(0, 2.2, 2000) + effects[y] + rng.normal(0, 0.45, (150, 2000))), "l1")
+    counts = rng.poisson(shares * molecules * rng.lognormal(0, 0.5, (150, 1)))
+    if reads:  # each molecule is amplified by its own factor
+        counts = rng.poisson(rng.gamma(counts + 1e-9) * reads / molecules)
+
+    def purity(rows):
+        scores = normalize(PCA(10, random_state=0).fit_transform(rows))
+        return np.mean(y[NearestNeighbors().fit(scores).kneighbors(return_distance=False)] == y[:, None])
+
+    usual = [purity(np.log1p(total * normalize(counts, "l1"))) for total in (1e4, 1e6)]
+    assert purity(scaled(counts)) > max(usual) - 0.04
 
 
 @pytest.mark.parametrize("name", ["lognorm", "clr", "log"])

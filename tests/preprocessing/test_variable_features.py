@@ -5,7 +5,7 @@ from scipy import sparse
 
 import mvframe
 from mvframe.numerics import dense
-from mvframe.preprocessing.scalers.tfidf import TfIdf
+from mvframe.preprocessing.scalers.amounts import TfIdf
 from samples import as_view
 
 

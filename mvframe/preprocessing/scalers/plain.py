@@ -1,14 +1,17 @@
-"""Scalers that keep each column's shape."""
+"""The scalers that take any numbers, column by column."""
 
 from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, map_cells, reciprocal
+from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, map_cells, reciprocal, rows_at_once
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import State
 from mvframe.parts.spelling import mention
+
+_ENOUGH_ROWS = 2000  # to show how a view's values are spread
+_RUN = 5  # values whose mean stands for them, so that a model holds no sample's own
 
 
 @attrs.frozen(kw_only=True)
@@ -59,3 +62,40 @@ class AsGiven:
 
     def scale(self, state: State, block: Matrix, /) -> Matrix:
         return block
+
+
+@attrs.frozen(kw_only=True)
+class Rank:
+    """Each value becomes its rank among the column's training values, from -0.5 to 0.5. Ties share a rank.
+
+    It keeps the mean of every five values in a row, and interpolates between those.
+    """
+
+    def learn(self, view: View, /) -> State:
+        ordered = np.sort(some_rows(view), axis=0)
+        runs = np.array_split(ordered, max(len(ordered) // _RUN, 2))
+        sizes = np.array([len(run) for run in runs])
+        # Clipped, so that rounding cannot move the mean of a tie off its value.
+        knots = [run.mean(axis=0).clip(run[0], run[-1]) for run in runs]
+        return {"knots": np.transpose(knots), "ranks": (np.cumsum(sizes) - sizes / 2) / len(ordered) - 0.5}
+
+    def scale(self, state: State, block: Array, /) -> Array:
+        if "sorted_columns" in state:  # older files hold every value
+            known = state["sorted_columns"]
+            twice_the_ranks = [
+                np.searchsorted(column, values, "left") + np.searchsorted(column, values, "right")
+                for column, values in zip(known, block.T, strict=True)
+            ]
+            return np.column_stack(twice_the_ranks) / (2 * known.shape[1]) - 0.5
+        ranks = state["ranks"]
+        # From above and from below, which in a tie gives its last rank and its first.
+        twice_the_ranks = [
+            np.interp(values, knots, ranks) + np.interp(-values, -knots[::-1], ranks[::-1])
+            for knots, values in zip(state["knots"], block.T, strict=True)
+        ]
+        return np.column_stack(twice_the_ranks) / 2
+
+
+def some_rows(view: View) -> Matrix:
+    """All the rows of a small view, and otherwise enough to show how its values are spread."""
+    return view.sample(min(rows_at_once(view.width, least=50), _ENOUGH_ROWS))
