@@ -1,42 +1,54 @@
 """What a plugin builds on: base classes, the interfaces of the parts, and the records they exchange."""
 
-from mvframe.compute.arrays import Array, Matrix, StoredMatrix, require_memory
-from mvframe.compute.rows import Rows
-from mvframe.estimator import Classifier, Clusterer, Reducer, Selector, Translator
-from mvframe.estimator.solving import Solution, require_solver, solve
-from mvframe.graphs.building import build_graphs
-from mvframe.io.extras import require_extra
-from mvframe.io.output import Output
-from mvframe.io.records import Contents, Table
-from mvframe.io.source import Reader, Source
-from mvframe.kernels.features import KernelFeatures
-from mvframe.kernels.landmarks import Landmarks
-from mvframe.partitioners.running import partition
-from mvframe.parts.data import Data, View
-from mvframe.parts.interfaces import (
-    Coupling,
-    Evidence,
-    Graph,
-    GraphBuilder,
-    JointGraphBuilder,
-    Kernel,
-    Pair,
-    Partitioner,
-    PartitionProblem,
-    Proximal,
-    Scaler,
-    Solver,
-    State,
-    Step,
-    Traits,
-    Weighting,
-    Weights,
-)
-from mvframe.parts.pace import Lesson, Pace
-from mvframe.parts.slots import slot
-from mvframe.parts.spelling import mention
-from mvframe.parts.validators import one_of, option, real, whole
-from mvframe.views.obs import merged_obs
+import ast
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+# Each name loads on first use, so that a reader of files does not wait a second for scikit-learn and numba.
+if TYPE_CHECKING:
+    from mvframe.compute.arrays import Array, Matrix, StoredMatrix, require_memory
+    from mvframe.compute.rows import Rows
+    from mvframe.estimator import Classifier, Clusterer, Reducer, Selector, Translator
+    from mvframe.estimator.solving import Solution, require_solver, solve
+    from mvframe.graphs.building import build_graphs
+    from mvframe.io.atomic import verify_members
+    from mvframe.io.cells import is_label_name, to_labels
+    from mvframe.io.output import Output
+    from mvframe.io.records import Contents, Request, Table, listing
+    from mvframe.io.source import Reader, Source
+    from mvframe.io.vocabulary import Vocabulary
+    from mvframe.kernels.features import KernelFeatures
+    from mvframe.kernels.landmarks import Landmarks
+    from mvframe.partitioners.running import partition
+    from mvframe.parts.data import Data, View
+    from mvframe.parts.extras import require_extra
+    from mvframe.parts.interfaces import (
+        Coupling,
+        Evidence,
+        Graph,
+        GraphBuilder,
+        JointGraphBuilder,
+        Kernel,
+        Pair,
+        Partitioner,
+        PartitionProblem,
+        Proximal,
+        Scaler,
+        Solver,
+        State,
+        Step,
+        Traits,
+        Weighting,
+        Weights,
+    )
+    from mvframe.parts.pace import Lesson, Pace
+    from mvframe.parts.slots import slot
+    from mvframe.parts.spelling import mention
+    from mvframe.parts.validators import one_of, option, real, whole
+    from mvframe.views.conversion import feature_ids_in, stored_by_columns
+    from mvframe.views.obs import merged_obs
 
 __all__ = [
     "Array",
@@ -62,6 +74,7 @@ __all__ = [
     "Proximal",
     "Reader",
     "Reducer",
+    "Request",
     "Rows",
     "Scaler",
     "Selector",
@@ -75,9 +88,13 @@ __all__ = [
     "Traits",
     "Translator",
     "View",
+    "Vocabulary",
     "Weighting",
     "Weights",
     "build_graphs",
+    "feature_ids_in",
+    "is_label_name",
+    "listing",
     "mention",
     "merged_obs",
     "one_of",
@@ -89,5 +106,29 @@ __all__ = [
     "require_solver",
     "slot",
     "solve",
+    "stored_by_columns",
+    "to_labels",
+    "verify_members",
     "whole",
 ]
+
+
+@cache
+def _homes() -> dict[str, str]:
+    """The module of each name, as the imports above give it."""
+    nodes = ast.walk(ast.parse(Path(__file__).read_text(encoding="utf-8")))
+    return {
+        own.name: str(node.module) for node in nodes if isinstance(node, ast.ImportFrom) for own in node.names
+    }
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_homes()[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -5,9 +5,11 @@ import pytest
 from mvframe import testing
 from mvframe.parts.registry import registry
 
-PROVIDERS = {"core", "kmsa", "slesl", "baselines", "supervised", "omics"}
+PROVIDERS = {"core", "kmsa", "slesl", "baselines", "supervised", "omics", "datasets"}
 OURS = [(e.kind, e.id) for e in registry().entries if e.provider in PROVIDERS and e.kind != "kind"]
-WITHOUT_FILES = [(kind, part) for kind, part in OURS if kind != "reader"]  # tests/omics has the files
+WITHOUT_FILES = [
+    (kind, part) for kind, part in OURS if kind not in ("reader", "vocabulary")
+]  # tests/omics has the files
 BY_DESIGN = {("kernel", "core.sigmoid"): "indefinite", ("fusion", "slesl.tsvd"): "uses_row_order"}
 
 

@@ -93,11 +93,11 @@ class Inputs:
         return [path for _, path in self.sources] + others
 
     def read(self, **changes: Any) -> Dataset:
-        from mvframe.io.reading import read_views
+        from mvframe.io.reading import read_paths
 
         # Absolute, since Dask's workers have working folders of their own.
         paths = [{name: path.absolute()} if name else path.absolute() for name, path in self.sources]
-        return read_views(*paths, **self.options | changes)
+        return read_paths(paths, **self.options | changes)
 
 
 def reading_options(command: Command) -> Command:

@@ -1,13 +1,16 @@
 """Reading files for a model that is already fitted."""
 
 import warnings
-from contextlib import suppress
+from collections.abc import Mapping
+from typing import Any
 
 from mvframe.cli.console import note
 from mvframe.cli.inputs import Inputs, show_notes
 from mvframe.estimator import Fit
+from mvframe.exceptions import ReadingWarning
 from mvframe.io.reading import Dataset
-from mvframe.io.records import listing
+from mvframe.io.records import Table, listing
+from mvframe.parts.spelling import mention
 from mvframe.preprocessing.screening import scalings_in_words
 from mvframe.views import Views
 from mvframe.views.recognising import Outline, outlines, recognise
@@ -20,7 +23,7 @@ def read_for_model(inputs: Inputs, fit: Fit, align_features: bool) -> tuple[Data
     for name, _ in inputs.sources:
         if name and not any(known == name or known.startswith(f"{name}.") for known in whole.names):
             raise ValueError(f"The model has no view {name!r}. Its views are: {listing(whole.names, 40)}.")
-    dataset = show_notes(_read(inputs, outlines(whole), outlines(used)))
+    dataset = show_notes(_read(inputs, getattr(fit.fitted, "reading", {}), outlines(whole), outlines(used)))
     views = dataset.views
     if selection is not None and selection.is_one_table(views):
         note(f"Found the panel's features in {views.names[0]!r}.")
@@ -46,6 +49,7 @@ def _recognised(views: Views, known: list[Outline]) -> list[str]:
         if reason == "position":
             warnings.warn(
                 f"Took {new.name!r} as the model's {view.name!r} by position alone. To be sure, give NAME=PATH.",
+                ReadingWarning,
                 stacklevel=2,
             )
         else:
@@ -53,26 +57,37 @@ def _recognised(views: Views, known: list[Outline]) -> list[str]:
     return [view.name for view, _ in matches.values()]
 
 
-def _read(inputs: Inputs, known: list[Outline], used: list[Outline]) -> Dataset:
-    """A few new samples give the reader little to go on, so the model's shapes check its guesses."""
-    attempts: list[dict[str, object]] = [{}]
-    if inputs.options["orientation"] is None:
-        attempts += [{"orientation": "rows"}, {"orientation": "columns"}]
-    if inputs.options["variables"] is None:  # in a .mat file, one sample looks like a vector of labels
-        attempts += [{"variables": [view.name for view in known]}]
-    for changes in attempts:
-        with suppress(ValueError), warnings.catch_warnings(record=True) as caught:
-            dataset = inputs.read(**changes)
-            if all(any(map(new.can_be, known + used)) for new in outlines(Schema.of(dataset.views))):
-                break
-    else:
-        return inputs.read()  # for the error that the files earn as they are
-    for warning in caught:
-        warnings.warn(warning.message, stacklevel=2)
-    if changes.get("orientation") == "columns" and len(dataset.views) > 1 and not all(dataset.views.columns):
-        warnings.warn(
-            "Took the columns as the samples, since only then do the widths fit the model. If the rows are the "
-            "samples, the files have the wrong number of features.",
-            stacklevel=2,
-        )
-    return dataset
+def _read(inputs: Inputs, trained: Mapping[str, Any], known: list[Outline], used: list[Outline]) -> Dataset:
+    """Read the files as those of the training were read, or else in a way that gives the model's shapes."""
+
+    def check(tables: list[Table]) -> None:
+        for table in tables:
+            columns, ids = frozenset(table.columns or ()) or None, frozenset(table.feature_ids or ())
+            new = Outline(table.name, table.values.shape[1], columns, ids)
+            if not any(new.can_be(view) or new.overlaps(view) for view in known + used):
+                raise ValueError(f"{new} fits no view of the model.")
+
+    open_options = {name for name, value in inputs.options.items() if value is None}
+    trained = {name: value for name, value in trained.items() if name in open_options}
+    side = {name: value for name, value in trained.items() if name == "orientation"}
+    # In a .mat file, one sample looks like a vector of labels.
+    others = [
+        {"orientation": "rows"},
+        {"orientation": "columns"},
+        {"variables": [view.name for view in known]},
+    ]
+    attempts = [trained, side, {}, *(own for own in others if own.keys() <= open_options)]
+    for changes in (own for position, own in enumerate(attempts) if own not in attempts[:position]):
+        try:
+            dataset = inputs.read(check=check, **changes)
+        except ValueError:
+            continue
+        if changes and changes in (trained, side):
+            note(f"Read as in training, with {', '.join(mention(*option) for option in changes.items())}.")
+        elif changes == others[1] and len(dataset.views) > 1 and not all(dataset.views.columns):
+            raise ValueError(
+                "The files have the wrong number of features, unless their columns are the samples. If they are, "
+                f"give {mention('orientation', 'columns')}."
+            )
+        return dataset
+    return inputs.read(**side)  # for the error that the files earn as they are

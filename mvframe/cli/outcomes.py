@@ -20,10 +20,10 @@ from mvframe.estimator import Classifier, Fit, Method, Translator
 from mvframe.estimator.fit import keep_examples
 from mvframe.explain.lifetimes import follow_up
 from mvframe.explain.relations import followed_by_result
-from mvframe.io.extras import require_extra
 from mvframe.io.output import Output
 from mvframe.io.reading import Dataset
 from mvframe.parts.classes import refuse_measurements
+from mvframe.parts.extras import require_extra
 from mvframe.preprocessing.screening import scalings_in_words
 from mvframe.views import Views
 

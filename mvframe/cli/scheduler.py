@@ -13,7 +13,7 @@ from mvframe.cli.console import note
 from mvframe.compute.arrays import Array, Matrix, is_sparse
 from mvframe.compute.rows import block_edges
 from mvframe.compute.tasks import unseen
-from mvframe.io.extras import require_extra
+from mvframe.parts.extras import require_extra
 from mvframe.views import Views
 
 _CONNECT_SECONDS = 10  # Dask waits 30, which looks like a hang

@@ -1,7 +1,8 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and checking that an archive is whole."""
 
 import os
 import shutil
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
@@ -30,3 +31,11 @@ def move_into_place(scratch: Path, target: Path) -> None:
             os.chown(scratch, -1, target.stat().st_gid)
         shutil.copymode(target, scratch)
     scratch.replace(target)
+
+
+def verify_members(path: str | PathLike[str]) -> None:
+    """Check every member's checksum, if this is an archive. A library that stops early never reaches it."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if damaged := archive.testzip():
+                raise zipfile.BadZipFile(f"its member {damaged} fails the checksum")

@@ -11,10 +11,10 @@ import pandas as pd
 from scipy import sparse
 
 from mvframe.compute.arrays import dense
-from mvframe.io.formats.tables import Text
 from mvframe.io.opening import naming_the_file, read_file, reader_for
 from mvframe.io.records import Request, Table, listing
 from mvframe.io.source import Source
+from mvframe.io.tables import Text
 from mvframe.parts.spelling import mention
 from mvframe.views import Views
 from mvframe.views.links import aligned_coordinates, aligned_links

@@ -7,6 +7,8 @@ import attrs
 import pandas as pd
 
 from mvframe.compute.arrays import Array
+from mvframe.io.cells import to_text
+from mvframe.io.orientation import cut_ids
 from mvframe.views import Views
 
 
@@ -35,6 +37,13 @@ class Output:
             ids = self.views.index[start : start + len(chunk)]
             yield pd.DataFrame(chunk).set_axis(ids).set_axis(self.columns, axis="columns")
             start += len(chunk)
+
+    def rows_of(self, ids: Iterable[object]) -> Array:
+        """The row of results for each id as an input file spells it, or -1."""
+        read = to_text(list(ids))
+        return to_text(self.views.index).get_indexer(
+            cut_ids(read, self.views.id_parts) if self.views.id_parts else read
+        )
 
     @property
     def has_groups(self) -> bool:

@@ -1,7 +1,8 @@
 """From a researcher's files to Views and labels."""
 
 import os
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,33 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mvframe.compute.arrays import is_sparse
-from mvframe.io.formats.arrays import Zarr
-from mvframe.io.formats.tables import Text
-from mvframe.io.guessing.assembly import drop_blank_rows, join_labels, join_obs, join_views
-from mvframe.io.guessing.orientation import orient
-from mvframe.io.guessing.suspicions import check_row_numbers, warn_of_a_file_per_sample
-from mvframe.io.guessing.text import to_labels
+from mvframe.exceptions import ReadingWarning
+from mvframe.io.assembly import (
+    check_row_numbers,
+    drop_blank_rows,
+    join_labels,
+    join_obs,
+    join_views,
+    refuse_a_file_per_sample,
+)
+from mvframe.io.cells import to_labels
 from mvframe.io.networks import add_networks
-from mvframe.io.opening import naming_the_file, read_file
-from mvframe.io.paths import PathLike, any_file_or_name, data_reader, file_and_name, listed_paths, view_files
-from mvframe.io.records import Request, Table, listing
+from mvframe.io.opening import (
+    PathLike,
+    any_file_or_name,
+    data_reader,
+    file_and_name,
+    listed_paths,
+    naming_the_file,
+    read_file,
+    read_files,
+    view_files,
+)
+from mvframe.io.orientation import cut_ids, orient
+from mvframe.io.records import Caution, Request, Table, listing
 from mvframe.io.source import Source
+from mvframe.io.tables import Text
+from mvframe.io.vocabulary import words
 from mvframe.parts.spelling import mention
 from mvframe.views import Views
 
@@ -40,12 +57,15 @@ class Dataset:
         Sentences on what was read, each guess made, and the overlap of the ids.
     files : dict
         The path that each view came from, by the view's name.
+    options : dict
+        The options that say how the files are laid out, with which more files of the kind can be read.
     """
 
     views: Views
     labels: NDArray[Any] | None
     notes: tuple[str, ...]
     files: Mapping[str, Path] = attrs.Factory(dict)
+    options: Mapping[str, Any] = attrs.Factory(dict)
 
 
 def read_views(
@@ -108,25 +128,56 @@ def read_views(
     -------
     Dataset
         The views, the labels and the notes.
+
+    Examples
+    --------
+    >>> data = read_views("rna.csv", "protein.csv", obs="patients.xlsx", labels="stage")  # doctest: +SKIP
     """
+    return read_paths(
+        paths,
+        labels=labels,
+        obs=obs,
+        links=links,
+        coordinates=coordinates,
+        variables=variables,
+        categories=categories,
+        reader=reader,
+        orientation=orientation,
+        id_column=id_column,
+        id_parts=id_parts,
+        sep=sep,
+        decimal=decimal,
+        header=header,
+        encoding=encoding,
+    )
+
+
+def read_paths(
+    paths: Sequence[Any],
+    *,
+    labels: PathLike | None,
+    obs: PathLike | None,
+    links: PathLike | Sequence[PathLike] | None,
+    coordinates: PathLike | None,
+    check: Callable[[list[Table]], None] | None = None,
+    **layout: Any,
+) -> Dataset:
+    """Do the work of `read_views`. ``check`` may refuse the views before they are joined or any warning is given."""
+    words(anew=True)
     label_file, label_name = file_and_name(labels)
     obs_file, obs_sheet = any_file_or_name(obs)
     if obs is not None and obs_file is None:
         raise FileNotFoundError(f"{mention('obs')} must be a table, but there is none at {str(obs)!r}.")
+    layout = {name: value for name, value in layout.items() if value is not None}
+    for name in layout.keys() & {"variables", "categories"}:
+        layout[name] = (layout[name],) if isinstance(layout[name], str) else tuple(layout[name])
+    if "sep" in layout:
+        layout["sep"] = {"tab": "\t", r"\t": "\t", "space": " "}.get(layout["sep"], layout["sep"])
     request = Request(
         labels=label_name if label_file is None else str(label_file),
-        variables=(variables,) if isinstance(variables, str) else tuple(variables or ()),
         obs=None if obs_file is None else obs_file.name,
         obs_sheet=obs_sheet,
-        categories=(categories,) if isinstance(categories, str) else tuple(categories or ()),
-        reader=reader,
-        id_parts=id_parts,
-        orientation=orientation,
-        id_column=id_column,
-        sep=sep and {"tab": "\t", r"\t": "\t", "space": " "}.get(sep, sep),
-        decimal=decimal,
-        header=header,
-        encoding=encoding,
+        **layout,
     )
     networks = [
         any_file_or_name(own) for own in ([links] if isinstance(links, str | os.PathLike) else links or ())
@@ -136,9 +187,7 @@ def read_views(
         file for file in (label_file, None if obs_sheet else obs_file, *(file for file, _ in places)) if file
     ]
     sources, request = view_files(listed_paths(paths), others, request)
-    read = [
-        (table, path) for name, path in sources for table in _named(read_file(Source(path, request)), name)
-    ]
+    read = read_files(sources, request)
     files = {table.name: path for table, path in read if table.is_view}
     tables = [table for table, _ in read if table.name not in {name for _, name in places}]
     _check_views(tables, [path for _, path in sources], request)
@@ -165,24 +214,27 @@ def read_views(
         )
     measured = [table for table in tables if table.is_view]
     if not measured:
-        raise ValueError(f"Every row of {listing(path.name for _, path in sources)} is empty.")
+        raise ValueError(f"{listing(path.name for _, path in sources)} holds labels, and no row of numbers.")
+    if check:
+        check(measured)
     check_row_numbers(measured, request)
-    warn_of_a_file_per_sample(measured, request)
+    refuse_a_file_per_sample(measured, request)
     views = join_views(measured, request)
-    on_disk = [path.name for _, path in sources if isinstance(data_reader(path), Zarr)]
+    if request.id_parts and views.has_ids and cut_ids(views.index, request.id_parts) == list(views.index):
+        views.id_parts = request.id_parts
+    on_disk = [path.name for _, path in sources if path.suffix.lower() == ".zarr"]
     with naming_the_file(listing(on_disk), "zarr") if on_disk else nullcontext():
         summary = _summary(views)  # the first pass over their chunks
     views.obs = join_obs(tables, views, request)
     add_networks(views, networks, places[-1], [path for _, path in sources], about)
     found = join_labels(tables, views, request)
-    return Dataset(views=views, labels=found, notes=(*summary, *dict.fromkeys(request.notes)), files=files)
-
-
-def _named(tables: list[Table], name: str | None) -> list[Table]:
-    if name is None:
-        return tables
-    several = sum(table.is_view for table in tables) > 1
-    return [attrs.evolve(table, name=f"{name}.{table.name}" if several else name) for table in tables]
+    notes = dict.fromkeys(request.notes)
+    for note in notes:
+        if isinstance(note, Caution):
+            warnings.warn(str(note), ReadingWarning, stacklevel=3)
+    if all(table.is_turned for table in measured):
+        layout["orientation"] = "columns"
+    return Dataset(views=views, labels=found, notes=(*summary, *map(str, notes)), files=files, options=layout)
 
 
 def _check_views(tables: list[Table], paths: list[Path], request: Request) -> None:

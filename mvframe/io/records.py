@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import warnings
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from numbers import Integral
@@ -13,17 +12,28 @@ import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
-from mvframe.io.guessing.text import to_labels, to_text
+from mvframe.io.cells import to_labels, to_text
 from mvframe.parts.spelling import mention
 
 # What is known of a table's orientation. "settled": its rows are samples for certain. "samples" and
-# "features": the heading of the ids suggests so. "either": the format has no custom.
+# "features": its names say so. None: custom says samples. "either": nothing says.
 RowsAre = Literal["settled", "samples", "features", "either"] | None
 
 
+class Caution(str):
+    """A note that is also given as a warning, once the reading has succeeded."""
+
+
 def listing(items: Iterable[object], limit: int = 12) -> str:
-    """Join the first few items for a message."""
+    """Join the first few items for a message.
+
+    Examples
+    --------
+    >>> listing(range(9), 3)
+    '0, 1, 2, ...'
+    """
     shown = [str(item) for item in islice(items, limit + 1)]
     return ", ".join(shown[:limit]) + (", ..." if len(shown) > limit else "")
 
@@ -70,12 +80,12 @@ class Request:
             raise ValueError(f"{mention('sep')} must be one character, 'tab' or 'space', not {self.sep!r}.")
 
     def note(self, sentence: str) -> None:
+        """Tell the user of a guess."""
         self.notes.append(sentence)
 
     def warn(self, sentence: str) -> None:
         """Note a guess that users should see even if they never read the notes."""
-        self.note(sentence)
-        warnings.warn(sentence, UserWarning, stacklevel=2)
+        self.note(Caution(sentence))
 
     def choose(self, available: Iterable[str], source: str) -> list[str]:
         """Return the names in `variables`, or all that are available when none was given."""
@@ -101,18 +111,29 @@ class Table:
 
     The values are an array, a sparse matrix, or a data frame of numbers and categories.
     ``ids`` name the rows and ``columns`` the features, if the file
-    does. The other fields carry mvframe's own guesses: leave them as they are.
+    does, and ``feature_ids`` give each feature a second, stable name. The other fields carry mvframe's own
+    guesses: leave them as they are.
     """
 
     name: str
     values: Any
     ids: pd.Index | None = attrs.field(default=None, converter=_as_ids)
     columns: list[str] | None = attrs.field(default=None, converter=_as_names)
+    feature_ids: list[str] | None = attrs.field(default=None, converter=_as_names)
     labels: NDArray[Any] | None = None
     obs: pd.DataFrame | None = None
     present: NDArray[np.bool_] | None = None
     blank: NDArray[np.bool_] | None = None  # rows of bare separators, in a table without ids
     rows_are: RowsAre = "settled"
+    is_turned: bool = False
+
+    @classmethod
+    def of_long(cls, name: str, samples: Any, features: Any, values: Any, absent: float = np.nan) -> Table:
+        """Make a table from a sample, a feature and a value for each cell. The other cells are ``absent``."""
+        (rows, ids), (columns, names) = pd.factorize(pd.Series(samples)), pd.factorize(pd.Series(features))
+        wide = np.full((len(ids), len(names)), absent, float)
+        wide[rows, columns] = values
+        return cls(name=name, values=wide, ids=ids, columns=names)
 
     @classmethod
     def of_labels(cls, name: str, labels: NDArray[Any], ids: pd.Index | None = None) -> Table:
@@ -128,10 +149,23 @@ class Table:
             self,
             values=self.values.take(rows, axis=0),
             ids=None if self.ids is None else self.ids[rows],
-            labels=None if self.labels is None else to_labels(self.labels[rows]),
+            labels=None if self.labels is None else to_labels(pd.Categorical(self.labels[rows])),
             obs=None if self.obs is None else self.obs.take(rows),
             blank=None,
         )
+
+    def turned(self, request: Request) -> Table:
+        """Transpose a table of features by samples."""
+        if not (isinstance(self.values, np.ndarray) or sparse.issparse(self.values)):
+            raise ValueError(f"{self} has samples in columns, but a zarr array must have them in rows.")
+        request.note(f"{self.name}: the samples are in the columns, so it was transposed.")
+        return Table(name=self.name, values=self.values.T, ids=self.columns, columns=self.ids, is_turned=True)
+
+    @property
+    def sides(self) -> list[list[str]]:
+        """The lists of names that could be the samples'."""
+        sides = [[] if self.ids is None else self.ids.tolist(), self.rows_are != "settled" and self.columns]
+        return [side for side in sides if side]
 
     @property
     def is_view(self) -> bool:

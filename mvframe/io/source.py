@@ -2,25 +2,25 @@
 
 import gzip
 import io
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TextIO, TypeAlias, runtime_checkable
+from typing import Any, ClassVar, Protocol, TextIO, TypeAlias, cast, runtime_checkable
 
 import attrs
 import pandas as pd
 
-from mvframe.io.guessing.annotation import to_obs
-from mvframe.io.guessing.columns import to_table
-from mvframe.io.guessing.dialect import HEAD_LINES
-from mvframe.io.guessing.orientation import turn
-from mvframe.io.guessing.sheets import Sheet, frame_sheet, text_sheet
-from mvframe.io.records import Contents, Request, Table
+from mvframe.io.columns import to_table
+from mvframe.io.dialect import HEAD_LINES
+from mvframe.io.facts import to_obs
+from mvframe.io.orientation import rows_are, turn
+from mvframe.io.records import Contents, Request, RowsAre, Table
+from mvframe.io.sheets import Sheet, frame_sheet, text_sheet
 
 Block: TypeAlias = Iterable[str] | pd.DataFrame | None
 
-_HEAD_CHARACTERS = 2**20
+_HEAD_CHARACTERS = 2**20  # a binary file may have no line end
 
 
 @attrs.frozen(slots=False)
@@ -80,7 +80,7 @@ class Source:
         ``decimal``, ``header``, ``id_column`` and ``orientation``. The rest is guessed.
         """
         request = attrs.evolve(self.request, wanted="views", **known)
-        sheet = attrs.evolve(self._sheet(block, request), name=name or self.name).without(drop)
+        sheet = attrs.evolve(self._sheet(block, request), name=name or self.name, dropped=frozenset(drop))
         if (table := to_table(sheet, request)) is None:
             raise ValueError(f"{sheet.source} holds no numbers.")
         if known.get("orientation") == "columns":
@@ -92,12 +92,26 @@ class Source:
         request = attrs.evolve(self.request, wanted="obs", header=True, **known)
         return to_obs(self._sheet(block, request), request)
 
+    def guess_rows(self, table: Table) -> RowsAre:
+        """Say from its names what the rows of a matrix are, where the format has no custom: for ``rows_are``."""
+        has_both = table.ids is not None and table.columns is not None
+        return rows_are(table) if has_both else rows_are(table) or "either"
+
+    def guess_contents(self, block: Block = None, *, declares_features: bool = False) -> Contents:
+        """Read a table as views, labels or facts, whichever the user gave the file for.
+
+        With ``declares_features``, the categorical columns of a data frame are part of its view.
+        """
+        return contents_of(lambda request: [self._sheet(block, request)], self, declares_features)
+
     def _sheet(self, block: Block, request: Request) -> Sheet:
         if isinstance(block, pd.DataFrame):
-            return frame_sheet(block, self.name, self.path.name)
+            return frame_sheet(block, self.name, self.path.name, request)
         if block is None:
             with self.open() as stream:
-                return text_sheet(stream, self.name, self.path.name, request, path=self.path)
+                return text_sheet(
+                    stream, self.name, self.path.name, request, spaces=".csv" not in self.path.name.lower()
+                )
         text = io.StringIO("".join(line.rstrip("\r\n") + "\n" for line in block))
         return text_sheet(text, self.name, f"The table in {self.path.name}", request)
 
@@ -113,6 +127,7 @@ class Reader(Protocol):
     The suffix ``"/"`` stands for any folder, and ``""`` for anything. A reader that also defines
     ``recognises(source)`` gets only the files for which that is true, and comes before readers that do not.
     One that defines ``writer()``, which returns a function of an `Output` and a path, also writes results.
+    One that defines ``pool(sources)`` gets all of its files at once, as where each holds one sample.
     """
 
     suffixes: ClassVar[tuple[str, ...]]
@@ -122,5 +137,47 @@ class Reader(Protocol):
 
 
 @runtime_checkable
+class CanPool(Protocol):
+    def pool(self, sources: list[Source], /) -> Contents: ...
+
+
+@runtime_checkable
 class HasSignature(Protocol):
     def recognises(self, source: Source, /) -> bool: ...
+
+
+def contents_of(
+    sheets: Callable[[Request], list[Sheet]], source: Source, declares_features: bool = False
+) -> Contents:
+    """Make of a file's sheets what the user gave the file for: views, labels or obs."""
+    request = source.request
+    if request.wanted == "obs":
+        first, *others = sheets(attrs.evolve(request, header=True))
+        if others:
+            request.warn(f"Took {first.source} as obs, and no other sheet. To choose, give FILE:SHEET.")
+        return Contents(obs=to_obs(first, request))
+    if request.wanted == "views":
+        tables = (to_table(sheet, request, declares_features=declares_features) for sheet in sheets(request))
+        return Contents(tables=[table for table in tables if table is not None])
+
+    def attempt(header: bool | None) -> tuple[Sheet, Table, list[str]]:
+        own = attrs.evolve(request, header=header, notes=[])
+        sheet = max(sheets(own), key=lambda sheet: own.labels in (sheet.name, *(sheet.names or ())))
+        if sheet.names is None and len(sheet) == 1:  # all on one line, as a row vector is written
+            cells = pd.concat(map(sheet.column, range(sheet.numbers.shape[1])), ignore_index=True)
+            sheet = attrs.evolve(sheet, numbers=sheet.numbers.T, mixed={0: cells}, lines=None)
+        return sheet, cast(Table, to_table(sheet, own, labels_only=True)), own.notes
+
+    sheet, table, notes = attempt(None)
+    if sheet.names and _starts_with_a_sample(sheet.names[0], table, request):
+        sheet, table, notes = attempt(False)
+    return Contents(tables=[attrs.evolve(table, name=source.path.name)], notes=notes)
+
+
+def _starts_with_a_sample(first_cell: str, labels: Table, request: Request) -> bool:
+    """Whether what looked like the header of a file of labels is the only sample of its class."""
+    if labels.ids is None:
+        sizes = {size for table in request.views for size in table.values.shape}
+        unique_text = labels.labels is not None and labels.labels.dtype == object
+        return unique_text and len(labels) not in sizes and len(labels) + 1 in sizes
+    return any(table.ids is not None and first_cell in table.ids for table in request.views)

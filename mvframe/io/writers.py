@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from mvframe.compute.arrays import spans
-from mvframe.io.extras import require_extra
+from mvframe.exceptions import ResultWarning
 from mvframe.io.output import Output
+from mvframe.parts.extras import require_extra
 from mvframe.parts.registry import registry
 
-_TEXT_ROWS = 4096
+_TEXT_ROWS = 4096  # formatted at once
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 # Any of these may end a cell, depending on the language that a spreadsheet is set to.
@@ -74,6 +75,7 @@ def write_text(results: Output, stream: BinaryIO, sep: str = ",") -> None:
         warnings.warn(
             f"Ids such as {formula!r} are written with a ' in front, so that spreadsheets keep them as text. "
             "A .parquet or .h5mu file holds them unchanged.",
+            ResultWarning,
             stacklevel=2,
         )
     header = sep.join(map(as_cell, ["id", *results.columns])) + "\n"
@@ -106,7 +108,9 @@ def _write_delimited(results: Output, path: Path, *, sep: str) -> None:
 
 def _write_npy(results: Output, path: Path) -> None:
     if results.views.has_ids:
-        warnings.warn(f"{path.name} holds no ids. Every other format keeps them.", stacklevel=2)
+        warnings.warn(
+            f"{path.name} holds no ids. Every other format keeps them.", ResultWarning, stacklevel=2
+        )
     if results.has_groups:  # whole, since the longest name of a class sets the type
         groups = pd.concat(frame.iloc[:, 0] for frame in results.frames()).to_numpy()
         with path.open("wb") as stream:

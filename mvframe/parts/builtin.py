@@ -9,6 +9,7 @@ def mvframe_parts() -> Parts:
         "kind": {
             "method": "mvframe.estimator:Method",
             "reader": "mvframe.io.source:Reader",
+            "vocabulary": "mvframe.io.vocabulary:Vocabulary",
             "scaler": "mvframe.parts.interfaces:Scaling",
             "kernel": "mvframe.parts.interfaces:Kernel",
             "graph": "mvframe.parts.interfaces:AnyGraphBuilder",
@@ -18,14 +19,9 @@ def mvframe_parts() -> Parts:
             "partitioner": "mvframe.parts.interfaces:Partitioner",
         },
         "reader": {
-            "arff": "mvframe.io.formats.tables:ARFF",
-            "images": "mvframe.io.formats.images:Images",
-            "matlab": "mvframe.io.formats.arrays:Matlab",
-            "numpy": "mvframe.io.formats.arrays:Numpy",
-            "parquet": "mvframe.io.formats.tables:Parquet",
-            "text": "mvframe.io.formats.tables:Text",
-            "workbook": "mvframe.io.formats.tables:Workbook",
-            "zarr": "mvframe.io.formats.arrays:Zarr",
+            "parquet": "mvframe.io.tables:Parquet",
+            "text": "mvframe.io.tables:Text",
+            "workbook": "mvframe.io.tables:Workbook",
         },
         "scaler": {
             "auto": "mvframe.preprocessing.scalers.amounts:Auto",

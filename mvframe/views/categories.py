@@ -13,8 +13,8 @@ from mvframe.compute.arrays import Array
 #: The values of each column that holds no numbers. A column of ids or free text has none, and is left out.
 Categories: TypeAlias = dict[str, list[str]]
 
-_MOST_VALUES = 200
-_FEWEST_IDS = 6
+_MOST_VALUES = 200  # with more, a column is free text
+_FEWEST_IDS = 6  # fewer values are categories, however short the table
 _BOOLEANS = {"true": "1", "false": "0"}
 
 
@@ -97,7 +97,8 @@ def _spelling(value: object) -> str | None:
     text = str(value).strip()
     with suppress(ValueError):
         number = float(_BOOLEANS.get(text.lower(), text).replace("_", " "))  # Python reads 1_2 as 12
-        return None if np.isnan(number) else repr(number).removesuffix(".0")
+        if np.isnan(number) or number.is_integer() or not isinstance(value, str):  # but plot 1.10 is not 1.1
+            return None if np.isnan(number) else repr(number).removesuffix(".0")
     return text or None
 
 

@@ -11,10 +11,11 @@ import pandas as pd
 from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix
+from mvframe.exceptions import DataWarning
 from mvframe.parts.spelling import mention
 from mvframe.views.categories import Categories, decoded, encoded, level_name, sources, unseen_values
 from mvframe.views.container import Views
-from mvframe.views.conversion import Converted
+from mvframe.views.conversion import Converted, told_apart
 from mvframe.views.wide import first_few, select_columns
 
 
@@ -27,12 +28,20 @@ class FittedColumns:
     width: int
     names: list[str] | None
     categories: Categories = attrs.Factory(dict)
+    feature_ids: dict[str, str] = attrs.Factory(dict)
     stand_ins: Array | None = None  # a value for each column that may be absent; None refuses any difference
 
     def match(self, table: Converted) -> Matrix:
         """The table's values in these columns."""
-        if table.columns is None or self.names is None or table.columns == self.names:
+        if (
+            table.columns is None
+            or self.names is None
+            or table.columns in (self.names, told_apart(self.names))
+        ):
             return self._by_position(table)
+        table = attrs.evolve(
+            table, columns=as_fitted(table.columns, table.feature_ids, self.names, self.feature_ids)
+        )
         if self.categories or table.categories:
             table = self._recoded(table)
         given = table.columns or []
@@ -67,6 +76,7 @@ class FittedColumns:
         warnings.warn(
             f"{self.what}: filled {len(lacking):,} absent features of {total:,} with typical training values, and "
             f"ignored {len(extra):,} extra ones. {difference}",
+            DataWarning,
             stacklevel=2,
         )
 
@@ -97,6 +107,7 @@ class FittedColumns:
             warnings.warn(
                 f"{self.what}, column {name!r}: {len(cells):,} samples have a value that the fit did not see "
                 f"({first_few(list(cells.unique()))}). They count as having none of the known values.",
+                DataWarning,
                 stacklevel=2,
             )
         known = {*self.categories, *(self.names or ())}
@@ -104,6 +115,23 @@ class FittedColumns:
         frame = frame.assign(**dict.fromkeys(extra, 0))  # only their names matter, and they may hold text
         numbers = encoded(frame, self.categories, self.what)
         return Converted(numbers.to_numpy(), table.ids, list(numbers.columns))
+
+
+def as_fitted(
+    given: list[str], given_ids: dict[str, str], fitted: list[str], fitted_ids: dict[str, str]
+) -> list[str]:
+    """Give new features their fitted names where they have the same id, or else a name that differs only in case."""
+    for key in (lambda name, ids: ids.get(name, name), lambda name, ids: name.casefold()):
+        if not (lacking := set(fitted).difference(given)):
+            break
+        extra = set(given).difference(fitted)
+        ours, theirs = (
+            pd.Series({name: key(name, ids) for name in names}, dtype=object).drop_duplicates(keep=False)
+            for names, ids in ((lacking, fitted_ids), (extra, given_ids))
+        )
+        renamed = theirs.map(dict(zip(ours, ours.index, strict=True))).dropna().to_dict()
+        given = [renamed.get(name, name) for name in given]
+    return given
 
 
 def without_unused_values(views: Views) -> Views:

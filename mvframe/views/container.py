@@ -61,12 +61,19 @@ class Views:
     categories : list of dict
         For each view, the values of each column of categories. A column of ids or free text has none: it is in
         `obs`, and not in the view.
+    feature_ids : dict
+        For each view that has them, the features' stable ids by their names, as from an AnnData's ``var``.
     obs : pandas.DataFrame
         The facts about the samples, in the order of `index`. It may have no columns.
     links : dict
         Each network by name, as a sparse matrix of samples by samples.
     coordinates : array or None
         The samples' positions, with NaN where one is unknown.
+
+    Examples
+    --------
+    >>> Views({"rna": np.ones((4, 3)), "protein": np.ones((4, 2))})
+    Views(4 samples; rna: 3, protein: 2)
     """
 
     def __init__(
@@ -87,6 +94,8 @@ class Views:
         self.index: pd.Index = joined.index
         self.columns: list[list[str] | None] = [table.columns for table in tables.values()]
         self.categories: list[Categories] = [table.categories for table in tables.values()]
+        self.feature_ids = {name: table.feature_ids for name, table in tables.items() if table.feature_ids}
+        self.id_parts: int | None = None  # if the ids were cut when they were read
         self.presence_is_given = present is not None  # then a row of zeros is data
         self.matched_to: object = None  # the schema of the fit that has checked these views
         self._has_ids = index is not None or not is_default_index(joined.index)

@@ -1,5 +1,10 @@
 """One view as the user gave it, turned into numbers, ids and column names."""
 
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -7,9 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.compute.arrays import Matrix, StoredMatrix
+from mvframe.compute.arrays import Matrix, StoredMatrix, chunks
 from mvframe.compute.rows import is_dask
 from mvframe.views.categories import Categories, encoded, find_categories, has_text
+
+_CSR_PARTS = ("data", "indices", "indptr")
 
 
 @attrs.frozen(eq=False)
@@ -21,6 +28,7 @@ class Converted:
     columns: list[str] | None = None
     obs: pd.DataFrame | None = None
     categories: Categories = attrs.Factory(dict)
+    feature_ids: dict[str, str] = attrs.Factory(dict)  # by the features' names
 
 
 def convert(source: Any, name: str) -> Converted:
@@ -32,7 +40,9 @@ def convert(source: Any, name: str) -> Converted:
     elif hasattr(source, "obs_names"):  # AnnData
         if source.X is None:
             raise ValueError(f"View {name!r} is an AnnData object with nothing in X.")
-        table = Converted(source.X, source.obs_names, [str(c) for c in source.var_names], source.obs)
+        names = [str(own) for own in source.var_names]
+        ids = dict(zip(names, feature_ids_in(source.var) or (), strict=False))
+        table = Converted(source.X, source.obs_names, names, source.obs, feature_ids=ids)
     elif isinstance(source, pd.DataFrame | pd.Series):
         table = _from_frame(pd.DataFrame(source), name)
     elif hasattr(source, "data_vars"):  # xarray's Dataset, with a variable for each feature
@@ -52,6 +62,67 @@ def convert(source: Any, name: str) -> Converted:
 def is_default_index(index: pd.Index) -> bool:
     """Whether these are the 0, 1, 2, ... that pandas makes up when it is given no labels."""
     return isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
+
+
+def feature_ids_in(var: pd.DataFrame) -> list[str] | None:
+    """Find the features' stable ids in a table about them: the first column of distinct text named like ``x_ids``.
+
+    Examples
+    --------
+    >>> feature_ids_in(pd.DataFrame({"length": [5, 9], "part_ids": ["P7", "P2"]}))
+    ['P7', 'P2']
+    """
+    for name, column in var.items():
+        if str(name).lower().endswith(("_id", "_ids")) and column.dtype.kind == "O" and column.is_unique:
+            return list(map(str, column))
+    return None
+
+
+def stored_by_columns(
+    read: Callable[[slice], Matrix], shape: tuple[int, int], dtype: Any, nnz: int
+) -> Matrix:
+    """Turn a sparse matrix on disk, of which ``read`` gives a slice of columns, into one that gives rows.
+
+    A small one is loaded. A large one is copied to the temporary folder a strip at a time, sorted by row, since
+    each block of rows would otherwise take a pass over the whole file.
+    """
+    strips = chunks(shape[1], nnz / max(shape[1], 1))
+    stored = StoredMatrix(lambda rows: read(slice(0, shape[1])), shape, dtype, nnz)
+    if not isinstance(loaded := stored.loaded_if_small(), StoredMatrix):
+        return loaded
+    copy = _Strips(Path(tempfile.mkdtemp(prefix="mvframe-")), [cut.stop - cut.start for cut in strips])
+    weakref.finalize(copy, shutil.rmtree, copy.folder, ignore_errors=True)
+    for number, cut in enumerate(strips):
+        strip = sparse.csr_array(read(cut))
+        for part in _CSR_PARTS:
+            np.save(copy.folder / f"{number}.{part}.npy", getattr(strip, part))
+    return StoredMatrix(copy, shape, dtype, nnz)
+
+
+@attrs.frozen(eq=False)
+class _Strips:
+    folder: Path
+    widths: list[int]
+
+    def __call__(self, rows: slice) -> Matrix:
+        blocks = []
+        for number, width in enumerate(self.widths):
+            data, indices, starts = (
+                np.load(self.folder / f"{number}.{part}.npy", "r") for part in _CSR_PARTS
+            )
+            starts = np.array(starts[rows.start : rows.stop + 1])
+            own = slice(starts[0], starts[-1])
+            parts = np.array(data[own]), np.array(indices[own]), starts - starts[0]
+            blocks.append(sparse.csr_array(parts, (len(starts) - 1, width)))
+        return sparse.hstack(blocks, format="csr")
+
+
+def told_apart(names: list[str]) -> list[str]:
+    """Number the features that repeat a name: x, x (2), x (3)."""
+    if len(set(names)) == len(names):
+        return names
+    repeats = pd.Series(names).groupby(names).cumcount()
+    return [f"{name} ({count + 1})" if count else name for name, count in zip(names, repeats, strict=True)]
 
 
 def cell_name(view: str, row: object, column: int, columns: list[str] | None) -> str:
@@ -133,9 +204,11 @@ def _numbers(table: Converted, name: str) -> Matrix:
 def _from_backed(values: Any) -> Matrix:
     """An HDF5 dataset, or the sparse X of a backed AnnData. These select rows only in order, and slowly."""
     layout = getattr(values, "format", None)
-    if layout == "csc" or len(values.shape) != 2:
-        return values.to_memory() if layout else values[()]
+    if len(values.shape) != 2:
+        return values[()]
     nnz = values.group["data"].shape[0] if layout else None
+    if layout == "csc":
+        return stored_by_columns(lambda cut: values[:, cut], values.shape, values.dtype, nnz or 0)
     return StoredMatrix(values.__getitem__, values.shape, values.dtype, nnz).loaded_if_small()
 
 

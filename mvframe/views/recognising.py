@@ -17,6 +17,7 @@ class Outline:
     name: str
     width: int
     columns: frozenset[str] | None
+    ids: frozenset[str] = frozenset()  # of the features
 
     def can_be(self, other: "Outline") -> bool:
         return self.columns == other.columns if self.columns and other.columns else self.width == other.width
@@ -25,7 +26,10 @@ class Outline:
         """Whether the two share over half of the shorter list of columns."""
         if not (self.columns and other.columns):
             return False
-        return len(self.columns & other.columns) > min(len(self.columns), len(other.columns)) / 2
+        ours, theirs = (
+            {name.casefold() for name in own} for own in (self.columns | self.ids, other.columns | other.ids)
+        )
+        return len(ours & theirs) > min(len(self.columns), len(other.columns)) / 2
 
     def __str__(self) -> str:
         return f"{self.name!r} ({self.width} features)"
@@ -37,7 +41,8 @@ def outlines(schema: Schema) -> list[Outline]:
     for header, categories in zip(schema.columns, schema.categories, strict=True):
         names = frozenset(header or ()).difference(sources(categories)).union(categories)
         headers.append(names or None)
-    return list(map(Outline, schema.names, schema.widths, headers))
+    ids = [frozenset(schema.feature_ids.get(name, {}).values()) for name in schema.names]
+    return list(map(Outline, schema.names, schema.widths, headers, ids))
 
 
 def recognise(given: Sequence[Outline], known: Sequence[Outline]) -> dict[Outline, tuple[Outline, str]]:

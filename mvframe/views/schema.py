@@ -28,6 +28,7 @@ class Schema:
     columns: list[list[str] | None]
     wide_columns: list[str] | None  # the header, if the views came as one wide frame
     categories: list[Categories] = attrs.Factory(lambda self: [{} for _ in self.names], takes_self=True)
+    feature_ids: dict[str, dict[str, str]] = attrs.Factory(dict)
 
     @classmethod
     def of(cls, views: Views, wide_columns: list[str] | None = None) -> "Schema":
@@ -37,6 +38,7 @@ class Schema:
             columns=views.columns,
             wide_columns=wide_columns,
             categories=views.categories,
+            feature_ids=views.feature_ids,
         )
 
     def match(self, X: Any, split: Any, model: str, stand_ins: StandIns = None) -> Views:
@@ -63,7 +65,7 @@ class Schema:
         """Put each view at its position among the fitted ones. A view left out is absent for every sample."""
         arranged = views._copy()
         arranged.names, arranged.columns = list(self.names), list(self.columns)
-        arranged.categories = list(self.categories)
+        arranged.categories, arranged.feature_ids = list(self.categories), self.feature_ids
         arranged.arrays = [sparse.csr_array((len(views), width), dtype=np.float32) for width in self.widths]
         for own, v in enumerate(positions):
             fitted = FittedColumns(
@@ -72,11 +74,17 @@ class Schema:
                 width=self.widths[v],
                 names=self.columns[v],
                 categories=self.categories[v],
+                feature_ids=self.feature_ids.get(self.names[v], {}),
                 stand_ins=None if stand_ins is None else stand_ins[v],
             )
             arranged.arrays[v] = fitted.match(
                 Converted(
-                    views.arrays[own], views.index, views.columns[own], views.obs, views.categories[own]
+                    views.arrays[own],
+                    views.index,
+                    views.columns[own],
+                    views.obs,
+                    views.categories[own],
+                    views.feature_ids.get(views.names[own], {}),
                 )
             )
         arranged._declared = np.zeros((len(views), len(self.names)), bool)
@@ -118,6 +126,7 @@ class Schema:
         table = convert(X, "X")
         if split is None and stand_ins is not None:
             whole = attrs.evolve(whole, stand_ins=stand_ins[0])
+        whole = attrs.evolve(whole, feature_ids=self.feature_ids.get(self.names[0], {}))
         if not (splits_by_name(split) and table.columns):
             table = attrs.evolve(table, values=whole.match(table), columns=header)
         return divide(table, dict(zip(self.names, self.widths, strict=True)) if split is None else split)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.views.categories import sources
+from mvframe.views.columns import as_fitted
 from mvframe.views.container import Views
 from mvframe.views.conversion import is_default_index
 from mvframe.views.schema import Schema
@@ -84,6 +85,12 @@ class Selection:
     def _chosen(self, given: Views, own: int, view: int, features: Array, model: str) -> Matrix:
         values, header, fitted = given.arrays[own], given.columns[own], self.whole.columns[view]
         what, wanted = f"View {self.whole.names[view]!r}", self.names(view)
+        if header and fitted:
+            ids = (
+                given.feature_ids.get(given.names[own], {}),
+                self.whole.feature_ids.get(self.whole.names[view], {}),
+            )
+            header = as_fitted(header, ids[0], fitted, ids[1])
         if header == wanted:
             return values
         by_name = header is not None and header != fitted and (fitted or set(wanted) <= set(header))

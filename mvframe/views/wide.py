@@ -65,6 +65,7 @@ def divide(table: Converted, split: Any) -> Views:
         arrays = {name: table.values[:, cut] if len(cuts) > 1 else table.values for name, cut in cuts.items()}
         columns = {name: table.columns and table.columns[cut] for name, cut in cuts.items()}
     views = Views(arrays, columns=columns)
+    views.feature_ids = dict.fromkeys(arrays, table.feature_ids) if table.feature_ids else {}
     return views if table.ids is None else _with_ids(views, table.ids, table.obs)
 
 

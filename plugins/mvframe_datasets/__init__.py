@@ -1,4 +1,4 @@
-"""The files of machine-learning benchmarks: MATLAB, ARFF and folders of images."""
+"""The files of machine-learning benchmarks: arrays by name (MATLAB, NumPy, zarr), ARFF and folders of images."""
 
 from collections.abc import Mapping
 
@@ -7,4 +7,12 @@ import mvframe
 
 @mvframe.hookimpl
 def mvframe_parts() -> Mapping[str, Mapping[str, str]]:
-    return {}
+    return {
+        "reader": {
+            "arff": "mvframe_datasets.arff:ARFF",
+            "images": "mvframe_datasets.images:Images",
+            "matlab": "mvframe_datasets.arrays:Matlab",
+            "numpy": "mvframe_datasets.arrays:Numpy",
+            "zarr": "mvframe_datasets.arrays:Zarr",
+        }
+    }

@@ -1,148 +1,247 @@
-"""Reads counted per gene by featureCounts or HTSeq, in one file or in a folder with a file for each sample."""
+"""Reads counted by RNA-seq and metagenome tools. Their files, one for each sample, become one view."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain, dropwhile, islice
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import ClassVar
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from mvframe.plugin import Contents, Source, Table
-from mvframe_omics.grid import Grid, first_rows, is_number, left_out, read_grid, rows_of
+from mvframe.plugin import Contents, Source, Table, listing, mention
+from mvframe_omics.grid import Grid, first_rows, is_number, left_out, read_columns, read_grid, rows_of
 
 _POSITION = ["Chr", "Start", "End", "Strand", "Length"]
 _ALIGNMENTS = re.compile(r"([._]?Aligned\.[\w.]*out|[._]sorted)?\.(bam|sam|cram)$", re.IGNORECASE)
-_COUNTS = re.compile(r"([._-](htseq|counts?))+$", re.IGNORECASE)
-# Early versions of HTSeq wrote these without the underscores.
-_COUNTERS = r"__.*|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"
-_MOST_GENES = 250_000
-_FILES_TO_JUDGE = 10
+# What the tools and their users put after a sample's name.
+_ENDING = re.compile(
+    r"((^|[._-])(htseq|counts?|quant|abundance|genes|isoforms|results|bracken|salmon|kallisto|rsem)"
+    r"|[._-]?ReadsPerGene(\.out)?|\.rna_seq\.\w+)+$",
+    re.IGNORECASE,
+)
+_SUFFIXES = (".sf", ".tsv", ".tab", ".txt", ".results", ".bracken", ".counts", ".gz")
+# Unassigned reads, as STAR and HTSeq name them. Early versions of HTSeq wrote no underscores.
+_COUNTERS = (
+    r"__.*|N_(unmapped|multimapping|noFeature|ambiguous)"
+    r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"
+)
+_STRANDS = ["unstranded", "stranded_first", "stranded_second"]
+_STRANDED = 0.9  # of the reads on one strand; an unstranded library has half on each
+_MOST_GENES = 250_000  # lines in which to look for HTSeq's counters
+_FILES_TO_JUDGE = 20  # an aligner leaves about ten files for each sample
 
 
-@attrs.frozen
-class FeatureCounts:
-    """The output of featureCounts. Samples are named after their alignment files."""
+class _PerSample:
+    """A tool that writes a file for each sample: into one folder, or into a folder each."""
 
     suffixes: ClassVar = ("",)
 
+    def kind(self, file: Source) -> str | None:
+        """The name of the file's format, if it is one of this reader's."""
+        raise NotImplementedError
+
+    def parse(self, file: Source) -> Grid:
+        """The file's values. A lone sample that the file does not name has the name ""."""
+        raise NotImplementedError
+
     def recognises(self, source: Source) -> bool:
-        return _is_featurecounts(source) or _has_a_file_per_sample(source, _is_featurecounts, _featurecounts)
+        if not source.path.is_dir():
+            return self.kind(source) is not None
+        first = next(self._files(source, _FILES_TO_JUDGE), None)
+        return first is not None and len(self.parse(Source(first.path)).samples) == 1
 
     def read(self, source: Source) -> Contents:
-        table, notes = _read(source, _is_featurecounts, _featurecounts)
+        if source.path.is_dir():
+            return self._joined(list(self._files(source)), source.path.resolve().name)
+        grid = self.parse(source)
+        if len(grid.samples) == 1:
+            return self._joined([source], source.name)
+        return Contents(tables=[grid.table(source.name)], notes=left_out(source, grid))
+
+    def pool(self, sources: list[Source]) -> Contents:
+        """Files or folders of one sample each are joined. Those of several are views of their own."""
+        found = [list(self._files(own)) if own.path.is_dir() else [own] for own in sources]
+        is_one = (
+            len(set(map(self.kind, found[0]))) == len(found[0]) and len(self.parse(found[0][0]).samples) == 1
+        )
+        if is_one:
+            return self._joined(list(chain(*found)), str(self.kind(found[0][0])).split()[0].lower())
+        parts = [self.read(own) for own in sources]
         return Contents(
-            tables=[attrs.evolve(table, ids=_sample_names(pd.Index(table.ids).tolist()))], notes=notes
+            tables=[table for part in parts for table in part.tables],
+            notes=[note for part in parts for note in part.notes],
         )
 
+    def _files(self, folder: Source, most: int | None = None) -> Iterator[Source]:
+        def fitting(paths: list[Path]) -> list[Source]:
+            files = (Source(path, folder.request) for path in paths if path.is_file())
+            return [file for file in islice(files, most) if self.kind(file)]
 
-@attrs.frozen
-class HTSeq:
+        inside = _listed(folder.path)
+        if own := fitting(inside):
+            yield from own
+            return
+        folders = islice(filter(Path.is_dir, inside), most)
+        each = [
+            own for sub in folders if (own := fitting([p for p in _listed(sub) if p.suffix in _SUFFIXES]))
+        ]
+        # Folders that hold several samples are views, which are read one by one.
+        if len(each) > 1 and all(len(set(map(self.kind, own))) == len(own) for own in each):
+            yield from chain(*each)
+
+    def _joined(self, found: list[Source], name: str) -> Contents:
+        kinds = [str(self.kind(file)) for file in found]
+        kind = min(kinds, key=lambda own: (-kinds.count(own), own))
+        files = [file for file, own in zip(found, kinds, strict=True) if own == kind]
+        grids = [self.parse(file) for file in files]
+        _refuse_cut_files(files, found, grids[0].features.iloc[0])
+        features = pd.Index(pd.concat([grid.features for grid in grids]).unique())
+        values = np.zeros((len(grids), len(features)))
+        for file, grid, row in zip(files, grids, values, strict=True):
+            if len(grid.samples) > 1 or grid.features.duplicated().any():
+                raise ValueError(
+                    f"{file.path} has several samples, or lists a feature twice. Give it by itself."
+                )
+            if (
+                len(grid.features) < len(features) and kind != "Bracken"
+            ):  # which lists only the taxa that it found
+                raise ValueError(
+                    f"{name}: {file.path} and the other files do not list the same genes. Count all samples with one "
+                    "annotation."
+                )
+            row[features.get_indexer(grid.features)] = grid.values[0]
+        ids = _sample_names([file.path for file in files], [grid.samples[0] for grid in grids])
+        notes = [
+            f"{name}: joined {len(files)} files from {kind} into one view.",
+            *sorted({g.note for g in grids} - {""}),
+        ]
+        notes += (
+            [f"{name}: left out the files from {listing(set(kinds) - {kind})}."]
+            if len(set(kinds)) > 1
+            else []
+        )
+        return Contents(tables=[Table(name=name, values=values, ids=ids, columns=features)], notes=notes)
+
+
+class FeatureCounts(_PerSample):
+    """The output of featureCounts. Samples are named after their alignment files."""
+
+    def kind(self, file: Source) -> str | None:
+        return "featureCounts" if first_rows(file, 1)[0][1:6] == _POSITION else None
+
+    def parse(self, file: Source) -> Grid:
+        rows = dropwhile(lambda row: row[0].startswith("#"), rows_of(file))
+        header = next(rows)
+        # Attributes that were asked for, such as an Entrez id, stand between the length and the alignment files.
+        first = next((j for j, name in enumerate(header) if _ALIGNMENTS.search(name)), 6)
+        grid = read_grid(file, header, rows, header[:first])
+        return attrs.evolve(grid, samples=_alignment_names(grid.samples))
+
+
+class HTSeq(_PerSample):
     """The output of htseq-count, without its counters of unassigned reads. Samples are named after their files."""
 
-    suffixes: ClassVar = ("",)
+    def kind(self, file: Source) -> str | None:
+        row = first_rows(file, 2)[1]
+        if len(row) < 2 or not row[-1].isdecimal():
+            return None
+        with file.open("replace") as stream:
+            starts = (line[:20].lstrip('"_') for line in islice(stream, _MOST_GENES))
+            return (
+                "HTSeq"
+                if any(start.startswith(("no_feature", "too_low_aQual")) for start in starts)
+                else None
+            )
 
-    def recognises(self, source: Source) -> bool:
-        return _is_htseq(source) or _has_a_file_per_sample(source, _is_htseq, _htseq)
+    def parse(self, file: Source) -> Grid:
+        rows = rows_of(file)
+        first, second = next(rows), next(rows)
+        if not all(map(is_number, first[-1:])) or not first[0] or len(first) < len(second):
+            grid = read_grid(file, [""] * (len(second) - len(first)) + first, chain([second], rows))
+            return without_counters(attrs.evolve(grid, samples=_alignment_names(grid.samples)))
+        grid = read_grid(file, [f"column {j + 1}" for j in range(len(first))], chain([first, second], rows))
+        if len(grid.samples) > 1:
+            raise ValueError(
+                f"{file.path.name} has counts for {len(grid.samples)} samples but does not name them. "
+                "Add a first line with their ids, as htseq-count does with --with-header."
+            )
+        return without_counters(attrs.evolve(grid, samples=[""]))
 
-    def read(self, source: Source) -> Contents:
-        table, notes = _read(source, _is_htseq, _htseq)
-        note = f"{source.path.name}: left out HTSeq's counters, such as __no_feature, which are no genes."
-        return Contents(tables=[table], notes=[*notes, note])
+
+class Quantification(_PerSample):
+    """The files of salmon, kallisto, RSEM, STAR or Bracken. ``variables`` chooses another measure than reads."""
+
+    # The first heading, and the measures with the default first.
+    _TOOLS: ClassVar = {
+        "salmon": ("Name", ["NumReads", "TPM"]),
+        "kallisto": ("target_id", ["est_counts", "tpm"]),
+        "RSEM genes": ("gene_id", ["expected_count", "TPM", "FPKM"]),
+        "RSEM isoforms": ("transcript_id", ["expected_count", "TPM", "FPKM"]),
+        "STAR at GDC": ("gene_id", [*_STRANDS, "tpm_unstranded", "fpkm_unstranded"]),
+        "Bracken": ("name", ["new_est_reads", "fraction_total_reads"]),
+    }
+
+    def kind(self, file: Source) -> str | None:
+        header = first_rows(file, 1)[0]
+        if header[0] == "N_unmapped" and len(header) == 4:
+            return "STAR"
+        fitting = (
+            tool
+            for tool, (first, own) in self._TOOLS.items()
+            if header[0] == first and set(own) <= set(header)
+        )
+        tool = next(fitting, None)
+        return "salmon genes" if tool == "salmon" and ".genes." in file.path.name else tool
+
+    def parse(self, file: Source) -> Grid:
+        rows, tool = (row for row in rows_of(file) if not row[0].startswith("#")), str(self.kind(file))
+        header = ["gene", *_STRANDS] if tool == "STAR" else next(rows)
+        measures = _STRANDS if tool == "STAR" else self._TOOLS[tool.replace("salmon genes", "salmon")][1]
+        if len(file.variables) > 1:
+            raise ValueError(f"{file.path.name}: give {mention('variables')} one of {listing(measures)}.")
+        measure = file.choose(measures)[0]
+        genes = (row for row in rows if not re.fullmatch(_COUNTERS, row[0]))
+        grid = read_columns(file, header, genes, [header.index(name) for name in measures])
+        note = f"Took the column {measure}; {mention('variables')} can name {listing(measures)}."
+        if measure == _STRANDS[0] and (reads := grid.values[1:3].sum(axis=1)).max() > _STRANDED * reads.sum():
+            note += f" The library looks stranded: {_STRANDS[1 + reads.argmax()]} would leave out antisense reads."
+        return Grid(grid.values[[measures.index(measure)]], [""], grid.annotation.iloc[:, :1], note)
 
 
 def without_counters(grid: Grid) -> Grid:
     return grid.where(~grid.features.str.fullmatch(_COUNTERS))
 
 
-def _is_featurecounts(source: Source) -> bool:
-    return first_rows(source, 1)[0][1:6] == _POSITION
+def _listed(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
 
 
-def _featurecounts(source: Source) -> Grid:
-    rows = dropwhile(lambda row: row[0].startswith("#"), rows_of(source))
-    header = next(rows)
-    # Attributes that were asked for, such as an Entrez id, stand between the length and the alignment files.
-    first = next((j for j, name in enumerate(header) if _ALIGNMENTS.search(name)), 6)
-    return read_grid(source, header, rows, header[:first])
+def _refuse_cut_files(files: list[Source], found: list[Source], first_gene: str) -> None:
+    """Without its last lines, a file of counts has lost its signature but not its first gene."""
+    folder, suffix = files[0].path.parent, files[0].path.suffix
+    for path in set(_listed(folder)).difference(file.path for file in found):
+        other = Source(path)
+        if path.suffix == suffix and first_rows(other, 1)[0][0] == first_gene and not HTSeq().kind(other):
+            raise ValueError(f"{folder.name}/{path.name} was cut short. Count that sample again.")
 
 
-def _is_htseq(source: Source) -> bool:
-    row = first_rows(source, 2)[1]
-    if len(row) < 2 or not row[-1].isdecimal():
-        return False
-    with source.open("replace") as stream:
-        starts = (line[:20].lstrip('"_') for line in islice(stream, _MOST_GENES))
-        return any(start.startswith(("no_feature", "too_low_aQual")) for start in starts)
-
-
-def _htseq(source: Source) -> Grid:
-    rows = rows_of(source)
-    first, second = next(rows), next(rows)
-    if not all(map(is_number, first[-1:])) or not first[0] or len(first) < len(second):
-        header = [""] * (len(second) - len(first)) + first
-        grid = read_grid(source, header, chain([second], rows))
-        return without_counters(attrs.evolve(grid, samples=_sample_names(grid.samples)))
-    header = [f"column {j + 1}" for j in range(len(first))]
-    grid = read_grid(source, header, chain([first, second], rows))
-    if len(grid.samples) > 1:
-        raise ValueError(
-            f"{source.path.name} has counts for {len(grid.samples)} samples but does not name them. "
-            "Add a first line with their ids, as htseq-count does with --with-header."
-        )
-    return without_counters(attrs.evolve(grid, samples=[_COUNTS.sub("", source.name)]))
-
-
-def _files(folder: Source) -> Iterator[Source]:
-    paths = sorted(folder.path.iterdir()) if folder.path.is_dir() else []
-    return (Source(path) for path in paths if path.is_file() and not path.name.startswith("."))
-
-
-def _has_a_file_per_sample(
-    folder: Source, fits: Callable[[Source], bool], parse: Callable[[Source], Grid]
-) -> bool:
-    first = next(filter(fits, islice(_files(folder), _FILES_TO_JUDGE)), None)
-    return first is not None and len(parse(first).samples) == 1
-
-
-def _read(
-    source: Source, fits: Callable[[Source], bool], parse: Callable[[Source], Grid]
-) -> tuple[Table, list[str]]:
-    if source.path.is_file():
-        grid = parse(source)
-        if len(grid.samples) == 1:
-            raise ValueError(
-                f"{source.path.name} holds one sample. Give the folder of such files, which is read as one view."
-            )
-        return grid.table(source.name), left_out(source, grid)
-    counted = {file.path.name: parse(file) for file in _files(source) if fits(file)}
-    others = [file for file in _files(source) if file.path.name not in counted]
-    first = next(iter(counted))
-    genes, kinds = (
-        counted[first].features,
-        {file.path.suffix for file in _files(source) if file.path.name in counted},
+def _sample_names(paths: list[Path], given: list[str]) -> list[str]:
+    """The names inside the files, or else the first part of their paths, from the end, that tells them apart."""
+    stems = [_ENDING.sub("", Source(path).name) for path in paths]
+    folders = zip(
+        *([_ENDING.sub("", own.name) for own in path.absolute().parents] for path in paths), strict=False
     )
-    for file in others:
-        # Without its last lines, a file of counts has lost its signature but not its first gene.
-        if file.path.suffix in kinds and first_rows(file, 1)[0][0] == genes.iloc[0]:
-            raise ValueError(f"{source.path.name}/{file.path.name} was cut short. Count that sample again.")
-    for name, grid in counted.items():
-        if grid.features.tolist() != genes.tolist():
-            raise ValueError(
-                f"In {source.path.name}, {name} and {first} do not list the same genes in the same order. "
-                "Count all samples with one annotation."
-            )
-    values = np.vstack([grid.values for grid in counted.values()])
-    ids = [sample for grid in counted.values() for sample in grid.samples]
-    notes = [f"{source.path.name}: joined {len(counted)} files of counts into one view."]
-    if unread := [file.path.name for file in others if file.path.suffix != ".summary"]:
-        notes.append(f"{source.path.name}: did not read {', '.join(unread)}.")
-    return Table(name=source.path.resolve().name, values=values, ids=ids, columns=genes), notes
+    for names in (given, stems, *folders):
+        if all(names) and len(set(names)) == len(names):
+            return list(names)
+    raise ValueError(
+        f"{paths[0].name} and the files beside it repeat a sample. Give each view's files as NAME=PATH."
+    )
 
 
-def _sample_names(files: list[str]) -> list[str]:
+def _alignment_names(files: list[str]) -> list[str]:
     """Name each sample by its alignment file or, if these are all called alike, by the folder that differs."""
     paths = [PureWindowsPath(_ALIGNMENTS.sub("", file)) for file in files]  # it knows both kinds of slash
     if not any(map(_ALIGNMENTS.search, files)) and not all(len(path.parts) > 1 for path in paths):

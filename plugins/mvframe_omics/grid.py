@@ -12,8 +12,8 @@ from mvframe.plugin import Array, Source, Table
 
 Row = list[str]
 
-_MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null"])
-_ROWS_TO_JUDGE = 100
+_MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "filtered"])
+_ROWS_TO_JUDGE = 100  # whether a column holds words
 
 
 @attrs.frozen(eq=False)
@@ -23,6 +23,7 @@ class Grid:
     values: Array
     samples: list[str]
     annotation: pd.DataFrame  # a row for each feature
+    note: str = ""
 
     @property
     def features(self) -> pd.Series:
@@ -41,7 +42,7 @@ class Grid:
 
 def separator(source: Source) -> str:
     """These formats are written with tabs, and come back from a spreadsheet with commas."""
-    return "\t" if any("\t" in line for line in source.head[:10]) else ","
+    return "\t" if any("\t" in line for line in chain(source.head[:10], source.head[-2:])) else ","
 
 
 def first_rows(source: Source, count: int) -> list[Row]:
@@ -50,10 +51,10 @@ def first_rows(source: Source, count: int) -> list[Row]:
     return list(islice(chain(rows, [[""]] * count), count))
 
 
-def rows_of(source: Source, errors: str = "strict") -> Iterator[Row]:
+def rows_of(source: Source, errors: str = "strict", sep: str | None = None) -> Iterator[Row]:
     """Each line that is not blank, as its cells."""
     with source.open(errors) as stream:
-        yield from _split(stream, separator(source))
+        yield from _split(stream, sep or separator(source))
 
 
 def _split(lines: Iterable[str], sep: str) -> Iterator[Row]:
@@ -92,19 +93,35 @@ def read_columns(source: Source, header: Row, rows: Iterable[Row], samples: Sequ
     """Read the columns at the positions ``samples`` as numbers."""
     file, width = source.path.name, len(_trimmed(header))
     others = sorted(set(range(width)) - set(samples))
-    numbers, words = [], []
-    for row in rows:
+    words = []
+
+    def numbers(row: Row) -> Array:
         if len(row) < width or any(row[width:]):
             raise ValueError(
                 f"{file}: the table has {width} columns, but the row of {row[0]!r} has {len(row)}. "
                 "Mend that row, or fetch the file again if it was cut short."
             )
-        numbers.append(_numbers(row, samples, header, file))
         words.append([row[j].strip() for j in others])
-    if not (numbers and samples):
+        return _numbers(row, samples, header, file)
+
+    # It grows in place, where a list of the rows would double the memory.
+    values = np.fromiter(map(numbers, rows), (float, (len(samples),))) if samples else np.empty(0)
+    if not values.size:
         raise ValueError(f"{file} holds no numbers.")
     annotation = pd.DataFrame(words, columns=[header[j] for j in others], dtype=object)
-    return Grid(np.array(numbers).T, [header[j] for j in samples], annotation)
+    return Grid(values.T, [header[j] for j in samples], annotation)
+
+
+def read_long(source: Source, columns: Collection[str]) -> pd.DataFrame:
+    """Those of these columns that a long table has, as text."""
+    comments = next((count for count, line in enumerate(source.head) if not line.startswith("#")), 0)
+    with source.open("replace") as stream:
+        options = {"dtype": object, "keep_default_na": False, "index_col": False, "skiprows": comments}
+        return pd.read_csv(stream, sep=separator(source), usecols=lambda name: name in columns, **options)
+
+
+def to_numbers(cells: pd.Series) -> Array:
+    return np.array([_number(str(cell)) for cell in cells.where(cells.notna(), "")])
 
 
 def left_out(source: Source, grid: Grid) -> list[str]:
@@ -123,8 +140,10 @@ def read_facts(
             f"{source.path.name}: the row of {long[0][0]!r} has more cells than there are columns."
         )
     cells = pd.DataFrame([row[: len(header)] for row in [header, *rows]], dtype=object)[1:]
-    facts = source.guess_obs(cells.set_axis(header, axis="columns").reset_index(drop=True), id_column=ids)
-    return facts.astype({name: "category" for name in categories if name in facts})
+    cells = cells.set_axis(header, axis="columns").reset_index(drop=True)
+    for name in set(categories).intersection(header) - {ids}:
+        cells[name] = cells[name].str.strip().replace("", None).astype("category")
+    return source.guess_obs(cells, id_column=ids)
 
 
 def _trimmed(header: Row) -> Row:

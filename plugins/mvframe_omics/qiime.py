@@ -8,7 +8,6 @@ from itertools import dropwhile
 from typing import Any, ClassVar
 
 import attrs
-import h5py
 import numpy as np
 from scipy import sparse
 
@@ -79,6 +78,8 @@ class BIOM:
     suffixes: ClassVar = (".biom", ".qza")
 
     def read(self, source: Source) -> Contents:
+        import h5py
+
         if source.path.suffix.lower() == ".qza":
             values, samples, features = _from_hdf5(_unpacked(source))
         elif h5py.is_hdf5(source.path):
@@ -98,6 +99,8 @@ def _unpacked(source: Source) -> io.BytesIO:
 
 
 def _from_hdf5(file: Any) -> tuple[Any, list[str], list[str]]:
+    import h5py
+
     with h5py.File(file) as root:
         samples, features = (
             list(root[f"{axis}/ids"].asstr("utf-8")[:]) for axis in ("sample", "observation")

@@ -1,19 +1,16 @@
-"""R's .rds and .rda files with matrices, data frames or lists of them. No R code is run."""
+"""R's .rds and .rda files: matrices, data frames, lists of them, and containers. No R code is run."""
 
 import re
-from collections.abc import Mapping
-from types import SimpleNamespace
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 import attrs
-import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.plugin import Contents, Source, Table, mention
-from mvframe_omics.matrices import checked
-from mvframe_omics.mofa import is_long, widened
-from mvframe_omics.r_objects import load_objects
+from mvframe.plugin import Contents, Source, Table, listing, mention
+from mvframe_omics.inputs import is_long, widened
+from mvframe_omics.r_objects import RObject, Study, load, study_of
 
 _ABOUT_SAMPLES = re.compile(
     r"(.*[._])?(obs|samples|targets|design|(meta|pheno|clin|col|p|sample)[._]?(data|info|type|ical)?)",
@@ -22,7 +19,6 @@ _ABOUT_SAMPLES = re.compile(
 _ABOUT_FEATURES = re.compile(
     r"(.*[._])?(var|annot(ation)?s?|(row|f|feature|gene)[._]?(data|info))", re.IGNORECASE
 )
-_MATRIX_CLASS = re.compile(r"[dln]g[CRTe]Matrix")  # of the package Matrix
 
 
 @attrs.frozen
@@ -32,14 +28,14 @@ class R:
     suffixes: ClassVar = (".rds", ".rda", ".rdata")
 
     def read(self, source: Source) -> Contents:
-        objects = load_objects(source)
+        objects = _objects(source)
+        if studies := [value for value in objects.values() if isinstance(value, Study)]:
+            return _from_studies(studies, source)
         if not source.is_for_views and all(isinstance(value, pd.Series) for value in objects.values()):
             return Contents(
                 obs=pd.DataFrame(objects), labels=next(iter(objects)) if len(objects) == 1 else None
             )
-        frames = {
-            name: _unnumbered(value) for name, value in objects.items() if isinstance(value, pd.DataFrame)
-        }
+        frames = {name: value for name, value in objects.items() if isinstance(value, pd.DataFrame)}
         if len(objects) == 1 and frames:
             (frame,) = frames.values()
             if is_long(frame.columns):
@@ -63,7 +59,7 @@ class R:
                 f"{source.path.name} holds no matrix or data frame of numbers, but {_classes(objects)}. "
                 "In R, take the matrices out and save them: saveRDS(list(rna = counts, metadata = frame), file)."
             )
-        tables = [_table(frames.get(name, objects[name]), name, source) for name in source.choose(views)]
+        tables = [_table(objects[name], name, source) for name in source.choose(views)]
         obs = _factors(objects, tables, source.labels)
         if about and (obs is None or source.labels not in obs):
             obs = source.guess_obs(frames[about[0]])
@@ -73,19 +69,73 @@ class R:
         return Contents(tables=tables, obs=obs, notes=notes)
 
 
-def _class_of(value: Any) -> str:
-    return str(vars(value)["class"][0]) if isinstance(value, SimpleNamespace) else ""
+def _objects(source: Source) -> dict[str, Any]:
+    """Each object by name, with the members of lists named like train.rna. A vector is a Series."""
+    root = load(source.path)
+    if root.type == "LIST" and len(root.members) == 1 and _is_list(root.members[0][1]):
+        root = root.members[0][1]  # a workspace of one list, whose name would only lengthen the others
+    found = [(name or source.name, own) for name, own in _flattened(root, "")]
+    names = pd.Index([name for name, _ in found])
+    if names.has_duplicates:
+        raise ValueError(
+            f"{source.path.name} holds two objects named {names[names.duplicated()][0]!r}. Rename one."
+        )
+    return {name: _converted(own, name) for name, own in found}
+
+
+def _is_list(value: RObject) -> bool:
+    return value.type in ("VEC", "LIST") and "data.frame" not in value.classes
+
+
+def _flattened(value: RObject, name: str) -> Iterator[tuple[str, RObject]]:
+    if not _is_list(value):
+        yield name, value
+        return
+    for position, (key, member) in enumerate(value.members):
+        yield from _flattened(member, f"{name}{'.' * bool(name)}{key or f'view{position}'}")
+
+
+def _converted(value: RObject, name: str) -> Any:
+    for found in (study_of(value, name), value.frame(), value.matrix(name)):
+        if found is not None and "table" not in value.classes:
+            return found
+    cells = None if "dim" in value.attributes else value.vector()
+    return value if cells is None else pd.Series(cells, value["names"].texts or None)
+
+
+def _from_studies(studies: list[Study], source: Source) -> Contents:
+    if not source.is_for_views:
+        return Contents(obs=studies[0].obs)
+    tables = {name: table for study in studies for name, table in study.tables.items()}
+    usual = [name for study in studies for name in study.usual]
+    if not usual or len(set(usual)) < len(usual):
+        raise ValueError(
+            f"{source.path.name} has no matrix in memory, or several objects with the same assays. In R, merge the "
+            "objects, and turn an assay on disk into a matrix with as.matrix()."
+        )
+    layers = {name.rpartition(":")[2]: table for name, table in tables.items()} if len(usual) == 1 else {}
+    chosen = source.choose(tables | layers) if source.variables else usual
+    facts = [study.obs for study in studies if study.obs is not None]
+    return Contents(
+        tables=[attrs.evolve((tables | layers)[name], name=name) for name in chosen],
+        obs=facts[0] if facts else None,
+        notes=[]
+        if source.variables
+        else [f"{source.path.name}: {mention('variables')} can name {listing(tables, 30)}."],
+    )
 
 
 def _classes(objects: Mapping[str, Any]) -> str:
-    classes = dict.fromkeys(filter(None, map(_class_of, objects.values())))
+    classes = dict.fromkeys(
+        name for own in objects.values() if isinstance(own, RObject) for name in own.classes[:1]
+    )
     return f"an object of class {', '.join(classes)}" if classes else "only other things"
 
 
 def _is_table(value: Any) -> bool:
     if isinstance(value, pd.DataFrame):
         return any(map(pd.api.types.is_numeric_dtype, value.dtypes))
-    return bool(_MATRIX_CLASS.fullmatch(_class_of(value))) or getattr(value, "ndim", 0) == 2
+    return isinstance(value, Table)
 
 
 def _is_annotation(name: str, objects: Mapping[str, Any]) -> bool:
@@ -94,37 +144,13 @@ def _is_annotation(name: str, objects: Mapping[str, Any]) -> bool:
     return is_frame and (bool(_ABOUT_FEATURES.fullmatch(name)) or (name == "genes" and "samples" in objects))
 
 
-def _unnumbered(frame: pd.DataFrame) -> pd.DataFrame:
-    """R numbers the rows of a frame that has no row names."""
-    return frame.reset_index(drop=True) if isinstance(frame.index, pd.RangeIndex) else frame
-
-
-def _table(value: Any, name: str, source: Source) -> Table:
+def _table(value: Table | pd.DataFrame, name: str, source: Source) -> Table:
     """R has no rule on which side the samples are, except that sparse counts have them in columns."""
-    if isinstance(value, SimpleNamespace):
-        rows, columns = value.Dimnames.values() if isinstance(value.Dimnames, dict) else value.Dimnames
-        return Table(name=name, values=_from_slots(value), ids=rows, columns=columns, rows_are="features")
-    if isinstance(value, np.ndarray):
-        return Table(name=name, values=np.ma.filled(value.astype(np.float64), np.nan), rows_are="either")
-    if not isinstance(value, pd.DataFrame):  # a matrix with names, which comes as an xarray
-        rows, columns = (value.indexes.get(side) for side in value.dims)
-        if rows is None or columns is None:
-            return Table(name=name, values=value.to_numpy(), ids=rows, columns=columns, rows_are="either")
-        value = pd.DataFrame(value.to_numpy(), list(rows), list(columns))
-    table = source.guess_table(value, name=name)
-    return attrs.evolve(table, rows_are=table.rows_are or "either")
-
-
-def _from_slots(matrix: SimpleNamespace) -> Any:
-    slots, layout, shape = vars(matrix), _class_of(matrix)[2], tuple(matrix.Dim)
-    if layout == "e":
-        return np.reshape(matrix.x, shape, order="F")
-    indices = slots["j" if layout == "R" else "i"]
-    data = np.ma.filled(slots.get("x", np.ones(len(indices))).astype(np.float64), np.nan)
-    if layout == "T":
-        return sparse.csr_array((data, (matrix.i, matrix.j)), shape)
-    compressed = sparse.csr_array if layout == "R" else sparse.csc_array
-    return checked(compressed((data, indices, matrix.p), shape))
+    if isinstance(value, pd.DataFrame):
+        return source.guess_table(value, name=name)
+    if sparse.issparse(value.values):
+        return attrs.evolve(value, rows_are="features")
+    return attrs.evolve(value, rows_are=source.guess_rows(value))
 
 
 def _factors(objects: Mapping[str, Any], tables: list[Table], labels: str | None) -> pd.DataFrame | None:

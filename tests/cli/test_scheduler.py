@@ -16,7 +16,7 @@ FILES = "a.npy turned.npy b.zarr"
 
 @pytest.fixture(autouse=True)
 def arrays(in_empty_folder, monkeypatch):
-    monkeypatch.setattr("mvframe.io.formats.arrays.MAP_ABOVE_BYTES", 0)
+    monkeypatch.setattr("mvframe_datasets.arrays.MAP_ABOVE_BYTES", 0)
     rng = np.random.default_rng(0)
     hidden = rng.normal(size=(4500, 3))
     a, turned, b = (hidden @ rng.normal(size=(3, d)) + rng.normal(size=(4500, d)) for d in (10, 11, 12))

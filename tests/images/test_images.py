@@ -10,7 +10,7 @@ pytest.importorskip("skimage")
 
 from PIL import Image
 
-from mvframe.images import descriptors
+from mvframe_datasets import descriptors
 
 WIDTHS = {"gsi": 1024, "lbp": 531, "edh": 288, "hog": 900, "gist": 512, "msd": 72}
 ROW, COLUMN = np.indices((96, 96))

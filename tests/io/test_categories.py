@@ -42,7 +42,7 @@ def test_the_user_chooses_the_categories(read):
     assert read("id,site\nw,1\nx,2\ny,1\nz,2\n", categories="site").views.columns[0] == ["site=1", "site=2"]
     with pytest.warns(UserWarning, match="left out column 'sex'"):
         assert read(TABLE, categories="none").views.columns[0] == ["age"]
-    with pytest.raises(ValueError, match="categories= names 'sec'"), pytest.warns(UserWarning):
+    with pytest.raises(ValueError, match="categories= names 'sec'"):
         read(TABLE, categories="sec")
 
 

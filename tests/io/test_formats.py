@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from mvframe import read_views
-from mvframe.io.formats import arrays
+from mvframe_datasets import arrays
 
 A = pd.DataFrame([[1.5, 2], [3, 4.25], [5, 6]], pd.Index(["007", "NA", "é"], name="id"), ["g", "h"])
 B = pd.DataFrame([[10.5], [20], [30]], A.index, ["k"])

@@ -68,10 +68,11 @@ def test_ids_that_become_one_when_cut_are_refused(read):
         read(A.rename("P{}".format), b, id_parts=1)
 
 
-def test_row_numbers_from_r_and_pandas_are_warned_of(read):
-    with pytest.warns(UserWarning) as caught:
+def test_row_numbers_from_r_and_pandas_are_refused_unless_they_are_called_ids(read):
+    with pytest.raises(ValueError, match="off by one.*id_column=0"):
         read(A, B.set_axis(B.index + 1))
-    assert any("off by one" in str(warning.message) for warning in caught)
+    with pytest.warns(UserWarning, match="11 of 13"):
+        read(A, B.set_axis(B.index + 1), id_column=0)
 
 
 @pytest.mark.parametrize(
@@ -96,9 +97,9 @@ def test_a_table_with_unnamed_ids_goes_with_a_named_id_column(read):
     assert_allclose(np.hstack(views.arrays), np.hstack([A, B]))
 
 
-def test_tables_that_share_both_sides_warn_of_the_orientation(read):
+def test_tables_that_share_both_sides_need_the_orientation(read):
     table = pd.DataFrame(RNG.normal(size=(12, 10))).rename("ABC{}".format).add_prefix("P0")
-    with pytest.warns(UserWarning, match="Took the rows as the samples"):
+    with pytest.raises(ValueError, match="nothing says which side"):
         read(table, table + 1)
 
 

@@ -129,8 +129,8 @@ def test_a_mask_that_disagrees_with_the_data_is_only_noted(read):
     assert any("mask is not used" in note for note in found.notes)
 
 
-def test_equal_shapes_without_labels_warn_and_take_an_option(read):
-    with pytest.warns(UserWarning, match="orientation="):
+def test_equal_shapes_without_labels_need_an_option(read):
+    with pytest.raises(ValueError, match="nothing says which side"):
         assert len(read({"X": [B, B]}).views) == 12
     assert len(read({"X": [B, B]}, orientation="columns").views) == 20
 

@@ -91,16 +91,16 @@ def test_facts_about_features_are_no_samples(facts):
     assert (list(views.index), views.arrays[0].tolist()) == (["x", "y"], [[1, 3, 5], [2, 4, 6]])
 
 
-def test_labels_that_differ_in_case_are_named_and_spaces_do_not_count():
-    with pytest.warns(UserWarning, match="'Ill', 'ill' differ only in case"):
-        data = read_views(write(a="g,label\n.1,ill\n.2,ill \n.3,Ill\n.4,well\n"))
-    assert data.labels.tolist() == ["ill", "ill", "Ill", "well"]
+@pytest.mark.parametrize("slip", ["Ill", "ill."])
+def test_a_slip_in_a_label_is_refused_with_both_spellings(slip):
+    with pytest.raises(ValueError, match=f"'ill', '{slip}' differ only"):
+        read_views(write(a=f"g,label\n.1,ill\n.2,ill \n.3,{slip}\n.4,well\n"))
 
 
-def test_a_feature_that_repeats_the_labels_is_warned_of():
-    write(a="g,stage\n" + ".5,1\n.7,2\n" * 5, kinds="1\n2\n" * 5)
-    with pytest.warns(UserWarning, match="'stage' of 'a' repeats the labels"):
-        read_views("a.csv", labels="kinds.csv")
+def test_short_codes_differ_by_case_and_unknown_is_no_class():
+    data = read_views(write(a="g,label\n.1,Aa\n.2,AA \n.3,Unknown\n.4,AA\n"))
+    assert data.labels.tolist() == ["Aa", "AA", None, "AA"]
+    assert any("'Unknown' is no class, so 1 samples" in note for note in data.notes)
 
 
 def test_a_row_named_label_leaves_the_features():

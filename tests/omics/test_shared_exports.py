@@ -83,7 +83,7 @@ def test_a_numbered_header_is_no_sample(exports):
 
 
 def test_spellings_of_a_label_are_named(exports):
-    with pytest.warns(UserWarning, match="differ only in case"):
+    with pytest.raises(ValueError, match="differ only in case"):
         read_views(exports / "clean_rna.csv", labels=exports / "typed_labels.csv")
 
 

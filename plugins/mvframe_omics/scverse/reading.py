@@ -7,11 +7,19 @@ from typing import Any, ClassVar
 import attrs
 import pandas as pd
 
-from mvframe.plugin import Contents, Output, Source, Table, mention, merged_obs
+from mvframe.plugin import Contents, Output, Source, Table, feature_ids_in, mention, merged_obs
 from mvframe_omics.matrices import take_rows
-from mvframe_omics.scverse.libraries import anndata, is_store, mudata
-from mvframe_omics.scverse.stores import element, in_todays_layout, is_matrix, matrix, names_in, opened
-from mvframe_omics.scverse.writing import write_h5ad, write_h5mu
+from mvframe_omics.scverse.stores import (
+    anndata,
+    element,
+    in_todays_layout,
+    is_matrix,
+    is_store,
+    matrix,
+    mudata,
+    names_in,
+    opened,
+)
 
 
 @attrs.frozen
@@ -24,6 +32,8 @@ class H5AD:
         return _contents(source)
 
     def writer(self) -> Callable[[Output, Path], None]:
+        from mvframe_omics.scverse.writing import write_h5ad  # it needs numba, which reading does not
+
         anndata()
         return write_h5ad
 
@@ -38,6 +48,8 @@ class H5MU:
         return _contents(source)
 
     def writer(self) -> Callable[[Output, Path], None]:
+        from mvframe_omics.scverse.writing import write_h5mu
+
         mudata()
         return write_h5mu
 
@@ -67,10 +79,11 @@ class _Entry:
         values, ids = matrix(self.node, path), names_in(self.obs)
         if isinstance(values, pd.DataFrame):
             return Table(name=name, values=values, ids=ids, columns=values.columns)
-        columns = None if self.var is None else names_in(self.var)
+        var = None if self.var is None else element(self.var)
+        columns, feature_ids = (None, None) if var is None else (var.index, feature_ids_in(var))
         if len(ids) != values.shape[0] or (columns is not None and len(columns) != values.shape[1]):
             raise ValueError(f"{self.node.name} does not fit the names of its rows and columns")
-        return Table(name=name, values=values, ids=ids, columns=columns)
+        return Table(name=name, values=values, ids=ids, columns=columns, feature_ids=feature_ids)
 
 
 def _contents(source: Source) -> Contents:

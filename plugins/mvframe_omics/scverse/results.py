@@ -9,13 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.plugin import Array, Output, mention
+from mvframe.exceptions import ResultWarning
+from mvframe.numerics import nearest, neighbor_matrix
+from mvframe.plugin import Array, Matrix, Output, mention
 from mvframe_omics.matrices import take_rows
-from mvframe_omics.scverse.libraries import anndata, quietly
-from mvframe_omics.scverse.neighbors import N_NEIGHBORS, neighbor_graph
+from mvframe_omics.scverse.stores import anndata, quietly
 
 _GRAPHS = ("distances", "connectivities")
 _DESCRIBED = 2  # samples that a neighbour graph needs
+N_NEIGHBORS = 15  # as in scanpy, which counts a sample among its own neighbours
+_HALVINGS = 40  # of the range of widths, which leaves ten digits
 
 
 def add_results(output: Output, path: Path) -> None:
@@ -24,7 +27,7 @@ def add_results(output: Output, path: Path) -> None:
     with h5py.File(path, "r+") as root:
         with quietly():
             obs = anndata().io.read_elem(root["obs"])
-        rows = pd.Index(list(map(str, output.views.index))).get_indexer(obs.index.astype(str).str.strip())
+        rows = output.rows_of(obs.index)
         columns, elements = _results(output, rows)
         earlier = _earlier(root, key) if output.predicted_view is None else []
         replaced = [place for place in [*earlier, *elements] if place in root]
@@ -49,12 +52,14 @@ def add_results(output: Output, path: Path) -> None:
         warnings.warn(
             f"{path.name} replaces an earlier result of its input: {', '.join(dict.fromkeys(replaced))}. "
             f"To keep both, give another {mention('key')}.",
+            ResultWarning,
             stacklevel=2,
         )
     if f"obsp/{key}_distances" in elements and has_own_graph:
         warnings.warn(
             f"{path.name} keeps the neighbour graph of its input. To use mvframe's in scanpy, pass "
             f"neighbors_key={key!r}.",
+            ResultWarning,
             stacklevel=2,
         )
 
@@ -90,7 +95,7 @@ def _results(output: Output, rows: Array) -> tuple[dict[str, pd.Series], dict[st
     used = np.flatnonzero(rows >= 0)
     if embedding is not None and len(used) > _DESCRIBED:
         spread = sparse.csr_array((np.ones(len(used)), (used, np.arange(len(used)))), (len(rows), len(used)))
-        for name, graph in zip(_GRAPHS, neighbor_graph(embedding[rows[used]]), strict=True):
+        for name, graph in zip(_GRAPHS, _neighbor_graph(embedding[rows[used]]), strict=True):
             elements[f"obsp/{key}_{name}"] = sparse.csr_matrix(spread @ graph @ spread.T)
             elements[f"uns/{key}"][f"{name}_key"] = f"{key}_{name}"
         elements[f"uns/{key}"]["params"] = {
@@ -162,3 +167,26 @@ def _write(group: h5py.Group, place: str, value: Any, options: dict[str, Any]) -
     if folder and folder not in group:
         anndata().io.write_elem(group, folder, {})
     anndata().io.write_elem(group[folder] if folder else group, name, value, dataset_kwargs=options)
+
+
+def _neighbor_graph(embedding: Array) -> tuple[Matrix, Matrix]:
+    """Return the distances to each sample's nearest others, and the symmetric strengths of these links.
+
+    A sample's links fade from 1 for the nearest, at the rate that makes them sum to log2(k). Two samples are then
+    linked if either is linked to the other (McInnes, Healy and Melville 2018, section 3.1).
+    """
+    k = min(N_NEIGHBORS, len(embedding))
+    index, squared = nearest(np.asarray(embedding, np.float64), k - 1)
+    distances = np.sqrt(np.maximum(squared, 0))
+    links = neighbor_matrix(index, _faded(distances - distances[:, :1], np.log2(k)))
+    return neighbor_matrix(index, distances), sparse.csr_array(links + links.T - links.multiply(links.T))
+
+
+def _faded(excess: Array, total: float) -> Array:
+    excess = excess / np.maximum(excess.mean(axis=1, keepdims=True), np.finfo(np.float64).tiny)
+    low, high = np.full((2, len(excess), 1), [[[1e-3]], [[1e3]]])
+    for _ in range(_HALVINGS):
+        width = np.sqrt(low * high)
+        too_wide = np.exp(-excess / width).sum(axis=1, keepdims=True) > total
+        low, high = np.where(too_wide, low, width), np.where(too_wide, width, high)
+    return np.exp(-excess / high)

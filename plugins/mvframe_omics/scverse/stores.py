@@ -1,9 +1,13 @@
 """The parts of an AnnData or a MuData on disk, each read only when it is needed."""
 
 import io
+import shutil
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import ModuleType
 from typing import Any
 
 import attrs
@@ -12,9 +16,56 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.plugin import Array, Matrix, StoredMatrix, require_extra
+from mvframe.plugin import Array, Matrix, StoredMatrix, require_extra, stored_by_columns
 from mvframe_omics.matrices import checked
-from mvframe_omics.scverse.libraries import anndata, load, quietly
+
+
+def anndata() -> ModuleType:
+    return require_extra("anndata", "mudata")
+
+
+def mudata() -> ModuleType:
+    return require_extra("mudata", "mudata")
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Their warnings are about their own future and about which program wrote a file."""
+    with (
+        warnings.catch_warnings(action="ignore"),
+        pd.option_context("future.infer_string", False),  # older readers cannot open pandas 3's default text
+        anndata().settings.override(allow_write_nullable_strings=True),  # but an input may hold it already
+    ):
+        yield
+
+
+def load(path: Path) -> Any:
+    """Return the AnnData or the MuData in a file or a zarr store."""
+    with quietly():
+        if path.is_dir():
+            require_extra("zarr", "zarr")
+            return mudata().read_zarr(path)
+        return _load_h5mu(path) if path.suffix.lower() == ".h5mu" else anndata().read_h5ad(path)
+
+
+def _load_h5mu(path: Path) -> Any:
+    with h5py.File(path) as root:
+        unmarked = [group.name for group in root["mod"].values() if "encoding-type" not in group.attrs]
+    if not unmarked:
+        return mudata().read_h5mu(path)
+    # mudata 0.4 fails on modalities that do not say what they are, as in files from before anndata 0.8.
+    with TemporaryDirectory() as folder:
+        copy = shutil.copyfile(path, Path(folder, path.name))
+        with h5py.File(copy, "r+") as root:
+            for name in unmarked:
+                root[name].attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+        return mudata().read_h5mu(copy)
+
+
+def is_store(path: Path) -> bool:
+    """Whether this is a zarr group with the parts of an AnnData or a MuData."""
+    is_group = any((path / marker).is_file() for marker in (".zgroup", "zarr.json"))
+    return is_group and (path / "obs").is_dir() and (path / "var").is_dir()
 
 
 @contextmanager
@@ -55,7 +106,7 @@ def is_matrix(node: Any) -> bool:
 
 
 def matrix(node: Any, path: Path) -> Any:
-    """A matrix of numbers that is stored row by row stays on disk if it is large."""
+    """A matrix of numbers stays on disk if it is large."""
     if node.name.startswith("/converted/"):
         return checked(element(node))
     if node.attrs.get("encoding-type") == "csr_matrix":
@@ -65,6 +116,11 @@ def matrix(node: Any, path: Path) -> Any:
             raise ValueError(f"{node.name} does not have the {n} rows that it announces")
         read = _RowsInFile(path.absolute(), node.name, width, starts)
         return StoredMatrix(read, (n, width), data.dtype, data.shape[0]).loaded_if_small()
+    if node.attrs.get("encoding-type") == "csc_matrix":
+        stored = anndata().io.sparse_dataset(node)
+        return stored_by_columns(
+            lambda cut: checked(stored[:, cut]), stored.shape, stored.dtype, node["data"].shape[0]
+        )
     if hasattr(node, "dtype") and node.dtype.kind in "biuf":
         read = _RowsInFile(path.absolute(), node.name, node.shape[1])
         return StoredMatrix(read, node.shape, node.dtype).loaded_if_small()
@@ -73,7 +129,10 @@ def matrix(node: Any, path: Path) -> Any:
 
 @attrs.frozen(eq=False)
 class _RowsInFile:
-    """It opens the file for each block, so it keeps no lock on it and can travel to a worker."""
+    """It opens the file for each block, so it keeps no lock on it and can travel to a worker.
+
+    anndata's own reader would read where all the rows start each time, which makes a pass quadratic.
+    """
 
     path: Path
     place: str

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from mvframe import Views
+from mvframe.exceptions import ResultWarning
 from mvframe.plugin import Output
 from mvframe_omics.matrices import take_rows
-from mvframe_omics.scverse.libraries import anndata, is_store, load, mudata, quietly
 from mvframe_omics.scverse.results import add_results, compression_of
+from mvframe_omics.scverse.stores import anndata, is_store, load, mudata, quietly
 
 
 def write_h5ad(output: Output, path: Path) -> None:
@@ -24,12 +25,13 @@ def write_h5ad(output: Output, path: Path) -> None:
     if base is not None and not added and _can_be_copied(base):
         shutil.copyfile(base, path)
     else:
-        data = _as_anndata(views, added.pop(0), all_rows=True) if base is None else load(base)
-        rows = _ids(views).get_indexer(data.obs_names)
-        if unknown := len(views) - np.count_nonzero(rows >= 0):
+        data = _as_anndata(views, added.pop(0), _ids(views), all_rows=True) if base is None else load(base)
+        rows = output.rows_of(data.obs_names)
+        if unknown := len(views) - len(set(rows) - {-1}):
             warnings.warn(
                 f"{path.name} has no rows for {unknown} samples that its AnnData input lacks. A .h5mu file would "
                 "keep their results.",
+                ResultWarning,
                 stacklevel=2,
             )
         for name in added:
@@ -51,14 +53,24 @@ def write_h5mu(output: Output, path: Path) -> None:
         data = None if base is None else load(base)
         modalities = {} if data is None else dict(data.mod)
         whole: list[Path] = []
+        plain = []
         for name in added:
             file = output.files.get(name)
             if file is None or not _holds(file, ".h5ad"):
-                modalities[_free_name(name, modalities, path)] = _as_anndata(views, name)
+                plain.append(name)
             elif file not in whole:
                 whole.append(file)
                 is_alone = list(output.files.values()).count(file) == 1
                 modalities[_free_name(name if is_alone else file.stem, modalities, path)] = load(file)
+        # The ids as the inputs spell them, or a sample would get a second row under its shortened id.
+        spelled = {
+            row: own
+            for x in modalities.values()
+            for row, own in zip(output.rows_of(x.obs_names), x.obs_names, strict=True)
+        }
+        ids = pd.Index([spelled.get(row, own) for row, own in enumerate(_ids(views))], dtype=object)
+        for name in plain:
+            modalities[_free_name(name, modalities, path)] = _as_anndata(views, name, ids)
         with quietly():
             _as_mudata(modalities, data).write(path, **_compression(base or next(iter(whole), None)))
     add_results(output, path)
@@ -90,7 +102,11 @@ def _free_name(name: str, taken: Any, path: Path) -> str:
     plain = name.replace("/", "_")  # HDF5 takes a slash for a folder
     free = next(new for new in [plain, *(f"{plain}_{n + 2}" for n in range(len(taken)))] if new not in taken)
     if free != plain:
-        warnings.warn(f"{path.name} already has {plain!r}, so that view is stored as {free!r}.", stacklevel=2)
+        warnings.warn(
+            f"{path.name} already has {plain!r}, so that view is stored as {free!r}.",
+            ResultWarning,
+            stacklevel=2,
+        )
     return free
 
 
@@ -98,12 +114,12 @@ def _ids(views: Views) -> pd.Index:
     return pd.Index(list(map(str, views.index)), dtype=object)
 
 
-def _as_anndata(views: Views, name: str, *, all_rows: bool = False) -> Any:
+def _as_anndata(views: Views, name: str, ids: pd.Index, *, all_rows: bool = False) -> Any:
     view = views.names.index(name)
     rows = np.flatnonzero(views.present[:, view] | all_rows)
     features = pd.Index(views.columns[view] or range(views.arrays[view].shape[1])).astype(str).astype(object)
     with quietly():
-        samples = pd.DataFrame(index=_ids(views)[rows])
+        samples = pd.DataFrame(index=ids[rows])
         return anndata().AnnData(views.arrays[view][rows, :], obs=samples, var=pd.DataFrame(index=features))
 
 

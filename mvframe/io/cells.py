@@ -7,61 +7,48 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-MISSING = frozenset(["", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"])
+from mvframe.io.vocabulary import words
 
-SAMPLED_ROWS = 1000
+SAMPLED_ROWS = 1000  # enough to tell names from numbers, however long the table
 
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)|true|false", re.IGNORECASE)
-# Such as 1,234.5 or (12) or 40%: not read as numbers, but never mistaken for names.
-_FORMATTED_NUMBER = re.compile(r"[-+(<>$€£]?\d[\d.,'\s]*[-)%€]?")
+# Such as 1,234.5 or 1 234: the first group is the thousands separator, and the second the decimal mark.
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'\u2019\s])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
+# Such as (12) or 40%: not read as numbers, but never mistaken for names.
+_FORMATTED_NUMBER = re.compile(r"[-+(<>$€£]?\d[\d.,'\u2019\s]*[-)%€]?")
 _MINUS_SIGN = "\N{MINUS SIGN}"
-_SUFFIX = r"s?([ _.-]?(id|name|no|nr|number|code|barcode|symbol)s?)?"
 
-SAMPLE_HEADING = re.compile(
-    rf"ids?|(sample|patient|subject|participant|individual|case|cell|barcode|specimen|obs){_SUFFIX}",
-    re.IGNORECASE,
-)
-FEATURE_HEADING = re.compile(
-    rf"id_ref|(gene|feature|probe|protein|transcript|mirna|cpg|metabolite|peak|otu|variable|hugo){_SUFFIX}"
-    r"|(ensembl|entrez).*",
-    re.IGNORECASE,
-)
-FEATURE_NAME = re.compile(
-    r"(gene|feature|probe)[ _.]?\d+|(ens[a-z]*[gt]\d|cg\d{8}|hsa[_.-]).*", re.IGNORECASE
-)
-SAMPLE_NAME = re.compile(r"(sample|patient|subject)[ _.-]?\d+|(tcga[_.-]|(gsm|srr)\d{4}).*", re.IGNORECASE)
 PADDED = re.compile(r"0\d+")  # 007 is a code, not a number
 ENDS_IN_ID = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[Dd]")
-NAMES_SAMPLES = re.compile(f"(?i:{SAMPLE_HEADING.pattern})|{ENDS_IN_ID.pattern}")
 _OTHER_ID_HEADING = re.compile(r".*[ _.-]ids|id[ _.-].*|names?|index|row.?names?", re.IGNORECASE)
 # What pandas and R call a column of row names that had no heading when they read it.
 NO_HEADING = re.compile(r"|Unnamed: 0(\.\d)?|\.\.\.1")
 COUNTER = re.compile(
     rf"{NO_HEADING.pattern}|X|#|(?i:index|idx|level_0|(s[lr]?\.? ?)?n[or]\.?|row([ _]?(no|nr|number))?)"
 )
-# Text that describes a study's design or its outcome, and would give it away as a feature.
-ANNOTATION = re.compile(
-    r"(group|condition|batch|plate|run|cluster|subtype|cell[ _.]?type|diagnosi|split"
-    r"|remark|note|comment|description)s?",
-    re.IGNORECASE,
-)
-# Numbers about each feature, which stand beside the samples in a table of features by samples.
-FEATURE_FACT = re.compile(
-    r"((gene|transcript|effective|eff|row|average|avg)[ _.]?)?(length|width|start|end|chr(om(osome)?)?|strand|gc"
-    r"|m[/._]?z|rt|retention[ _.]time|mass|total|sum|mean)( ?[(\[].*)?|entrez.*|base[ _.]?mean"
-    r"|log2?[ _.]?(fc|foldchange)|[pq][ _.-]?(val(ue)?|adj)|fdr",
-    re.IGNORECASE,
-)
-ONLY_OF_FEATURES = re.compile(
-    r"(row )?m/z|entrez.*|(gene|transcript)[ _.]?length|base[ _.]?mean", re.IGNORECASE
-)
-
 LABEL_HEADING = re.compile(r"(class[ _.]?)?labels?|class|target", re.IGNORECASE)
-LABEL_NAME = re.compile(
+_LABEL_NAME = re.compile(
     r"(y|gt|gnd|truth|(true|ground)_?(labels?|truth|y)|labels?|lbls?|class(es|id)?|targets?)(\d|[_.-].*)?"
     r"|.*[_.-](y|gt|gnd|labels?)|y([ab]|train|test)|(train|test|tune|val|valid)(y|labels?)",
     re.IGNORECASE,
 )
+# Words that stand where a class or a number is not known. Among other facts they are an answer of their own.
+UNKNOWN = re.compile(r"\?|unknown|unlabell?ed|unassigned|not[ _](known|available|reported)", re.IGNORECASE)
+
+
+def is_label_name(name: str) -> bool:
+    """Say whether a file or a variable is named like labels.
+
+    Examples
+    --------
+    >>> is_label_name("y_train"), is_label_name("rna")
+    (True, False)
+    """
+    return _LABEL_NAME.fullmatch(name) is not None
+
+
+def names_samples(heading: str) -> bool:
+    return bool(words().sample_heading.fullmatch(heading) or ENDS_IN_ID.fullmatch(heading))
 
 
 def is_number(cell: str) -> bool:
@@ -70,14 +57,15 @@ def is_number(cell: str) -> bool:
 
 
 def is_id_heading(name: str) -> bool:
-    patterns = SAMPLE_HEADING, FEATURE_HEADING, ENDS_IN_ID, _OTHER_ID_HEADING
+    patterns = words().sample_heading, words().feature_heading, ENDS_IN_ID, _OTHER_ID_HEADING
     return any(pattern.fullmatch(name) for pattern in patterns)
 
 
 def is_text(cells: Any) -> bool:
     """Whether most of the filled cells are not numbers. One stray word does not make a column text."""
+    gaps = words().gaps
     numbers = [
-        is_number(cell) or bool(_FORMATTED_NUMBER.fullmatch(cell)) for cell in cells if cell not in MISSING
+        is_number(cell) or bool(_FORMATTED_NUMBER.fullmatch(cell)) for cell in cells if cell not in gaps
     ]
     return 2 * sum(numbers) < len(numbers)
 
@@ -87,12 +75,24 @@ def to_number(cell: Any, decimal: str) -> float | None:
     if not isinstance(cell, str):
         return float(cell) if pd.api.types.is_number(cell) else np.nan if pd.isna(cell) else None
     cell = cell.strip()
-    if cell in MISSING:
+    if cell in words().gaps:
         return np.nan
+    grouped = GROUPED.fullmatch(cell.replace(_MINUS_SIGN, "-"))
+    if grouped and grouped[1] != decimal and grouped[2] in (None, decimal):
+        cell = cell.replace(grouped[1], "")
     if not is_number(cell) or {".": ",", ",": "."}[decimal] in cell:
         return None
     cell = cell.lower().replace(decimal, ".").replace(_MINUS_SIGN, "-")
     return float({"true": "1", "false": "0"}.get(cell, cell))
+
+
+def first_mistyped(cells: list[Any], numbers: list[Any], decimal: str) -> int | None:
+    """Find a 1,234 among fractions such as 1.5, which is a decimal comma unless the column shows otherwise."""
+    grouped = {i: found for i, cell in enumerate(cells) if (found := GROUPED.fullmatch(str(cell).strip()))}
+    grouped = {i: found for i, found in grouped.items() if found[1] in ".," and found[1] != decimal}
+    if grouped and all(is_number(found[0]) for found in grouped.values()) and any(x % 1 > 0 for x in numbers):
+        return min(grouped)
+    return None
 
 
 def has_fractions(cells: pd.Index) -> bool:
@@ -117,13 +117,22 @@ def to_text(column: Any) -> pd.Index:
 def to_ids(column: Any) -> pd.Index:
     ids = to_text(column)
     # Whole numbers come back from many programs as 7.0.
-    return ids.str.removesuffix(".0") if ids.str.fullmatch(r"(\d+\.0)?").all() else ids
+    return ids.str.removesuffix(".0") if ids.str.fullmatch(r"(-?\d+\.0)?").all() else ids
 
 
 def to_labels(column: Any) -> NDArray[Any]:
-    """Return integers if possible, else floats with NaN for no label, else text with None for no label."""
+    """Return integers if possible, else floats with NaN for no label, else text with None for no label.
+
+    In a categorical column every category is a class, even ``NA``.
+
+    Examples
+    --------
+    >>> to_labels(["2", "1.0"]).tolist(), to_labels(["ill", "NA"]).tolist()
+    ([2, 1], ['ill', None])
+    """
+    gaps = {"", "nan"} if isinstance(getattr(column, "dtype", None), pd.CategoricalDtype) else words().gaps
     codes, classes = pd.factorize(np.asarray(column, dtype=object), use_na_sentinel=False)
-    text = np.array([None if name in MISSING else name for name in to_text(classes)], dtype=object)
+    text = np.array([None if name in gaps else name for name in to_text(classes)], dtype=object)
     numbers = pd.to_numeric(text, errors="coerce")
     # 1 and 1.0 are one class, but 1.1 and 1.10 would merge as numbers.
     spellings = {name.removesuffix(".0") for name in text if name is not None}

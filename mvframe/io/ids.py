@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from mvframe.io.guessing import text
-from mvframe.io.guessing.sheets import Sheet
+from mvframe.io import cells as text
 from mvframe.io.records import Request, listing
+from mvframe.io.sheets import Sheet
+from mvframe.io.vocabulary import words
 from mvframe.parts.spelling import mention
 
 Headings = dict[int, str]  # the names of the columns that are still unsorted, by position
@@ -43,7 +44,7 @@ def counters(sheet: Sheet, headings: Headings) -> list[int]:
         j for j in found if j == 0 or text.NO_HEADING.fullmatch(headings[j]) or _is_distinct(sheet, j, 1)
     ]
     first = min(headings, default=0)
-    if len(sheet.frame) >= _FEWEST_TO_COUNT and text.first_number(sheet.cells(first)) is not None:
+    if len(sheet) >= _FEWEST_TO_COUNT and text.first_number(sheet.cells(first)) is not None:
         found += [first] if first not in found and not text.is_id_heading(sheet.names[first]) else []
     return [j for j in found if j in headings]
 
@@ -52,21 +53,23 @@ def _guess_ids(sheet: Sheet, headings: Headings, request: Request, of_labels: bo
     """Go by the headings first, and then by the cells."""
     first = min(headings)
     heading, values = headings[first], sheet.cells(first).drop("", errors="ignore")
-    words, fractions = first in sheet.text_columns, text.has_fractions(values)
+    is_words, fractions = first in sheet.text_columns, text.has_fractions(values)
     counting = counters(sheet, headings)
     unnamed = [j for j, name in headings.items() if sheet.names and text.NO_HEADING.fullmatch(name)]
-    named = [j for j, name in headings.items() if text.NAMES_SAMPLES.fullmatch(name)]
+    named = [j for j, name in headings.items() if text.names_samples(name)]
     in_words = [j for j in sheet.text_columns if j in headings]
     # Row numbers go stale when a table is sorted or filtered, so any other ids are better.
     if first in counting:
-        like_rows = len(headings) > 2 and max(map(int, values), default=0) < 10 * max(len(sheet.frame), 100)
-        coded = [j for j in sorted(sheet.mixed_columns) if j in headings and _is_padded(sheet.cells(j))]
-        beside = [j for j in in_words + coded if like_rows and not text.ANNOTATION.fullmatch(headings[j])]
+        like_rows = len(headings) > 2 and max(map(int, values), default=0) < 10 * max(len(sheet), 100)
+        coded = [j for j in sorted(sheet.mixed) if j in headings and _is_padded(sheet.cells(j))]
+        beside = [
+            j for j in in_words + coded if like_rows and not words().design_heading.fullmatch(headings[j])
+        ]
         if found := [j for j in named + beside if _is_distinct(sheet, j, 1)]:
             return found[0]
-    if (text.is_id_heading(heading) and not fractions) or (words and first in unnamed):
+    if (text.is_id_heading(heading) and not fractions) or (is_words and first in unnamed):
         return first
-    if words and values.is_unique and not text.LABEL_HEADING.fullmatch(heading):
+    if is_words and values.is_unique and not text.LABEL_HEADING.fullmatch(heading):
         return first
     if found := [j for j in named + unnamed if _is_distinct(sheet, j, 1)]:
         return found[0]
@@ -77,8 +80,8 @@ def _guess_ids(sheet: Sheet, headings: Headings, request: Request, of_labels: bo
     if found := [j for j in in_words if _is_distinct(sheet, j, 0.8)]:
         return found[0]
 
-    numbered = not words and len(values) > 2 and _is_distinct(sheet, first, 0.9)
-    headed = first in unnamed or text.SAMPLE_HEADING.fullmatch(heading)
+    numbered = not is_words and len(values) > 2 and _is_distinct(sheet, first, 0.9)
+    headed = first in unnamed or words().sample_heading.fullmatch(heading)
     if headed or (numbered and not _is_one_of_the_counts(sheet, list(headings)[:6])):
         raise ValueError(
             f"{sheet.source}: {sheet.describe(first)} ({listing(values, 3)}) could be ids or a feature. "
@@ -98,14 +101,14 @@ def _is_padded(cells: pd.Index) -> bool:
 
 def _is_distinct(sheet: Sheet, j: int, share: float) -> bool:
     """Whether the column has no fractions, and at least this share of its cells differ."""
-    filled = text.to_text(sheet.frame[j]).drop("", errors="ignore")
-    mostly_filled = 2 * len(filled) > len(sheet.frame)
+    filled = text.to_ids(sheet.column(j)).drop("", errors="ignore")
+    mostly_filled = 2 * len(filled) > len(sheet)
     return mostly_filled and filled.nunique() >= share * len(filled) and not text.has_fractions(filled)
 
 
 def _is_one_of_the_counts(sheet: Sheet, positions: list[int]) -> bool:
     """Whether the first column is not 1, 2, 3, ..., and the next ones hold whole numbers of its size."""
-    first, *others = (pd.to_numeric(sheet.frame[j], errors="coerce") for j in positions)
+    first, *others = (pd.to_numeric(sheet.column(j), errors="coerce") for j in positions)
     consecutive = first.max() - first.min() == first.count() - 1
     in_range = any(other.min() <= first.max() and first.min() <= other.max() for other in others)
     return in_range and not consecutive and all(_is_distinct(sheet, j, 0.5) for j in positions[1:])

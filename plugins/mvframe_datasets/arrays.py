@@ -1,24 +1,93 @@
-"""The variables of a MATLAB file: numbers as arrays, text as arrays of str, cell arrays as lists."""
+"""MATLAB, NumPy and zarr files: formats that hold arrays by name."""
 
 import io
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-import h5py
+import attrs
 import numpy as np
-import scipy.io
 from scipy import sparse
 
-from mvframe.io.records import Request
+from mvframe.plugin import Contents, Request, Source, require_extra, verify_members
+from mvframe_datasets.variables import to_label_table, to_tables
 
-_HEADER_BYTES = 128
+MAP_ABOVE_BYTES = 16 * 2**20  # a smaller file is read whole, so that it is not kept open
+_HEADER_BYTES = 128  # of a MATLAB file before version 7.3
 _VARIABLE_TAGS = (14, 15)  # a matrix, or a compressed one
 
 
-def load_matlab(path: Path, request: Request) -> dict[str, Any]:
-    """Return the variables by name. A struct's fields are named `struct.field`."""
+@attrs.frozen
+class Matlab:
+    """A MATLAB file of any version, with views in a cell array or in a matrix each."""
+
+    suffixes: ClassVar = (".mat",)
+
+    def read(self, source: Source) -> Contents:
+        return _contents(_load_matlab(source.path, source.request), source)
+
+
+@attrs.frozen
+class Numpy:
+    """One NumPy array, several, or a sparse matrix. Pickled objects, which could run code, are refused."""
+
+    suffixes: ClassVar = (".npy", ".npz")
+
+    def read(self, source: Source) -> Contents:
+        if source.path.suffix.lower() == ".npz":
+            verify_members(source.path)
+        size = source.path.stat().st_size
+        try:
+            stored = np.load(source.path, mmap_mode="r", allow_pickle=False)
+            if isinstance(stored, np.memmap):
+                if stored.offset + stored.nbytes != size:
+                    raise EOFError("its header does not fit its size")
+                arrays = {source.name: stored if size > MAP_ABOVE_BYTES else np.array(stored)}
+            else:
+                with stored:
+                    is_sparse = {"format", "shape", "data"} <= set(stored)
+                    arrays = {source.name: sparse.load_npz(source.path)} if is_sparse else dict(stored)
+        except ValueError as error:  # NumPy's own advice is to allow pickles
+            raise ValueError(
+                f"{source.path.name} is damaged, or holds pickled Python objects, which could run code and are "
+                "never loaded. Save each view as its own array of numbers, and text as arrays of str."
+            ) from error
+        return _contents(arrays, source)
+
+
+@attrs.frozen
+class Zarr:
+    """A zarr array, or the arrays of a group. Matrices stay on disk."""
+
+    suffixes: ClassVar = (".zarr",)
+
+    def read(self, source: Source) -> Contents:
+        zarr = require_extra("zarr", "zarr")
+        store = zarr.open(str(source.path), mode="r")
+        arrays = {source.name: store} if isinstance(store, zarr.Array) else dict(sorted(store.arrays()))
+        for name, array in arrays.items():
+            if array.dtype.kind in "OST":  # text of any length, which NumPy cannot convert by itself
+                arrays[name] = np.array(array[...].tolist()).astype(str)
+            elif array.ndim == 1:
+                arrays[name] = array[:]
+        return _contents(arrays, source)
+
+
+def _contents(variables: dict[str, Any], source: Source) -> Contents:
+    if source.request.wanted == "labels":
+        return Contents(tables=[to_label_table(variables, source.path.name, source.request)])
+    return Contents(tables=to_tables(variables, source.name, source.path.name, source.request))
+
+
+def _load_matlab(path: Path, request: Request) -> dict[str, Any]:
+    """Return the variables by name. A struct's fields are named `struct.field`.
+
+    pymatreader would take one sample for one feature, since it drops axes of length 1.
+    """
+    import h5py
+    import scipy.io
+
     if h5py.is_hdf5(path):
         with h5py.File(path) as file:
             variables = {name: _from_v73(file[name]) for name in file if not name.startswith("#")}
@@ -90,6 +159,8 @@ def _from_v5(value: Any) -> Any:
 
 def _from_v73(node: Any) -> Any:
     """HDF5 holds each MATLAB array transposed, and cell arrays as references."""
+    import h5py
+
     if "MATLAB_sparse" in node.attrs:
         starts = node["jc"][()].astype(np.int64)
         shape = int(node.attrs["MATLAB_sparse"]), len(starts) - 1

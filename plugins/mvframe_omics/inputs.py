@@ -1,19 +1,31 @@
-"""MetaboAnalyst's tables with samples in columns. With samples in rows they are ordinary tables."""
+"""The tables that people prepare for other programs: MetaboAnalyst and MOFA."""
 
 import re
+from collections.abc import Iterable
 from itertools import chain
 from typing import ClassVar
 
 import attrs
+import pandas as pd
 
-from mvframe.plugin import Contents, Source
-from mvframe_omics.grid import Row, first_rows, is_number, read_columns, read_facts, rows_of
+from mvframe.plugin import Contents, Source, Table
+from mvframe_omics.grid import (
+    Row,
+    first_rows,
+    is_number,
+    read_columns,
+    read_facts,
+    rows_of,
+    separator,
+    to_numbers,
+)
 
 _FACT = re.compile(
     r"(class[ _.]?)?labels?|class|groups?|phenotype|condition|treatment|disease|diagnosis|genotype|time|batch"
     r"|#class.*",  # as in its sister tools for microbiomes and expression
     re.IGNORECASE,
 )
+_NEEDED = ("sample", "feature", "value")
 
 
 @attrs.frozen
@@ -62,3 +74,48 @@ def _is_fact(row: Row) -> bool:
         map(str.isalpha, "".join(row[1:]))
     )
     return is_words or bool(_FACT.fullmatch(row[0].strip()))
+
+
+@attrs.frozen
+class LongTable:
+    """A table with the columns sample, feature, value and, if there are several, view. Others go to obs."""
+
+    suffixes: ClassVar = ("",)
+
+    def recognises(self, source: Source) -> bool:
+        return is_long(first_rows(source, 1)[0])
+
+    def read(self, source: Source) -> Contents:
+        with source.open() as stream:
+            long = pd.read_csv(stream, sep=separator(source), dtype=object, keep_default_na=False)
+        return widened(long, source)
+
+
+def is_long(columns: Iterable[object]) -> bool:
+    return {str(name).lower() for name in columns}.issuperset(_NEEDED)
+
+
+def widened(long: pd.DataFrame, source: Source) -> Contents:
+    """Make a table of each view. A value that is not listed is missing."""
+    known = {name: name.lower() for name in long if name.lower() in (*_NEEDED, "view")}
+    long = long.rename(columns=known).astype({"sample": str, "feature": str})
+    by_view = (
+        {str(name): rows for name, rows in long.groupby("view", sort=False, observed=True)}
+        if "view" in long
+        else {source.name: long}
+    )
+    tables = [_table(by_view[name], name, source) for name in source.choose(by_view)]
+    others = long.drop(columns=["feature", "value", "view"], errors="ignore").groupby("sample", sort=False)
+    facts = others.first().loc[:, others.nunique().max() == 1]
+    obs = None if facts.columns.empty else source.guess_obs(facts.reset_index(), id_column="sample")
+    return Contents(tables=tables, obs=obs)
+
+
+def _table(long: pd.DataFrame, name: str, source: Source) -> Table:
+    if (repeats := long.duplicated(["sample", "feature"])).any():
+        sample, feature = long[repeats].iloc[0][["sample", "feature"]]
+        raise ValueError(
+            f"{source.path.name} gives sample {sample!r} more than one value for {feature!r} of {name!r}. "
+            "Give each sample its own id, also across groups."
+        )
+    return Table.of_long(name, long["sample"], long["feature"], to_numbers(long["value"]))

@@ -9,13 +9,18 @@ from itertools import islice, pairwise
 import attrs
 import numpy as np
 
-from mvframe.io.guessing.text import MISSING, SAMPLE_HEADING, is_id_heading, is_number, is_text, to_number
+from mvframe.io.cells import GROUPED, is_id_heading, is_number, is_text, to_number
 from mvframe.io.records import Request, listing
+from mvframe.io.vocabulary import words
 from mvframe.parts.spelling import mention
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
-HEAD_LINES = 100
+HEAD_LINES = 100  # more than any title has
 SAMPLED_COLUMNS = 200  # enough to tell names from numbers, however wide the table
+_UNIT = re.compile(
+    r"-+|[(\[].*[)\]]|.*[/%°].*|[kcmµμunpdf]?(g|l|m|mol|s)|(year|month|day|unit|count)s?|h|min|mmHg|a\.?u\.?|",
+    re.IGNORECASE,
+)
 
 
 @attrs.frozen
@@ -57,6 +62,7 @@ def find_dialect(lines: list[str], source: str, request: Request, *, spaces: boo
     if not rows:
         raise ValueError(f"{source} is empty.")
     titles, header, body = _divide(rows, source, request)
+    units = [row for row in rows if header and body and header.line < row.line < body[0].line]
     if not body:
         raise ValueError(f"{source} has a header but no rows of data.")
     width = _usual_width(body)
@@ -72,11 +78,13 @@ def find_dialect(lines: list[str], source: str, request: Request, *, spaces: boo
     guesses.append(f"the header is line {header.line}" if header else "no header")
     if titles:
         guesses.append(f"the text down to line {titles[-1].line} is a title")
+    if units:
+        guesses.append(f"line {units[0].line} gives units")
     if decimal == ",":
         guesses.append("decimal commas")
     request.note(f"{source}: {'; '.join(guesses)}.")
 
-    above = [*titles, header] if header else titles
+    above = [*titles, header, *units] if header else titles
     names = _names(header, body, width, source) if header else None
     return Dialect(
         sep=sep,
@@ -99,7 +107,7 @@ def _separator(lines: list[str], spaces: bool) -> str:
     for sep in SEPARATORS:
         rows = list(split(lines, sep))
         if rows and _usual_width(rows) > 1:
-            shares[sep] = np.mean([is_number(cell) for row in rows for cell in row.cells if cell])
+            shares[sep] = np.mean([_is_any_number(cell) for row in rows for cell in row.cells if cell])
     if "\t" in shares:
         return "\t"
     if shares.get(";"):  # "a;1,5" is not "a;1" and "5"
@@ -109,9 +117,16 @@ def _separator(lines: list[str], spaces: bool) -> str:
     return max(shares, key=shares.__getitem__, default=",")
 
 
+def _is_any_number(cell: str) -> bool:
+    return is_number(cell) or bool(GROUPED.fullmatch(cell))
+
+
 def _decimal(body: list[Row], sep: str, source: str) -> str:
     # The first column may hold ids such as 1.1.
     cells = [cell for row in body for cell in row.cells[:SAMPLED_COLUMNS][len(row.cells) > 1 :]]
+    grouped = [found for cell in cells if not is_number(cell) and (found := GROUPED.fullmatch(cell))]
+    if marks := {found[2] or {",": ".", ".": ","}.get(found[1]) for found in grouped} - {None}:
+        return "." if "." in marks else ","
     cells = list(islice((cell for cell in cells if not cell.isdigit() and is_number(cell)), 1000))
     commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
     if any(not re.fullmatch(r"\D?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in commas + points):
@@ -119,8 +134,8 @@ def _decimal(body: list[Row], sep: str, source: str) -> str:
     # Every mark could also be a thousands separator. A point is doubtful only beside semicolons.
     if doubtful := commas or (points if sep == ";" else []):
         raise ValueError(
-            f"{source}: the mark in {doubtful[0]} could be a decimal mark or a thousands separator. If it is "
-            f"a decimal mark, give it as {mention('decimal')}; if not, save the file without it."
+            f"{source}: the mark in {doubtful[0]} could be a decimal mark or a thousands separator. Give "
+            f"{mention('decimal', ',')} or {mention('decimal', '.')}; the other mark then separates thousands."
         )
     return "."
 
@@ -132,7 +147,7 @@ def _divide(rows: list[Row], source: str, request: Request) -> tuple[list[Row], 
     columns = list(
         zip(*(row.cells[:SAMPLED_COLUMNS] for row in sample if len(row.cells) == width), strict=True)
     )
-    numeric = [j for j, cells in enumerate(columns) if not is_text(cells) and set(cells) - MISSING]
+    numeric = [j for j, cells in enumerate(columns) if not is_text(cells) and set(cells) - words().gaps]
     used = sum(map(any, columns))
     samples = [table.ids for table in request.views if table.ids is not None]
 
@@ -171,12 +186,16 @@ def _divide(rows: list[Row], source: str, request: Request) -> tuple[list[Row], 
     above, body = rows[:first], rows[first:]
     if header is False:
         return rows[: min(start, first)], None, rows[min(start, first) :]
+    if len(above) > 1 and _touches(*above[-2:]) and above[-2].filled >= max(2, used - 1):
+        cells = above[-1].cells
+        if cells[0].lower() in ("unit", "units") or all(map(_UNIT.fullmatch, cells)):
+            above = above[:-1]
     if above and len(above[-1].cells) >= used - 1 and (used == 2 or not is_title(above[-1])):
         *titles, names = above
         if titles and _touches(titles[-1], names) and titles[-1].filled >= max(2, used - 1):
             raise ValueError(
                 f"{source}: lines {names.line - 1} and {names.line} both hold text where numbers belong. "
-                "Keep one line of column names, and delete lines of units or groups. If the columns are samples "
+                "Keep one line of column names, and delete the other. If the columns are samples "
                 "and the second line gives their classes, start it with Label."
             )
         return titles, names, body
@@ -229,7 +248,7 @@ def _numbers_are_names(body: list[Row], width: int, source: str) -> bool:
 
 def _numbers(cells: list[str]) -> list[float]:
     values = (
-        to_number(cell.replace(",", "."), ".") for cell in cells[:SAMPLED_COLUMNS] if cell not in MISSING
+        to_number(cell.replace(",", "."), ".") for cell in cells[:SAMPLED_COLUMNS] if cell not in words().gaps
     )
     return [value for value in values if value is not None]
 
@@ -262,6 +281,6 @@ def _names(header: Row, body: list[Row], width: int, source: str) -> list[str]:
     if not any(cell for row in body for cell in row.cells[len(names) :]):
         return names + [""] * (width - len(names))
     first, second = (is_text(cell for row in body for cell in row.cells[j : j + 1]) for j in (0, 1))
-    if SAMPLE_HEADING.fullmatch(names[0]) and first and not second:  # the ids do have a name
+    if words().sample_heading.fullmatch(names[0]) and first and not second:  # the ids do have a name
         raise _misfit(header, width, source)
     return ["", *names]

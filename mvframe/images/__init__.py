@@ -1,1 +1,0 @@
-"""Views computed from images. This package needs the `images` extra."""

@@ -1,0 +1,278 @@
+"""Sort the columns of a sheet into ids, labels, features and facts about the samples."""
+
+import re
+from itertools import combinations
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mvframe.io import cells as text
+from mvframe.io.facts import typed
+from mvframe.io.ids import Headings, counters, find_ids
+from mvframe.io.orientation import rows_are
+from mvframe.io.records import Request, Table, listing
+from mvframe.io.sheets import Sheet
+from mvframe.io.vocabulary import words
+from mvframe.parts.spelling import mention
+
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
+_WIDEST_LONG_TABLE = 8  # with more columns, two that repeat are a design, such as subject and visit
+_MOST_LEVELS = 50  # with more, text is names or remarks
+
+
+def to_table(
+    sheet: Sheet, request: Request, *, labels_only: bool = False, declares_features: bool = False
+) -> Table | None:
+    """Return the sheet's view and labels, or None if it holds only text that nobody asked for."""
+    labels_only = labels_only or sheet.name == request.labels
+    headings = _headings(sheet)
+    if not labels_only and (keys := _keys_of_a_long_table(sheet, headings, request)):
+        return _widened(sheet, headings, keys, request)
+    id_at = find_ids(sheet, headings, request, labels_only or _is_named_as_labels(sheet))
+    corner = "" if id_at is None else headings.pop(id_at)
+    label_at = _find_labels(sheet, headings, request, labels_only, corner)
+    labels = None if label_at is None else text.to_labels(sheet.column(label_at))
+    headings = {j: name for j, name in headings.items() if j != label_at and not labels_only}
+
+    categories = _find_categories(sheet, headings, request, corner)
+    if not request.categories:
+        categories = sorted({*categories, *_declared_features(sheet, headings, declares_features)})
+    unused = _find_unused(sheet, headings, request, id_at, corner, categories)
+    features = [j for j in headings if j not in unused]
+    if not features and labels is None:
+        request.note(f"{sheet.source}: not a view, since it holds no numbers.")
+        return None
+
+    ids = None if id_at is None else text.to_ids(sheet.column(id_at))
+    facts = {headings[j]: typed(sheet, j, request) for j in unused if headings[j]}
+    is_bare = np.logical_and.reduce([text.to_text(sheet.column(j)) == "" for j in [id_at or 0, *categories]])
+    values = _numbers(sheet, [j for j in features if j not in categories], ids)
+    blank = is_bare & (labels is None or pd.isna(labels))  # a row of NA is a missing view, and is not blank
+    blank[blank] = np.isnan(values[blank]).all(axis=1)
+    table = Table(
+        name=sheet.name,
+        values=_with_categories(values, sheet, features, categories) if categories else values,
+        ids=ids,
+        columns=sheet.names and [headings[j] for j in features],
+        labels=labels,
+        obs=pd.DataFrame(facts) if facts else None,
+        blank=blank if blank.any() else None,
+    )
+    if ids is not None:
+        _check_ids(ids[~blank], np.flatnonzero(~blank), sheet)
+        table = table.take(np.flatnonzero(~blank)) if blank.any() else table
+        request.note(f"{sheet.source}: the ids are in {sheet.describe(id_at or 0)}.")
+    return (
+        table if labels is not None or categories else attrs.evolve(table, rows_are=rows_are(table, corner))
+    )
+
+
+def _is_named_as_labels(sheet: Sheet) -> bool:
+    """Whether this is a file such as labels.csv. The y.csv beside an x.csv may well be a view."""
+    width = sheet.numbers.shape[1]
+    named = width <= 2 and text.is_label_name(sheet.name)
+    return named and not text.has_fractions(sheet.cells(width - 1))
+
+
+def _headings(sheet: Sheet) -> Headings:
+    """Return each column's name by position, without the empty columns that stray separators make."""
+    width = sheet.numbers.shape[1]
+    headings = dict(enumerate(sheet.names or [""] * width))
+    headings = {j: name for j, name in headings.items() if name not in sheet.dropped}
+    # Without a header, an empty column in the middle may be a sample that this view lacks.
+    for j in [j for j in headings if not headings[j]] if sheet.names else sorted({0, width - 1}):
+        if (text.to_text(sheet.column(j)) == "").all():
+            del headings[j]
+    return headings
+
+
+def _keys_of_a_long_table(sheet: Sheet, headings: Headings, request: Request) -> tuple[int, int] | None:
+    """In a long table two columns repeat their names, and only together tell the rows apart."""
+    if not 3 <= len(headings) <= _WIDEST_LONG_TABLE or request.id_column is not None or request.categories:
+        return None
+    keys = [j for j in headings if j in sheet.text_columns or text.is_id_heading(headings[j])]
+    of_features = {j for j in keys if words().feature_heading.fullmatch(headings[j])}
+    keys = sorted({*keys, *([min(headings)] if of_features else [])}.difference(counters(sheet, headings)))
+    rows = pd.DataFrame({j: text.to_ids(sheet.column(j)) for j in keys})
+    rows = rows[rows.ne("").any(axis="columns")]
+    repeating = [j for j in keys if 2 * rows[j].nunique() <= len(rows) + 2]
+    if len(rows) < 6 or (len(repeating) < len(keys) and not of_features.intersection(repeating)):
+        return None
+    for pair in combinations(repeating, 2):
+        if rows.duplicated(list(pair)).mean() <= (0.3 if of_features.intersection(pair) else 0):
+            return pair
+    return None
+
+
+def _widened(sheet: Sheet, headings: Headings, keys: tuple[int, int], request: Request) -> Table:
+    """A row for each sample. Text that never differs within a sample goes to obs."""
+    first, second = (headings[j] for j in keys)
+    is_reversed = words().feature_heading.fullmatch(first) or words().sample_heading.fullmatch(second)
+    is_known = is_reversed or words().feature_heading.fullmatch(second)
+    sample_at, feature_at = keys[::-1] if is_reversed else keys
+    others = sorted(set(headings).difference(keys, counters(sheet, headings)))
+    measures = [j for j in others if j not in sheet.text_columns and not text.is_id_heading(headings[j])]
+    cells = pd.DataFrame({j: text.to_ids(sheet.column(j)) for j in [*keys, *others]})
+    cells = cells[cells[sample_at] != ""]
+    by_sample = cells.groupby(sample_at, sort=False)
+    about = [j for j in others if by_sample[j].nunique().max() == 1]
+    measures = [j for j in measures if j not in about]
+    what = f"{sheet.source} is a long table, with a row for each pair of {' and '.join(map(sheet.describe, keys))}"
+    if len(measures) != 1 or cells.duplicated(list(keys)).any():
+        raise ValueError(
+            f"{what}, but not one value for each. Keep one column of values and one row for each pair. If each row "
+            f"is a sample, give {mention('id_column', 'none')}."
+        )
+    request.note(f"{what}. It was made wide; a pair that is not listed is a gap.")
+    firsts = cells.drop_duplicates(sample_at).index
+    facts = {headings[j]: typed(sheet, j, request)[firsts].reset_index(drop=True) for j in about}
+    values = _numbers(sheet, measures, None)[cells.index, 0]
+    table = Table.of_long(sheet.name, cells[sample_at], cells[feature_at], values)
+    side = "samples" if is_known or facts else rows_are(table, first)
+    return attrs.evolve(table, obs=pd.DataFrame(facts) if facts else None, rows_are=side)
+
+
+def _find_labels(
+    sheet: Sheet, headings: Headings, request: Request, labels_only: bool, corner: str
+) -> int | None:
+    if named := [j for j, name in headings.items() if name == request.labels]:
+        return named[0]
+    usual = [j for j, name in headings.items() if text.LABEL_HEADING.fullmatch(name)]
+    others = [j for j in headings if j not in counters(sheet, headings)] if len(headings) < 4 else []
+    if len(others or headings) == 1 and (labels_only or _is_named_as_labels(sheet)):
+        usual = list(others or headings)
+    if labels_only and (len(usual) != 1 or request.labels not in (None, sheet.name)):
+        raise ValueError(
+            f"Which column of {sheet.source} holds the labels? Give {mention('labels')} as FILE:COLUMN. "
+            f"Its columns are: {listing(sheet.names or ['(it has no header)'], 40)}."
+        )
+    if labels_only:
+        return usual[0]
+    if not usual or request.labels is not None or request.orientation == "columns":
+        return None
+    took = f"{sheet.source}: took {sheet.describe(usual[0])} as the labels"
+    if words().feature_heading.fullmatch(corner) and request.orientation is None:
+        request.warn(
+            f"{took}, and each {corner!r} as a sample. If not, give {mention('orientation', 'columns')}."
+        )
+    else:
+        request.note(f"{took}.")
+    return usual[0]
+
+
+def _find_categories(sheet: Sheet, headings: Headings, request: Request, corner: str) -> list[int]:
+    """Text is part of a view if the user says so, or in a clinical table. A column or two among many is not."""
+    if request.categories:
+        return [j for j, name in headings.items() if name in request.categories]
+    if not sheet.names or request.orientation == "columns" or words().feature_heading.fullmatch(corner):
+        return []
+    most = min(_MOST_LEVELS, max(5, len(sheet) / 2))
+    patterns = (
+        text.LABEL_HEADING,
+        words().design_heading,
+        words().sample_heading,
+        text.ENDS_IN_ID,
+        text.NO_HEADING,
+    )
+    few = [j for j in sheet.text_columns if j in headings and sheet.column(j).nunique() <= most]
+    found = [j for j in few if not any(pattern.fullmatch(headings[j]) for pattern in patterns)]
+    took = (
+        f"{sheet.source}: {listing(headings[j] for j in found)} are categories, and part of the view. "
+        f"To choose, give {mention('categories')} some columns, or 'none'."
+    )
+    if found and words().mixed_table.fullmatch(sheet.name):
+        request.note(took)
+    elif len(found) >= max(2, len(headings) / 4) and not set(headings) <= set(sheet.text_columns):
+        request.warn(took)
+    else:
+        return []
+    return found
+
+
+def _declared_features(sheet: Sheet, headings: Headings, all_of_them: bool) -> list[int]:
+    """Categories that are coded in numbers stay in the view, as a column of numbers would."""
+    return [
+        j
+        for j in sheet.text_columns
+        if j in headings and sheet.is_declared(j) and not text.is_id_heading(headings[j])
+        if not text.LABEL_HEADING.fullmatch(headings[j])
+        if all_of_them or not (text.is_text(sheet.cells(j)) or words().design_heading.fullmatch(headings[j]))
+    ]
+
+
+def _find_unused(
+    sheet: Sheet, headings: Headings, request: Request, id_at: int | None, corner: str, categories: list[int]
+) -> list[int]:
+    """Leave out text, except in a first column that may be meant as ids, which is refused later."""
+    texts = {j for j in sheet.text_columns if j in headings}.difference(categories)
+    if len(texts) == len(headings):
+        return list(headings)
+    unused = {j for j, name in headings.items() if text.LABEL_HEADING.fullmatch(name)}
+    unused |= texts - {0} if id_at is None and not categories else texts
+    if id_at is not None:
+        like_ids = [j for j, name in headings.items() if text.ENDS_IN_ID.fullmatch(name)]
+        unused |= {j for j in like_ids if not text.has_fractions(sheet.cells(j))}
+    if words().feature_heading.fullmatch(corner) and request.orientation != "rows":  # as X among chromosomes
+        unused |= {j for j in sheet.mixed if words().feature_fact.fullmatch(headings.get(j, ""))}
+    if unused := unused.difference(categories):
+        request.warn(
+            f"{sheet.source}: left out {listing(map(sheet.describe, sorted(unused)))}, since text, ids and labels "
+            f"are not features. To use a column, name it in {mention('labels')} or {mention('categories')}."
+        )
+    is_all_data = id_at is None and request.id_column is not None  # as the user said
+    if counting := [] if is_all_data else [j for j in counters(sheet, headings) if j not in categories]:
+        request.note(
+            f"{sheet.source}: left out {listing(map(sheet.describe, counting))}, which only numbers the rows."
+        )
+    for j in counting:
+        del headings[j]
+    return sorted(unused.difference(counting))
+
+
+def _numbers(sheet: Sheet, features: list[int], ids: pd.Index | None) -> NDArray[Any]:
+    for j in sorted(sheet.mixed.keys() & features):
+        cells = sheet.mixed[j].tolist()
+        numbers = [text.to_number(cell, sheet.decimal) for cell in cells]
+        row = numbers.index(None) if None in numbers else text.first_mistyped(cells, numbers, sheet.decimal)
+        if row is not None:
+            where = sheet.place(row) + ("" if ids is None else f" (id {ids[row]!r})")
+            raise ValueError(
+                f"View {sheet.name!r} ({sheet.source}), {where}, {sheet.describe(j)}: "
+                f"{cells[row]!r} is not a number. {_advice(sheet, j, str(cells[row]))}"
+            )
+        sheet.numbers[:, j] = numbers
+    return sheet.take_numbers(features)
+
+
+def _advice(sheet: Sheet, j: int, cell: str) -> str:
+    if j in sheet.text_columns:
+        return (
+            f"If the column holds labels, ids or categories, name it in {mention('labels')}, "
+            f"{mention('id_column')} or {mention('categories')}; if not, delete it."
+        )
+    if re.match(r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d", cell):
+        return "The cell is formatted as a date or a time. Format it as a number, and check its value."
+    return f"Write plain numbers, with {sheet.decimal!r} as the decimal mark, and leave missing values empty."
+
+
+def _with_categories(
+    numbers: NDArray[Any], sheet: Sheet, features: list[int], categories: list[int]
+) -> pd.DataFrame:
+    """A frame, from which `Views` makes a column for each category."""
+    frame = pd.DataFrame(numbers, columns=[j for j in features if j not in categories])
+    for j in categories:
+        cells = text.to_ids(sheet.column(j))
+        frame[j] = pd.Categorical(cells.where(~cells.isin([""] if sheet.is_declared(j) else words().gaps)))
+    return frame[features].rename(columns=dict(enumerate(sheet.names or ())))
+
+
+def _check_ids(ids: pd.Index, rows: NDArray[np.intp], sheet: Sheet) -> None:
+    if "" in ids:
+        raise ValueError(f"{sheet.source}: {sheet.place(rows[list(ids).index('')])} has values but no id.")
+    if len(ids) and _SUMMARY.fullmatch(ids[-1]):
+        raise ValueError(
+            f"{sheet.source}: the last row, {ids[-1]!r}, sums up the others. Delete or rename it."
+        )

@@ -1,1 +1,0 @@
-"""The built-in readers: from bytes to tables, by library calls."""

@@ -1,1 +1,0 @@
-"""From tables as files hold them to views: ids, labels, orientation and joining."""
