@@ -13,8 +13,8 @@ from mvframe.io.records import Table, listing
 from mvframe.parts.spelling import mention
 from mvframe.preprocessing.screening import scalings_in_words
 from mvframe.views import Views
-from mvframe.views.recognising import Outline, outlines, recognise
 from mvframe.views.schema import Schema
+from mvframe.views.selection import Outline, outlines, recognise
 
 
 def read_for_model(inputs: Inputs, fit: Fit, align_features: bool) -> tuple[Dataset, Views]:

@@ -27,11 +27,9 @@ from mvframe.parts.registry import name_of
 from mvframe.parts.slots import parts_of, slot, slots_of
 from mvframe.parts.validators import check_options, job_count, one_of, option
 from mvframe.preprocessing.preprocessor import Preprocessor
-from mvframe.views.container import Views, flat_ids
+from mvframe.views.container import Views, aligned_labels, flat_ids
 from mvframe.views.fingerprint import fingerprint
-from mvframe.views.labels import aligned_labels
-from mvframe.views.schema import as_views
-from mvframe.views.wide import is_wide
+from mvframe.views.schema import as_views, is_wide
 
 _BYTES_PER_ROW_AND_VIEW = 16  # masks, ids and sampling, whatever the method
 _CACHED_CELLS = 2**24  # scaled views up to this size are computed once; larger ones on every pass

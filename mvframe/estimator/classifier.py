@@ -15,9 +15,8 @@ from mvframe.compute.arrays import Array
 from mvframe.estimator.base import Method
 from mvframe.parts.data import Data, class_names_in
 from mvframe.parts.interfaces import State
-from mvframe.views.container import Views
-from mvframe.views.labels import aligned_labels
-from mvframe.views.wide import is_wide
+from mvframe.views.container import Views, aligned_labels
+from mvframe.views.schema import is_wide
 
 
 class Classifier(ClassifierMixin, Method):

@@ -13,8 +13,7 @@ from mvframe.estimator.base import Method, float_type, joined_once
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
 from mvframe.preprocessing.screening import already_told
-from mvframe.views.container import Views
-from mvframe.views.labels import in_another_order
+from mvframe.views.container import Views, in_another_order
 
 
 class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Method):

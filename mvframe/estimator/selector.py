@@ -18,11 +18,9 @@ from mvframe.parts.data import Data, class_names_in
 from mvframe.parts.interfaces import State
 from mvframe.parts.slots import slot
 from mvframe.parts.validators import check_options
-from mvframe.views.container import Views
-from mvframe.views.labels import aligned_labels
-from mvframe.views.schema import as_views
+from mvframe.views.container import Views, aligned_labels
+from mvframe.views.schema import as_views, is_wide
 from mvframe.views.selection import Selection
-from mvframe.views.wide import is_wide
 
 
 class Selector(Classifier):

@@ -30,7 +30,7 @@ from mvframe.evaluation.results import CONSENSUS
 from mvframe.evaluation.scores import class_codes, clustering_scores, held_out_accuracy, retrieval_scores
 from mvframe.parts.classes import refuse_measurements
 from mvframe.views import Views
-from mvframe.views.labels import aligned_labels
+from mvframe.views.container import aligned_labels
 from mvframe.views.schema import as_views
 
 Row: TypeAlias = dict[str, Any]

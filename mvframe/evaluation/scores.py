@@ -11,7 +11,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from sklearn.neighbors import NearestNeighbors
 
 from mvframe.compute.arrays import Array, reciprocal, spans
-from mvframe.views.labels import in_another_order
+from mvframe.views.container import in_another_order
 
 _MOST_QUERIES = 2000
 _RANKED_CELLS = 2**21

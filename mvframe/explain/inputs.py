@@ -11,7 +11,7 @@ from mvframe.estimator import Fit
 from mvframe.numerics import sample_rows
 from mvframe.parts.spelling import mention
 from mvframe.views import Views
-from mvframe.views.wide import first_few
+from mvframe.views.schema import first_few
 
 _SAMPLED_CELLS = 2**25
 _FEWEST_ROWS = 500

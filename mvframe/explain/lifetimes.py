@@ -14,7 +14,7 @@ from mvframe.explain.inputs import is_amount, obs_column, seen_by_model
 from mvframe.explain.relations import warn_if_supervised
 from mvframe.parts.extras import require_extra
 from mvframe.views import Views
-from mvframe.views.wide import first_few
+from mvframe.views.schema import first_few
 
 _Z = stats.norm.ppf(0.975)
 

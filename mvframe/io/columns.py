@@ -101,8 +101,11 @@ def _keys_of_a_long_table(sheet: Sheet, headings: Headings, request: Request) ->
     repeating = [j for j in keys if 2 * rows[j].nunique() <= len(rows) + 2]
     if len(rows) < 6 or (len(repeating) < len(keys) and not of_features.intersection(repeating)):
         return None
-    for pair in combinations(repeating, 2):
-        if rows.duplicated(list(pair)).mean() <= (0.3 if of_features.intersection(pair) else 0):
+    most_repeats = (
+        1 if len(headings) - len(keys) <= 2 else 0.3
+    )  # of a feature, in a table that is little else
+    for pair in sorted(combinations(repeating, 2), key=lambda pair: rows.duplicated(list(pair)).sum()):
+        if rows.duplicated(list(pair)).mean() <= (most_repeats if of_features.intersection(pair) else 0):
             return pair
     return None
 

@@ -29,6 +29,7 @@ class Output:
     files: Mapping[str, Path] = attrs.Factory(dict)
     settings: Mapping[str, str | float] = attrs.Factory(dict)
     key: str = "mvframe"
+    loadings: Mapping[str, pd.DataFrame] = attrs.Factory(dict)  # for each view, features by components
 
     def frames(self) -> Iterator[pd.DataFrame]:
         """Compute the results a chunk at a time, indexed by id. This can be done once."""

@@ -18,7 +18,7 @@ from mvframe.explain.features import gathered
 from mvframe.explain.inputs import as_text, is_amount
 from mvframe.views import Views
 from mvframe.views.conversion import is_default_index
-from mvframe.views.wide import first_few
+from mvframe.views.schema import first_few
 
 T = TypeVar("T")
 

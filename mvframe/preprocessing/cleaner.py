@@ -12,8 +12,7 @@ from sklearn.impute import SimpleImputer
 from mvframe.compute.arrays import Array, Matrix, map_cells
 from mvframe.compute.rows import Rows
 from mvframe.parts.spelling import mention
-from mvframe.views.categories import Categories, sources
-from mvframe.views.conversion import cell_name
+from mvframe.views.conversion import Categories, cell_name, sources
 
 _IMPUTER_ROWS = 50_000
 

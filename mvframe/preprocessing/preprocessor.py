@@ -22,9 +22,9 @@ from mvframe.preprocessing.scalers.plain import AsGiven
 from mvframe.preprocessing.spoiling import Inspection
 from mvframe.preprocessing.survey import sampled_rows
 from mvframe.preprocessing.view_preprocessor import ViewPreprocessor
-from mvframe.views.categories import Categories
 from mvframe.views.container import Views, filled_rows, flat_ids
-from mvframe.views.wide import first_few
+from mvframe.views.conversion import Categories
+from mvframe.views.schema import first_few
 
 _SINGLE_PRECISION_FROM = 5000  # samples; with more, sampling error dwarfs rounding
 _CONDENSED_FROM = 2000  # columns

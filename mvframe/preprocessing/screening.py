@@ -13,9 +13,9 @@ from mvframe.compute.rows import is_dask
 from mvframe.preprocessing.preprocessor import Preprocessor
 from mvframe.preprocessing.spoiling import Inspection, Spoiled
 from mvframe.preprocessing.view_preprocessor import ViewPreprocessor
-from mvframe.views.categories import sources
 from mvframe.views.container import Views
-from mvframe.views.wide import first_few
+from mvframe.views.conversion import sources
+from mvframe.views.schema import first_few
 
 _FILLED_WITH = {
     "mean": "with their column's mean",

@@ -12,7 +12,7 @@ from mvframe.compute.arrays import Array, Matrix
 from mvframe.preprocessing.copies import is_original, originals
 from mvframe.preprocessing.survey import Ruler, Survey, sample_of
 from mvframe.views.container import Views
-from mvframe.views.wide import first_few
+from mvframe.views.schema import first_few
 
 # Far rows lie this many times further out than all the others. A long tail has no such jump. The more rows
 # there are, the likelier they are a cluster, so the jump must grow with their number, up to one beyond doubt.

@@ -15,7 +15,7 @@ from mvframe.explain.coordinates import sample_points
 from mvframe.explain.inputs import component_names, sampled_rows, seen_by_model
 from mvframe.explain.relations import learned_these_labels, tested
 from mvframe.views import Views
-from mvframe.views.labels import aligned_labels
+from mvframe.views.container import aligned_labels
 
 _SAMPLE_ROWS = 10_000
 _TESTED_COMPONENTS = 10

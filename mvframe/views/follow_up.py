@@ -8,7 +8,7 @@ import pandas as pd
 
 from mvframe.compute.arrays import Array
 from mvframe.parts.spelling import mention
-from mvframe.views.wide import first_few
+from mvframe.views.schema import first_few
 
 _EVENT_WORDS = [
     "dead",

@@ -12,7 +12,7 @@ from sklearn.neighbors import kneighbors_graph
 
 import mvframe
 from mvframe import Views, read_views
-from mvframe.compute import stored
+from mvframe.compute import arrays as stored
 from mvframe.compute.arrays import dense
 from mvframe.io.writers import writer_for
 from mvframe.plugin import Output, StoredMatrix

@@ -13,7 +13,7 @@ from mvframe.exceptions import ResultWarning
 from mvframe.numerics import nearest, neighbor_matrix
 from mvframe.plugin import Array, Matrix, Output, mention
 from mvframe_omics.matrices import take_rows
-from mvframe_omics.scverse.stores import anndata, quietly
+from mvframe_omics.scverse.stores import anndata, names_in, quietly
 
 _GRAPHS = ("distances", "connectivities")
 _DESCRIBED = 2  # samples that a neighbour graph needs
@@ -29,6 +29,7 @@ def add_results(output: Output, path: Path) -> None:
             obs = anndata().io.read_elem(root["obs"])
         rows = output.rows_of(obs.index)
         columns, elements = _results(output, rows)
+        elements |= _loadings(output, root)
         earlier = _earlier(root, key) if output.predicted_view is None else []
         replaced = [place for place in [*earlier, *elements] if place in root]
         replaced += [f"obs/{name}" for name in columns if name in obs]
@@ -105,6 +106,22 @@ def _results(output: Output, rows: Array) -> tuple[dict[str, pd.Series], dict[st
             "use_rep": f"X_{key}",
         }
     return columns, elements
+
+
+def _loadings(output: Output, root: h5py.Group) -> dict[str, Array]:
+    """Each view's loadings, in the varm of the modality that has its features. The others get NaN."""
+    groups = {f"mod/{name}/": own for name, own in root["mod"].items()} if "mod" in root else {"": root}
+    found = {}
+    for place, group in groups.items():
+        features = names_in(group["var"]).astype(str)
+        fitting = [
+            name for name, own in output.loadings.items() if own.index.astype(str).isin(features).all()
+        ]
+        if view := next((name for name in fitting if place in ("", f"mod/{name.partition(':')[0]}/")), None):
+            found[f"{place}varm/{output.key}_loadings"] = (
+                output.loadings[view].rename(str).reindex(features).to_numpy()
+            )
+    return found
 
 
 def _earlier(root: h5py.Group, key: str) -> list[str]:
