@@ -126,7 +126,7 @@ LONG = "id,a,b\n" + "".join(f"s{i},{i}.5,1\n" for i in range(150))
         ("?,?,1.5\n1,1.5,2\n1,2.5,3\n", r"'\?' is not a number"),
         ("pid,a\n1017,55\n1003,60\n1290,57\n", "could be ids or a feature"),
         ("a,b\nx,y\nz,y\n", "no table of numbers"),
-        ("id,a\n,NA\n", "Every row of t.csv is empty"),
+        ("id,a\n,NA\n", "Every row of t is empty"),
         ("sample,s1,s2\nlabel,ko,wt\n", "no row of numbers"),
     ],
 )
