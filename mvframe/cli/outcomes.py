@@ -18,7 +18,6 @@ from mvframe.cli.translations import show_feature_scores
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Classifier, Fit, Method, Translator
 from mvframe.estimator.fit import keep_examples
-from mvframe.explain.lifetimes import follow_up
 from mvframe.explain.relations import followed_by_result
 from mvframe.io.output import Output
 from mvframe.io.reading import Dataset
@@ -26,6 +25,7 @@ from mvframe.parts.classes import refuse_measurements
 from mvframe.parts.extras import require_extra
 from mvframe.preprocessing.screening import scalings_in_words
 from mvframe.views import Views
+from mvframe.views.follow_up import follow_up
 
 _RUNNERS_UP = 3
 
@@ -55,7 +55,7 @@ class Questions:
             self.held_out_rows(dataset)
         if self.survival:
             require_extra("statsmodels", "survival")
-            follow_up(dataset.views, *self.survival)
+            follow_up(dataset.views.obs, *self.survival)
 
     def held_out_rows(self, dataset: Dataset) -> list[Array]:
         return classes.splits(dataset.views, np.asarray(dataset.labels), self.folds, self.groups, self.seed)

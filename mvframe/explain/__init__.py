@@ -1,9 +1,12 @@
 """What a fitted model found, as data frames."""
 
+from mvframe.explain.differential import differences
 from mvframe.explain.evidence import cluster_evidence
 from mvframe.explain.features import cluster_features, component_features
+from mvframe.explain.gene_sets import enrichment, read_gene_sets
 from mvframe.explain.lifetimes import Survival, survival
 from mvframe.explain.ownership import mixups
+from mvframe.explain.pairs import feature_pairs
 from mvframe.explain.relations import associations
 from mvframe.explain.stability import cluster_stability
 from mvframe.explain.suspects import suspect_rows
@@ -16,7 +19,11 @@ __all__ = [
     "cluster_features",
     "cluster_stability",
     "component_features",
+    "differences",
+    "enrichment",
+    "feature_pairs",
     "mixups",
+    "read_gene_sets",
     "retrieve",
     "survival",
     "suspect_rows",

@@ -7,16 +7,16 @@ import pandas as pd
 from scipy import stats
 
 from mvframe.compute.arrays import Array, Matrix, dense, reciprocal
+from mvframe.compute.arrays import rows_at_once
 from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit, Model
 from mvframe.explain.inputs import check_count, named_for_plots
+from mvframe.explain.measurements import feature_names
 from mvframe.numerics import neighbor_matrix, sample_rows
 from mvframe.numerics.summary import Summary
 from mvframe.views import Views
 
 _COLUMNS = ["mean_in", "mean_out", "effect_size", "auc", "nonzero_in", "nonzero_out"]
-_GATHERED_CELLS = 2**24
-_FEWEST_ROWS = 10_000
 
 
 def component_features(model: Model, X: Any, *, top: int = 10) -> pd.DataFrame:
@@ -64,18 +64,16 @@ def cluster_features(model: Model, X: Any, *, top: int = 10) -> pd.DataFrame:
     pandas.DataFrame
         Columns ``cluster``, ``view``, ``feature`` (its name, or its position) and ``correlation``, strongest
         first within each cluster. The correlation is with membership of the cluster: positive for a feature
-        that is high in it, negative for one that is low. The further columns compare the cluster with the other
-        samples on the values as you gave them, without empty cells: ``mean_in`` and ``mean_out``,
-        ``effect_size`` (their difference in pooled standard deviations, Cohen's d), ``auc`` (the chance that a
-        member has the higher value) and the shares of values that are not zero, ``nonzero_in`` and
-        ``nonzero_out``.
+        that is high in it, negative for one that is low. Like it, ``effect_size`` (Cohen's d) and ``auc`` (the chance
+        that a member has the higher value) are of the feature as the model scales it. ``mean_in``, ``mean_out`` and
+        the shares of values that are not zero, ``nonzero_in`` and ``nonzero_out``, are of the values as you gave them.
     """
     check_count("top", top)
     fit = Fit.of(model)
     views = fit.match(X)
     labels = fit.labels(views)
     found = marking_features(fit, views, labels, top)
-    return named_for_plots(found.join(contrasts(views, labels, found)).drop(columns="position"), fit)
+    return named_for_plots(found.join(contrasts(fit, views, labels, found)).drop(columns="position"), fit)
 
 
 def marking_features(fit: Fit, views: Views, labels: Array, top: int, signed: bool = False) -> pd.DataFrame:
@@ -96,7 +94,7 @@ def closest_features(
     for view, rows in fit.scaled(views).items():
         correlations, _ = correlations_of(rows, targets, views.present[:, view])
         best = np.argsort(-correlations if signed else -np.abs(correlations), axis=0, kind="stable")[:top]
-        features = np.array(views.columns[view] or range(len(correlations)), object)
+        features = feature_names(views, view)
         table = {
             names.name: np.tile(names, len(best)),
             "view": views.names[view],
@@ -123,17 +121,19 @@ def _second(_: Matrix, block: Matrix) -> Matrix:
     return block.astype(np.float64, copy=False)
 
 
-def contrasts(views: Views, labels: Array, markers: pd.DataFrame) -> pd.DataFrame:
+def contrasts(fit: Fit, views: Views, labels: Array, markers: pd.DataFrame) -> pd.DataFrame:
     """A row for each row of ``markers``, which names a ``cluster``, a ``view`` and a ``position`` in it."""
-    found = {}
+    found, scaled = {}, fit.scaled(views)
     for name, own in markers.groupby("view"):
         view = views.names.index(name)
         columns, places = np.unique(own["position"], return_inverse=True)
-        rows = np.flatnonzero(views.present[:, view])
-        rows = rows[sample_rows(len(rows), max(_GATHERED_CELLS // len(columns), _FEWEST_ROWS))]
-        values = gathered(Rows.of(views.arrays[view]), rows, columns)
+        rows = sample_rows(views.present[:, view], rows_at_once(len(columns), least=10_000))
+        given, seen = (
+            gathered(blocks, rows, columns) for blocks in (Rows.of(views.arrays[view]), scaled[view])
+        )
         for marker, cluster, place in zip(own.index, own["cluster"], places, strict=True):
-            found[marker] = _contrast(values[:, place], labels[rows] == cluster)
+            known = ~np.isnan(given[:, place])
+            found[marker] = _contrast(given[known, place], seen[known, place], labels[rows[known]] == cluster)
     return pd.DataFrame.from_dict(found, orient="index", columns=_COLUMNS, dtype=float)
 
 
@@ -142,9 +142,8 @@ def gathered(blocks: Rows, rows: Array, columns: Array) -> Array:
     return blocks.map(lambda block: dense(block[:, columns]).astype(np.float64)).take(rows)
 
 
-def _contrast(values: Array, members: Array) -> list[float]:
-    known = ~np.isnan(values)
-    values, members = values[known], members[known]
+def _contrast(given: Array, values: Array, members: Array) -> list[float]:
+    """The tests go by the scaled ``values``: given counts would mostly show which cluster was sequenced deeper."""
     inside, outside = values[members], values[~members]
     if min(len(inside), len(outside)) == 0:
         return [np.nan] * len(_COLUMNS)
@@ -152,4 +151,5 @@ def _contrast(values: Array, members: Array) -> list[float]:
     with np.errstate(divide="ignore", invalid="ignore"):  # a perfect marker has no spread within the groups
         effect = (inside.mean() - outside.mean()) / np.sqrt(squares / (len(values) - 2))
     auc = (stats.rankdata(values)[members].mean() - (len(inside) + 1) / 2) / len(outside)
+    inside, outside = given[members], given[~members]
     return [inside.mean(), outside.mean(), effect, auc, np.mean(inside != 0), np.mean(outside != 0)]

@@ -1,28 +1,99 @@
 """What all explanations ask of their input: which rows to read, the columns of ``obs``, and names for the result."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
-from mvframe.compute.arrays import Array, dense, is_sparse
+from mvframe.compute.arrays import Array, dense
+from mvframe.compute.arrays import rows_at_once
+from mvframe.compute.arrays import is_sparse
 from mvframe.estimator import Fit
 from mvframe.numerics import sample_rows
-from mvframe.parts.spelling import mention
 from mvframe.views import Views
-from mvframe.views.schema import first_few
+from mvframe.views.follow_up import obs_column
+from mvframe.views.obs import design_matrix
 
-_SAMPLED_CELLS = 2**25
-_FEWEST_ROWS = 500
-_COMPARED_ROWS = 200
-_SAME = 0.99999  # a correlation
+_COMPARED_ROWS = 200  # enough to recognise a copy of a column
+
+
+@attrs.frozen
+class Resampling:
+    groups: Array
+    note: str = ""
+
+    @property
+    def is_grouped(self) -> bool:
+        return bool(self.groups.max() + 1 < len(self.groups))
+
+
+def resampling_of(views: Views, groups: Any, y: Any) -> Resampling:
+    return Resampling(np.arange(len(views)) if groups in (None, "none") else views.obs[groups].factorize()[0])
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Study:
+    """What a test must allow for: the samples that belong together, and the columns to hold fixed."""
+
+    views: Views
+    resampling: Resampling
+    adjust: list[str]
+    covariates: Array
+    known: Array  # the samples that have every column that the test needs
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls, views: Views, groups: Any, adjust: Any = None, by: str | None = None, fit: Fit | None = None
+    ) -> Study:
+        """``by`` is a column to be tested. The model's ``groups`` stand in if none are given."""
+        if not isinstance(adjust, str | Sequence | None):
+            raise TypeError(f"adjust takes names of columns of obs, not {type(adjust).__name__}.")
+        adjust = [adjust] if isinstance(adjust, str) else list(adjust or ())
+        if by in adjust:
+            raise ValueError(f"The effect of {by!r} cannot be tested while it is also held fixed.")
+        names, known = [*adjust, *([] if by is None else [by])], np.ones(len(views), bool)
+        for name in names:
+            known &= ~(
+                obs_column(views.obs, name).isna() | views.obs[name].isin([np.inf, -np.inf])
+            ).to_numpy()
+        if not known.any():
+            raise ValueError(f"No sample has a value in {' and '.join(map(repr, names))}.")
+        groups = fit.model.get_params().get("groups") if groups is None and fit else groups
+        resampling = resampling_of(views, groups, None if by is None else views.obs[by].to_numpy())
+        lacking = f"Left out {np.sum(~known):,} of {len(views):,} samples that lack {' or '.join(map(repr, names))}."
+        return cls(
+            views=views,
+            resampling=resampling,
+            adjust=adjust,
+            covariates=design_matrix(views.obs, adjust).to_numpy(),
+            known=known,
+            notes=[note for note in (resampling.note, "" if known.all() else lacking) if note],
+        )
+
+    @property
+    def groups(self) -> Array:
+        return self.resampling.groups
+
+    @property
+    def unit(self) -> str:
+        return "subject" if self.resampling.is_grouped else "sample"
+
+    @property
+    def adjusting(self) -> str:
+        """A clause for a paragraph on methods."""
+        return f", adjusted for {' and '.join(self.adjust)}," if self.adjust else ""
 
 
 def sampled_rows(views: Views, limit: int) -> Array:
     """Up to ``limit`` rows, and fewer of views so wide that a copy would be large."""
     width = sum(x.shape[1] for x in views.arrays if not is_sparse(x))
-    return sample_rows(len(views), min(limit, max(_SAMPLED_CELLS // max(width, 1), _FEWEST_ROWS)))
+    return sample_rows(len(views), min(limit, rows_at_once(width / 4, least=500)))
 
 
 def check_count(name: str, value: Any) -> None:
@@ -42,13 +113,9 @@ def named_for_plots(table: pd.DataFrame, fit: Fit, n_components: int = 0) -> pd.
     return table
 
 
-def obs_column(views: Views, name: str) -> pd.Series:
-    if name not in views.obs:
-        has = (
-            f"It has {first_few(list(views.obs))}" if views.obs.shape[1] else f"Give it with {mention('obs')}"
-        )
-        raise ValueError(f"obs has no column {name!r}. {has}.")
-    return views.obs[name]
+def label_name(fit: Fit) -> str | None:
+    """What the model's labels are called, if it gives any."""
+    return "cluster" if fit.clusters else "class" if fit.classifies else None
 
 
 def is_amount(values: pd.Series) -> bool:
@@ -93,5 +160,5 @@ def _is_among(fact: Array, features: Array) -> bool:
     a, b = features.anom(axis=0), facts.anom(axis=0)
     correlations = (a * b).sum(axis=0) / np.ma.sqrt((a**2).sum(axis=0) * (b**2).sum(axis=0))
     return bool(
-        np.ma.filled((np.abs(correlations) > _SAME) & (features.count(axis=0) > len(fact) / 2), False).any()
+        np.ma.filled((np.abs(correlations) > 0.99999) & (features.count(axis=0) > len(fact) / 2), False).any()
     )

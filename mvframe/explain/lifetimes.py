@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit, Model
-from mvframe.explain.inputs import is_amount, obs_column, seen_by_model
-from mvframe.explain.relations import warn_if_supervised
+from mvframe.exceptions import ResultWarning
+from mvframe.explain.inputs import Study
+from mvframe.explain.linear import Dependence, span, without
+from mvframe.explain.relations import learned_these_labels, made_the_result, score_test
+from mvframe.numerics.survival import curves_by_group
 from mvframe.parts.extras import require_extra
-from mvframe.views import Views
-from mvframe.views.schema import first_few
-
-_Z = stats.norm.ppf(0.975)
+from mvframe.views.follow_up import follow_up
+from mvframe.views.obs import design_levels
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -38,6 +40,8 @@ class Survival:
         The cluster whose hazard ratio is 1.
     time : str
         The name of the column of times.
+    notes : list of str
+        How the columns were read, and which samples were taken together or left out.
     """
 
     p: float
@@ -45,15 +49,23 @@ class Survival:
     hazard_ratios: pd.DataFrame = attrs.field(repr=False)
     reference: Any
     time: str
+    notes: list[str] = attrs.field(factory=list, repr=False)
 
 
 def survival(
-    model: Model, X: Any, *, time: str, event: str, adjust: str | Sequence[str] = (), reference: Any = None
+    model: Model,
+    X: Any,
+    *,
+    time: str | Sequence[str],
+    event: str,
+    adjust: str | Sequence[str] | None = (),
+    reference: Any = None,
+    groups: Any = None,
 ) -> Survival:
     """Compare the survival of the clusters. It needs the ``survival`` extra.
 
-    Samples that lack the time or the event are left out. If either is also a feature of a view, it helped to make
-    the clusters, and every p-value is NaN.
+    Samples that lack the time or the event are left out. If either is also a feature of a view, or the model learned
+    from these samples' labels, every p-value is NaN.
 
     Parameters
     ----------
@@ -61,27 +73,34 @@ def survival(
         One that clusters or classifies.
     X : Views or MuData
         Samples with ``obs``.
-    time : str
-        The column of ``obs`` with the time until the event, or until the sample was last seen without it.
+    time : str, or two of them
+        The column of ``obs`` with the time until the event, or until the sample was last seen without it; or a
+        column for each of these.
     event : str
-        The column that is 1 or True if the event happened, and 0 or False if not.
+        The column that says if the event happened: 1 or 0, 2 or 1, True or False, or words such as Dead and Alive.
     adjust : str or list of str
         Columns, such as age, to hold fixed in the hazard ratios. Samples that lack one are left out of those.
     reference : int or str, optional
         The cluster to compare the others with. None takes the first that has an event.
+    groups : str, optional
+        As in `associations`. A subject's samples with one follow-up count once in each cluster.
+
+    Examples
+    --------
+    >>> survival(model, views, time="days", event="died", adjust="age").hazard_ratios  # doctest: +SKIP
     """
     duration = require_extra("statsmodels.duration.api", "survival")
     fit = Fit.of(model)
     views = fit.match(X)
-    cases = follow_up(views, time, event).assign(cluster=fit.labels(views)).dropna()
+    times = [time] if isinstance(time, str) else list(time)
+    followed, study = follow_up(views.obs, time, event), Study.of(views, groups, adjust, fit=fit)
+    cases = pd.DataFrame({"time": followed.time, "event": followed.event, "cluster": fit.labels(views)})
+    cases = cases.assign(group=study.groups).dropna().drop_duplicates()
     if cases["cluster"].nunique() < 2:
         raise ValueError(
             f"There is nothing to compare: all samples with {time!r} and {event!r} are in one cluster."
         )
-    curves = pd.concat(
-        [_curve(duration, own).assign(cluster=cluster) for cluster, own in cases.groupby("cluster")],
-        ignore_index=True,
-    )
+    curves = _curves(cases)
     table = cases.groupby("cluster")["event"].agg(size="size", events="sum").astype(int)
     table["median"] = curves[curves["survival"] <= 0.5 + 1e-12].groupby("cluster")["time"].min()
 
@@ -91,66 +110,57 @@ def survival(
         raise ValueError(
             f"reference must be a cluster that has an event, one of {eventful}; got {reference!r}."
         )
-    covariates = _covariates(views, [adjust] if isinstance(adjust, str) else adjust)
-    table = table.join(_cox(duration, cases[cases["cluster"].isin(eventful)], reference, covariates))
-    p = _log_rank(duration, cases)
-
-    warn_if_supervised(fit, views)
-    if seen := sorted(seen_by_model(fit, views) & {time, event}):
-        warnings.warn(
-            f"{seen[0]!r} is a feature that helped to make the clusters, so it gets no p-value.",
-            stacklevel=2,
-        )
+    table, p = table.join(_cox(duration, cases, reference, study)), _log_rank(duration, cases)
+    if seen := sorted(made_the_result(fit, views) & {*times, event}):
         p = table["p"] = np.nan
-    curves.insert(0, "cluster", curves.pop("cluster"))
-    return Survival(p=float(p), curves=curves, hazard_ratios=table, reference=reference, time=time)
-
-
-def follow_up(views: Views, time: str, event: str) -> pd.DataFrame:
-    """The columns ``time`` and ``event`` as checked numbers, by position, with NaN where unknown."""
-    given = pd.DataFrame({"time": obs_column(views, time), "event": obs_column(views, event)}).reset_index(
-        drop=True
+        if not learned_these_labels(fit, views):
+            message = f"{seen[0]!r} is a feature that helped to make the clusters, so it gets no p-value."
+            warnings.warn(message, ResultWarning, stacklevel=2)
+    notes = [*followed.notes, *study.notes]
+    return Survival(
+        p=float(p),
+        curves=curves,
+        hazard_ratios=table,
+        reference=reference,
+        time=" / ".join(times),
+        notes=notes,
     )
-    numbers = given.astype(object).apply(pd.to_numeric, errors="coerce").astype(float)
-    stray = given["time"][given["time"].notna() & ~np.isfinite(numbers["time"])]
-    if len(stray):
-        raise ValueError(f"The times in {time!r} must be numbers, but one is {stray.tolist()[0]!r}.")
-    stray = given["event"][given["event"].notna() & ~numbers["event"].isin([0, 1])]
-    if len(stray):
-        raise ValueError(
-            f"{event!r} must be 1 or True where the event happened and 0 or False where it did not, but it holds "
-            f"{stray.tolist()[0]!r}."
-        )
-    if (negative := numbers["time"] < 0).any():  # registries hold a few, from dates that were entered wrongly
-        ids = first_few([str(id_) for id_ in views.index[negative]])
-        warnings.warn(
-            f"Samples with a negative {time!r} are left out of the survival analysis: {ids}.", stacklevel=3
-        )
-        numbers["time"] = numbers["time"].mask(negative)
-    if not numbers.dropna()["event"].any():
-        raise ValueError(f"No sample has both a time in {time!r} and an event in {event!r}.")
-    return numbers
 
 
-def _curve(duration: Any, cases: pd.DataFrame) -> pd.DataFrame:
-    """One cluster's curve, with intervals by Greenwood's formula on the log-log scale."""
-    ends = cases.groupby("time")["event"].agg(events="sum", leaving="size").astype(int)
-    ends = ends.reindex(ends.index.union([0.0]), fill_value=0)
-    with np.errstate(divide="ignore", invalid="ignore"):  # where the curve is at 0 or 1
-        fitted = duration.SurvfuncRight(cases["time"].to_numpy(), cases["event"].to_numpy())
-        steps = pd.DataFrame({"share": fitted.surv_prob, "error": fitted.surv_prob_se}, fitted.surv_times)
-        steps = steps.reindex(ends.index, method="ffill")
-        share = steps["share"].fillna(1)
-        power = np.exp(_Z * steps["error"] / (share * -np.log(share))).fillna(1)
-    curve = {
-        "survival": share,
-        "lower": share**power,
-        "upper": share ** (1 / power),
-        "at_risk": ends["leaving"].iloc[::-1].cumsum(),
-        "events": ends["events"],
-        "censored": ends["leaving"] - ends["events"],
-    }
-    return pd.DataFrame(curve).sort_index().reset_index(names="time")
+def _residuals(cases: pd.DataFrame) -> Array:
+    """Each case's event, less the events to be expected in its time: the scores of the log-rank test."""
+    ends = cases.groupby("time")["event"].agg(["sum", "size"])
+    hazard = (ends["sum"] / ends["size"].iloc[::-1].cumsum()).sort_index().cumsum()
+    return (cases["event"] - cases["time"].map(hazard)).to_numpy()[:, None]
+
+
+def _correlations(cases: pd.DataFrame, columns: Array, fixed: Array) -> tuple[Array, Array]:
+    """Of the residuals with what is left of the columns, and what each is worth in independent samples."""
+    dependence = Dependence.of(basis := span(fixed), cases["group"].to_numpy())
+    x, y = (dependence.axes(without(basis, own)) for own in (columns, _residuals(cases)))
+    return x.T @ y, dependence.dof(x, y)
+
+
+def _inflation(cases: pd.DataFrame, column: Array, fixed: Array) -> float:
+    """By how much the likeness of a subject's cases widens the error of a column's effect."""
+    if cases["group"].is_unique:
+        return 1.0
+    _, dof = _correlations(cases, column[:, None], fixed)
+    return np.sqrt(max((len(cases) - span(fixed).shape[1]) / dof.min(initial=np.inf), 1))
+
+
+def _curves(cases: pd.DataFrame) -> pd.DataFrame:
+    curves = curves_by_group(cases["time"], cases["event"], cases["cluster"])
+    for cluster, own in cases.groupby("cluster"):
+        if (
+            not own["group"].is_unique and (scores := _residuals(own)[:, 0]).any()
+        ):  # widen on the log-log scale
+            widening = np.sqrt(max(np.sum(np.bincount(own["group"], scores) ** 2) / (scores @ scores), 1))
+            inside = curves[(curves["cluster"] == cluster) & curves["survival"].between(0, 1, "neither")]
+            power = (np.log(inside["lower"]) / np.log(inside["survival"])) ** widening
+            curves.loc[inside.index, "lower"] = inside["survival"] ** power
+            curves.loc[inside.index, "upper"] = inside["survival"] ** (1 / power)
+    return curves
 
 
 def _log_rank(duration: Any, cases: pd.DataFrame) -> float:
@@ -159,40 +169,47 @@ def _log_rank(duration: Any, cases: pd.DataFrame) -> float:
     cases = cases[cases.groupby("cluster")["time"].transform("max") >= first_event]
     if cases["cluster"].nunique() < 2:
         return np.nan
+    if not cases["group"].is_unique:
+        members = pd.get_dummies(cases["cluster"]).to_numpy(float)
+        return score_test(*_correlations(cases, members, members[:, :0]))
     statistic, _ = duration.survdiff(cases["time"], cases["event"], pd.factorize(cases["cluster"])[0])
-    # statsmodels' own p rounds to 0 below 1e-16.
-    return stats.chi2.sf(statistic, cases["cluster"].nunique() - 1)
+    return stats.chi2.sf(
+        statistic, cases["cluster"].nunique() - 1
+    )  # statsmodels' own p rounds to 0 below 1e-16
 
 
-def _covariates(views: Views, names: Sequence[str]) -> pd.DataFrame:
-    """Numbers in standard units and groups as indicators, by position. Samples with a gap are left out."""
-    given = pd.DataFrame({name: obs_column(views, name).array for name in names}, range(len(views))).dropna()
-    parts = [
-        stats.zscore(pd.to_numeric(own).to_numpy(float))[:, None]
-        if is_amount(own)
-        else pd.get_dummies(own.astype(str), drop_first=True).to_numpy(float)
-        for _, own in given.items()
-    ]
-    return pd.DataFrame(np.hstack([np.zeros((len(given), 0)), *parts]), given.index)
-
-
-def _cox(duration: Any, cases: pd.DataFrame, reference: Any, covariates: pd.DataFrame) -> pd.DataFrame:
-    cases = cases.loc[cases.index.intersection(covariates.index)]
-    members = pd.get_dummies(cases["cluster"], dtype=float).drop(columns=reference, errors="ignore")
+def _cox(duration: Any, cases: pd.DataFrame, reference: Any, study: Study) -> pd.DataFrame:
+    cases, obs = cases[study.known[cases.index]], study.views.obs.reset_index(drop=True)
+    # A cluster or a site without an event has a hazard of zero, which no fit reaches: its cases drop out.
+    for kinds in [
+        cases["cluster"],
+        *(obs[name] for name, levels in design_levels(obs, study.adjust).items() if levels),
+    ]:
+        cases = cases[cases["event"].groupby(kinds, observed=True).transform("any")]
+    if reference not in set(cases["cluster"]):
+        raise ValueError(
+            f"No event in cluster {reference!r} has the columns to adjust for. Choose another reference."
+        )
+    members = pd.get_dummies(cases["cluster"], dtype=float).drop(columns=reference)
     ratios = pd.DataFrame(np.nan, [reference, *members], ["hazard_ratio", "lower", "upper", "p"])
     ratios.loc[reference, "hazard_ratio"] = 1.0
     if members.shape[1] == 0:
         return ratios
-    others = covariates.loc[cases.index]
-    design = np.hstack([members, others.loc[:, others.nunique() > 1]])
-    if np.linalg.matrix_rank(design - design.mean(axis=0)) < design.shape[1]:
+    others = span(study.covariates[cases.index])  # and without its constant, which a Cox model lacks:
+    others = np.linalg.svd(others - others.mean(axis=0), full_matrices=False)[0][:, :-1] * np.sqrt(len(cases))
+    design = np.hstack([members, others])
+    if span(design).shape[1] <= design.shape[1]:
         raise ValueError(
-            "The columns to adjust for determine the clusters or each other. Leave one of them out."
+            f"The effect of the clusters cannot be told from that of {study.adjust}: they coincide."
         )
-    with np.errstate(over="ignore"):  # an interval may reach to infinity
-        fitted = duration.PHReg(
-            cases["time"].to_numpy(), design, cases["event"].to_numpy(), ties="efron"
-        ).fit()
-        found = np.column_stack([np.exp(fitted.params), np.exp(fitted.conf_int()), fitted.pvalues])
-    ratios.iloc[1:] = found[: members.shape[1]]
+    fitted = duration.PHReg(cases["time"].to_numpy(), design, cases["event"].to_numpy(), ties="efron").fit()
+    for k, cluster in enumerate(members):
+        effect, error = (
+            fitted.params[k],
+            fitted.bse[k] * _inflation(cases, design[:, k], np.delete(design, k, axis=1)),
+        )
+        null = stats.norm if cases["group"].is_unique else stats.t(max(cases["group"].nunique() - 2, 1))
+        with np.errstate(over="ignore"):  # an interval may reach to infinity
+            ends = np.exp(effect + error * null.ppf([0.5, 0.025, 0.975]))
+        ratios.loc[cluster] = *ends, 2 * null.sf(abs(effect) / error)
     return ratios

@@ -1,7 +1,7 @@
 """Whether a result goes with what else is known about the samples, and so closely that it may show a batch."""
 
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,34 +11,42 @@ from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils import get_tags
 
 from mvframe.compute.arrays import Array, pad_rows
+from mvframe.compute.arrays import rows_at_once
 from mvframe.estimator import Fit, Model
+from mvframe.exceptions import ResultWarning
 from mvframe.explain.coordinates import leading_scores, tamed
-from mvframe.explain.inputs import as_text, component_names, is_amount, sampled_rows, seen_by_model
+from mvframe.explain.inputs import (
+    Study,
+    as_text,
+    component_names,
+    is_amount,
+    label_name,
+    sampled_rows,
+    seen_by_model,
+)
+from mvframe.explain.linear import Dependence, false_discovery_rates, gap_patterns, span, without
 from mvframe.numerics import sample_rows
 from mvframe.parts.spelling import mention
 from mvframe.views import Views
 
-_TESTED_ROWS = 100_000
-_FEWEST_SAMPLES = 4
-_RANDOM_TABLES = 9999
-_MOST_RANDOMISED_CELLS = 1000  # with more, chi-square's approximation is good even for small counts
+_TESTED_ROWS = 100_000  # with more, any effect worth knowing is found already
 _COLUMNS = {"column": object, "target": object, "test": object, "effect": float, "p": float, "n": int}
 
-Outcome = tuple[str, float, float]  # the test, the effect and p
-_READ_ROWS = 5000
-_LEADING = 10  # components
-_CLOSELY = 0.6  # an effect, on the scale of a correlation
-_BEYOND_CHANCE = 0.01
+# A notice of a possible batch is unasked for, so it must be quick, and be given only for what cannot be missed.
+_READ_ROWS, _LEADING_COMPONENTS = 5000, 10
+_CLOSELY, _BEYOND_CHANCE = 0.6, 0.01  # an effect on the scale of a correlation, and its q
 _MOST_NAMED = 4
 
 
-def associations(model: Model, X: Any) -> pd.DataFrame:
+def associations(
+    model: Model, X: Any, *, groups: Any = None, adjust: str | Sequence[str] | None = None
+) -> pd.DataFrame:
     """Test the clusters and each component against each column of ``obs``.
 
-    Two sets of groups get the chi-square test and Cramér's V; if counts are small, p comes from Fisher's exact
-    test or from random tables. Groups and numbers get the Kruskal-Wallis test and the root of epsilon squared.
-    Two sets of numbers get Spearman's correlation. Text, categories, columns of two values and the codes
-    1, 2, 3, ... are groups. Constant columns and ids are left out.
+    Two sets of categories get the chi-square test and Cramér's V; if counts are small, p comes from Fisher's exact
+    test or from random tables. Categories and numbers get the Kruskal-Wallis test and the root of epsilon squared.
+    Two sets of numbers get Spearman's correlation. Text, columns of two values and the codes 1, 2, 3, ... are
+    categories. Constant columns and ids are left out.
 
     Parameters
     ----------
@@ -46,14 +54,23 @@ def associations(model: Model, X: Any) -> pd.DataFrame:
         One that gives clusters or components.
     X : Views or MuData
         Samples with ``obs``. Above 100,000, a fixed random choice is used.
+    groups : str, optional
+        The column that names each sample's subject. Samples then count for less, the more alike a subject's are.
+        None takes the model's or else looks for one, and "none" takes all as independent.
+    adjust : str or list of str, optional
+        Columns to hold fixed. Their effect is removed from both sides of each test.
 
     Returns
     -------
     pandas.DataFrame
         Columns ``column``, ``target`` ("cluster", or a component as the output names it), ``test``, ``effect``
         (0 for none; 1 or -1 at most), ``p``, ``q`` (the Benjamini-Hochberg false discovery rate over the whole
-        table) and ``n``, smallest p first. A column that is also a feature of a view helped to make the result,
-        so its ``p`` and ``q`` are NaN.
+        table) and ``n``, smallest p first. What helped to make the result has NaN for ``p`` and ``q``: a column that
+        is also a feature, and all columns of the samples whose labels the model learned from.
+
+    Examples
+    --------
+    >>> associations(model, views, groups="patient").query("q < 0.05")  # doctest: +SKIP
     """
     fit = Fit.of(model)
     views = fit.match(X)
@@ -61,85 +78,104 @@ def associations(model: Model, X: Any) -> pd.DataFrame:
         raise ValueError(
             f"These samples have no obs to test against. Give the facts about them with {mention('obs')}."
         )
-    rows, targets = sample_rows(len(views), _TESTED_ROWS), {}
-    if fit.clusters or fit.classifies:
-        targets["cluster" if fit.clusters else "class"] = pd.Categorical(fit.labels(views)[rows])
+    study = Study.of(views, groups, adjust, fit=fit)
+    rows, targets = sample_rows(study.known, _TESTED_ROWS), {}
+    if kind := label_name(fit):
+        targets[kind] = pd.Categorical(fit.labels(views)[rows])
     if fit.has_embedding(views) or not targets:
         embedding = fit.embedding(views, None if len(rows) == len(views) else rows)
         targets |= dict(zip(component_names(fit, embedding.shape[1]), embedding.T, strict=True))
-    warn_if_supervised(fit, views)
-    return tested(views.obs.iloc[rows], pd.DataFrame(targets), seen_by_model(fit, views))
+    table = tested(study, rows, pd.DataFrame(targets), made_the_result(fit, views))
+    table.attrs["notes"] = study.notes
+    return table
 
 
 def learned_these_labels(fit: Fit, views: Views) -> bool:
     return get_tags(fit.model).target_tags.required and fit.is_training(views)
 
 
-def warn_if_supervised(fit: Fit, views: Views) -> None:
-    if learned_these_labels(fit, views):
-        warnings.warn(
-            f"This {fit.name} learned from the labels of these samples, so its result follows them and all that "
-            "goes with them, whatever the views hold. Only p-values from other samples count.",
-            stacklevel=3,
-        )
+def made_the_result(fit: Fit, views: Views) -> set[str]:
+    """The columns of obs that can have no p-value, because the result would follow them whatever the views hold."""
+    if not learned_these_labels(fit, views):
+        return seen_by_model(fit, views)
+    message = f"This {fit.name} learned from the labels of these samples, so only other samples get p-values."
+    warnings.warn(message, ResultWarning, stacklevel=3)
+    return set(views.obs)
 
 
-def tested(obs: pd.DataFrame, targets: pd.DataFrame, seen: Collection[str] = ()) -> pd.DataFrame:
-    """`associations`, with rows matched by position. A target is categorical, or else numbers."""
-    table = pd.DataFrame(list(_tests(obs, targets)), columns=list(_COLUMNS)).astype(_COLUMNS)
-    table.loc[table["column"].isin(seen), ["test", "p"]] = "none: it is a feature", np.nan
-    table.insert(5, "q", np.nan)
-    has_p = table["p"].notna()
-    table.loc[has_p, "q"] = stats.false_discovery_control(table["p"][has_p])
+def tested(study: Study, rows: Array, targets: pd.DataFrame, seen: Collection[str] = ()) -> pd.DataFrame:
+    """`associations`, for targets that belong to these ``rows``. A target is categorical, or else numbers."""
+    obs = study.views.obs.iloc[rows].drop(columns=study.adjust)
+    found = [
+        (column, *test)
+        for column, values in obs.items()
+        if is_amount(values) or 2 * values.nunique() <= values.count()  # not ids, or free text
+        for test in _tests(values, targets, study.groups[rows], study.covariates[rows])
+    ]
+    table = pd.DataFrame(found, columns=list(_COLUMNS)).astype(_COLUMNS)
+    table.loc[table["column"].isin(seen), ["test", "p"]] = "none: it helped to make the result", np.nan
+    table.insert(5, "q", false_discovery_rates(table["p"]))
     return table.iloc[np.lexsort((-table["effect"].abs(), table["p"]))].reset_index(drop=True)
 
 
-def _tests(obs: pd.DataFrame, targets: pd.DataFrame) -> Iterator[tuple[object, ...]]:
-    for column, values in obs.items():
-        fact_is_amount = is_amount(values)
-        if not fact_is_amount and 2 * values.nunique() > values.count():  # ids, or free text
+def _tests(
+    values: pd.Series, targets: pd.DataFrame, groups: Array, covariates: Array
+) -> Iterator[tuple[Any, ...]]:
+    """One column against each target: the target, the test, the effect, p and n."""
+    if np.array_equal(pd.factorize(values)[0], pd.factorize(groups)[0]):
+        groups = np.arange(len(groups))  # whether the subjects differ is a question about their samples
+    ranked, levels = is_amount(values), 1 if is_amount(values) else values.nunique()
+    for has, columns in gap_patterns(np.where(targets.isna(), np.nan, 0)):
+        rows = sample_rows(has & values.notna().to_numpy(), rows_at_once(levels / 4, least=1000))
+        if len(rows) < 4 or values.iloc[rows].nunique() < 2:
             continue
-        # Every test of numbers goes by their ranks.
-        fact = (
-            values.infer_objects().rank().to_numpy(float, na_value=np.nan)
-            if fact_is_amount
-            else _codes(values)
+        basis, fact = span(covariates[rows]), values.iloc[rows]
+        dependence = Dependence.of(basis, groups[rows])
+        x = dependence.axes(without(basis, _as_columns(fact, ranked)))
+        allowing = [", by group"] * (dependence.groups.max() + 1 < len(rows)) + [", adjusted"] * (
+            basis.shape[1] > 1
         )
-        for name, own in targets.items():
-            target_is_amount = own.dtype != "category"
-            target = own.to_numpy(float) if target_is_amount else _codes(own)
-            known = ~np.isnan(fact + target)
-            a, b = fact[known], target[known]
-            if len(a) >= _FEWEST_SAMPLES and np.ptp(a) and np.ptp(b):
-                yield column, name, *_test(a, fact_is_amount, b, target_is_amount), len(a)
+        for name, target in targets.iloc[rows, columns].items():
+            kinds = ranked + (target.dtype != "category")
+            y = dependence.axes(without(basis, _as_columns(target, target.dtype != "category")))
+            if not (r := x.T @ y).size:
+                continue
+            test, p = (
+                ["chi-square", "Kruskal-Wallis", "Spearman"][kinds],
+                score_test(r, dependence.dof(x, y), kinds == 2),
+            )
+            if kinds == 0 and basis.shape[1] == 1:
+                exact, plain = _test_of_counts(contingency_matrix(pd.factorize(fact)[0], target.cat.codes))
+                test, p = (test, p if exact == test else max(p, plain)) if allowing else (exact, plain)
+            effect = r.item() if kinds == 2 else np.sqrt(np.sum(r**2) / min(r.shape))
+            yield name, "".join([test, *allowing]), np.clip(effect, -1, 1), p, len(rows)
 
 
-def _codes(values: pd.Series) -> Array:
-    codes = pd.factorize(values)[0]
-    return np.where(codes < 0, np.nan, codes)
+def _as_columns(values: pd.Series, ranked: bool) -> Array:
+    """Ranks for numbers, and an indicator for each category."""
+    if ranked:
+        return values.infer_objects().rank(pct=True).to_numpy(float)[:, None]
+    return pd.get_dummies(pd.factorize(values)[0]).to_numpy(float)
 
 
-def _test(a: Array, a_is_amount: bool, b: Array, b_is_amount: bool) -> Outcome:
-    if a_is_amount and b_is_amount:
-        correlation, p = stats.spearmanr(a, b)
-        return "Spearman", correlation, p
-    if a_is_amount or b_is_amount:
-        numbers, groups = (a, b) if a_is_amount else (b, a)
-        statistic, p = stats.kruskal(*(own.to_numpy() for _, own in pd.Series(numbers).groupby(groups)))
-        return "Kruskal-Wallis", np.sqrt(max(statistic, 0) / (len(numbers) - 1)), p
-    return _test_of_counts(contingency_matrix(a, b))
+def score_test(r: Array, dof: Array, by_t: bool = False) -> float:
+    """The p-value of some uncorrelated correlations, each with its `Dependence.dof`."""
+    if by_t and dof.item() > 1:
+        return 2 * stats.t.sf(np.abs(r) * np.sqrt((dof - 1) / np.maximum(1 - r**2, 1e-30)), dof - 1).item()
+    return stats.chi2.sf(np.sum(dof * r**2), r.size)
 
 
-def _test_of_counts(counts: Array) -> Outcome:
+def _test_of_counts(counts: Array) -> tuple[str, float]:
     plain = stats.chi2_contingency(counts, correction=False)
-    effect = stats.contingency.association(counts)
     meets_cochrans_rule = np.mean(plain.expected_freq >= 5) >= 0.8 and plain.expected_freq.min() >= 1
-    if meets_cochrans_rule or counts.size > _MOST_RANDOMISED_CELLS:
-        return "chi-square", effect, plain.pvalue
+    if (
+        meets_cochrans_rule or counts.size > 1000
+    ):  # with so many cells, chi-square holds even for small counts
+        return "chi-square", plain.pvalue
     if counts.shape == (2, 2):
-        return "Fisher", effect, stats.fisher_exact(counts).pvalue
-    method = stats.MonteCarloMethod(n_resamples=_RANDOM_TABLES, batch=1000, rng=np.random.default_rng(0))
-    return "chi-square, random tables", effect, stats.chi2_contingency(counts, False, method=method).pvalue
+        return "Fisher", stats.fisher_exact(counts).pvalue
+    method = stats.MonteCarloMethod(n_resamples=9999, batch=1000, rng=np.random.default_rng(0))
+    return "chi-square, random tables", stats.chi2_contingency(counts, False, method=method).pvalue
 
 
 def followed_by_result(fit: Fit, views: Views, labels: Array | None = None) -> list[str]:
@@ -150,15 +186,15 @@ def followed_by_result(fit: Fit, views: Views, labels: Array | None = None) -> l
     if views.obs.shape[1] == 0 or not (fit.clusters or fit.has_embedding(views)):
         return []
     rows = sampled_rows(views, _READ_ROWS)
-    batches = fit.fitted.preprocessor.across.batches
-    corrected = batches.columns if batches else []
-    obs = _without(views.obs, {*corrected, *seen_by_model(fit, views)}, labels).iloc[rows]
     if fit.clusters:
-        found = _by_clusters(obs, fit.labels(views)[rows])
+        targets = pd.DataFrame({"The clusters follow": pd.Categorical(fit.labels(views)[rows])})
     else:
-        points = fit.embedding(views, None if len(rows) == len(views) else rows)[:, :_LEADING]
-        found = _by_components(obs, pd.DataFrame(points, columns=component_names(fit, points.shape[1])))
-    return _with_advice(found, obs)
+        points = fit.embedding(views, None if len(rows) == len(views) else rows)[:, :_LEADING_COMPONENTS]
+        targets = pd.DataFrame(
+            points, columns=[f"Component {name} follows" for name in component_names(fit, points.shape[1])]
+        )
+    batches = fit.fitted.preprocessor.across.batches
+    return _notices(fit, views, rows, targets, labels, batches.columns if batches else [])
 
 
 def followed_by_views(fit: Fit, views: Views, labels: Array | None = None) -> list[str]:
@@ -166,63 +202,52 @@ def followed_by_views(fit: Fit, views: Views, labels: Array | None = None) -> li
     if views.obs.shape[1] == 0:
         return []
     rows, components = sampled_rows(views, _READ_ROWS), {}
-    sample, obs = views[rows], _without(views.obs, seen_by_model(fit, views), labels).iloc[rows]
-    for view, prepared in fit.scaled(sample).items():
+    for view, prepared in fit.scaled(sample := views[rows]).items():
         has = sample.present[:, view]
-        scores = leading_scores(tamed(prepared.where(has)), _LEADING)
+        scores = leading_scores(tamed(prepared.where(has)), _LEADING_COMPONENTS)
         for rank, own in enumerate(np.where(has[:, None], pad_rows(scores, has), np.nan).T, start=1):
-            components[f"{rank} of {views.names[view]!r}"] = own
-    return _with_advice(_by_components(obs, pd.DataFrame(components), "Principal component"), obs)
+            components[f"Principal component {rank} of {views.names[view]!r} follows"] = own
+    return _notices(fit, views, rows, pd.DataFrame(components), labels, [])
 
 
-def _without(obs: pd.DataFrame, columns: Collection[str], labels: Array | None) -> pd.DataFrame:
-    def is_labels(values: pd.Series) -> bool:
-        return labels is not None and np.array_equal(pd.factorize(values)[0], pd.factorize(labels)[0])
-
-    return obs[[name for name, values in obs.items() if name not in columns and not is_labels(values)]]
-
-
-def _close_effects(obs: pd.DataFrame, targets: pd.DataFrame) -> pd.DataFrame:
-    """The strongest test of each column that is followed closely, strongest first."""
-    table = tested(obs, targets)
-    table["effect"] = table["effect"].abs()
-    # Many small groups explain much by chance alone.
-    by_chance = (
-        table["column"].map(lambda name: 1 if is_amount(obs[name]) else obs[name].nunique() - 1) / table["n"]
-    )
-    close = table[(table["q"] < _BEYOND_CHANCE) & (table["effect"] ** 2 - by_chance > _CLOSELY**2)]
-    return close.sort_values("effect", ascending=False, kind="stable").drop_duplicates("column")
-
-
-def _by_components(obs: pd.DataFrame, components: pd.DataFrame, noun: str = "Component") -> dict[str, str]:
-    close = _close_effects(obs, components)
-    return {
-        column: f"{noun} {target} follows {column!r} (strength {effect:.2f}, where 1 is fully)."
-        for column, target, effect in close[["column", "target", "effect"]].itertuples(index=False)
-    }
-
-
-def _by_clusters(obs: pd.DataFrame, clusters: Array) -> dict[str, str]:
-    close = _close_effects(obs, pd.DataFrame({"cluster": pd.Categorical(clusters)}))
-    found = {
-        column: f"The clusters follow {column!r} (strength {effect:.2f}, where 1 is fully)."
-        for column, effect in zip(close["column"], close["effect"], strict=True)
-    }
-    for column, values in obs.items():  # one site of many may have a cluster to itself
+def _notices(
+    fit: Fit, views: Views, rows: Array, targets: pd.DataFrame, labels: Array | None, corrected: Sequence[str]
+) -> list[str]:
+    """Each target is named by the opening of its sentence."""
+    known = {*corrected, *seen_by_model(fit, views)}
+    if labels is not None:
+        known |= {
+            name
+            for name in views.obs
+            if np.array_equal(views.obs[name].factorize()[0], pd.factorize(labels)[0])
+        }
+    table, found = tested(Study.of(views, None, fit=fit), rows, targets, known), {}
+    table = table.assign(effect=table["effect"].abs())[table["q"] < _BEYOND_CHANCE]
+    for test in (
+        table.sort_values("effect", ascending=False, kind="stable").drop_duplicates("column").itertuples()
+    ):
+        values, target, sentences = views.obs[test.column].iloc[rows], targets[test.target], []
+        by_chance = (
+            1 if is_amount(values) else values.nunique() - 1
+        ) / test.n  # many small groups explain much
+        if test.effect**2 - by_chance > _CLOSELY**2:
+            sentences = [f"{test.target} {test.column!r} (strength {test.effect:.2f}, where 1 is fully)."]
         if (
-            not is_amount(values)
-            and 2 * values.nunique() <= values.count()
-            and (match := _match(values, clusters))
+            target.dtype == "category"
+            and not is_amount(values)
+            and (match := _match(values, target.to_numpy()))
         ):
-            found[column] = f"{found.get(column, f'A cluster follows {column!r}.')} {match}"
-    return found
+            sentences = [
+                *(sentences or [f"A cluster follows {test.column!r}."]),
+                match,
+            ]  # one site of many may
+        found |= {test.column: " ".join(sentences)} if sentences else {}
+    return _with_advice(found, views.obs)
 
 
 def _match(values: pd.Series, clusters: Array) -> str:
     """A sentence on the cluster and the value that go together best, if they do so closely."""
     counts = pd.crosstab(clusters, values.to_numpy(object))
-    if min(counts.shape) < 2:
-        return ""
     both = counts.to_numpy(float)
     n, sizes, totals = both.sum(), both.sum(axis=1, keepdims=True), both.sum(axis=0)
     correlations = (n * both - sizes * totals) / np.sqrt(sizes * (n - sizes) * totals * (n - totals))

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from mvframe.compute.arrays import Array, reciprocal
 from mvframe.estimator import Fit, Model
 from mvframe.explain.features import gathered, marking_features
-from mvframe.explain.inputs import check_count, obs_column
+from mvframe.explain.inputs import check_count, label_name
 from mvframe.numerics import sample_rows
 from mvframe.plots.drawing import (
     axes,
@@ -26,6 +26,7 @@ from mvframe.plots.drawing import (
     view_colors,
 )
 from mvframe.views import Views
+from mvframe.views.follow_up import obs_column
 
 _MOST_SAMPLES = 1000
 _MOST_NAMED_ROWS = 80
@@ -96,7 +97,7 @@ def draw_markers(
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
 
-    kind = "cluster" if fit.clusters else "class"
+    kind = label_name(fit) or "cluster"
     colors = view_colors(fit.view_names)
     _name_rows(ax, [*tracks, kind], top + height * (np.arange(len(strips)) + 0.5), found, colors)
     _name_clusters(ax, clusters, np.bincount(codes[rows], minlength=len(clusters)))
@@ -134,7 +135,7 @@ def _tracks(views: Views, names: Sequence[str], rows: Array) -> tuple[list[Array
     entries: Key
     swatches = np.vstack([colormaps[name](np.arange(8))[:, :3] for name in ("Set2", "Accent", "Set1")])
     for name in names:
-        values = obs_column(views, name)
+        values = obs_column(views.obs, name)
         if needs_a_scale(values):
             numbers = values.to_numpy(float, na_value=np.nan)
             scale = scale_of(numbers, _TRACK_SCALES[n_scales % len(_TRACK_SCALES)])

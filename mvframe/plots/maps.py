@@ -15,7 +15,7 @@ from mvframe.compute.rows import Rows
 from mvframe.compute.threads import cores
 from mvframe.estimator import Fit, Model
 from mvframe.explain.coordinates import sample_points
-from mvframe.explain.inputs import check_count, sampled_rows
+from mvframe.explain.inputs import check_count, label_name, sampled_rows
 from mvframe.numerics import sample_rows
 from mvframe.numerics.axes import compact_coordinates
 from mvframe.parts.extras import require_extra
@@ -89,8 +89,8 @@ def umap(model: Model, X: Any, color: Any = None, *, ax: Axes | None = None) -> 
     views = fit.match(X)
     if len(views) < _FEWEST_FOR_UMAP:
         raise ValueError(f"A UMAP needs at least {_FEWEST_FOR_UMAP} samples; got {len(views)}.")
-    if color is None and (fit.clusters or fit.classifies):
-        color = pd.Series(fit.labels(views), name="cluster" if fit.clusters else "class")
+    if color is None and label_name(fit):
+        color = pd.Series(fit.labels(views), name=label_name(fit))
     labels, points = column_of(views, color), sample_points(fit, views).astype(np.float32)
     ax = draw_map(_umap_layout(points.tobytes(), len(points)), labels, np.arange(len(points)), ax)
     ax.set(xlabel="UMAP 1", ylabel="UMAP 2")

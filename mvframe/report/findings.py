@@ -76,7 +76,7 @@ def features(run: Run) -> Section | None:
     if run.groups is not None:
         kind, parts = "cluster" if run.fit.clusters else "class", _heatmap(run, run.groups)
         found = marking_features(run.fit, run.views, run.groups, _FEATURES)
-        found = found.join(contrasts(run.views, run.groups, found)).rename(columns={"cluster": kind})
+        found = found.join(contrasts(run.fit, run.views, run.groups, found)).rename(columns={"cluster": kind})
         title = f"Features that mark the {'clusters' if run.fit.clusters else 'classes'}"
         guide = (
             f"For each {kind}, the features of each view that are most clearly higher (+) or lower (-) in it "

@@ -12,7 +12,7 @@ import pandas as pd
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit, Method, Model
 from mvframe.explain.coordinates import sample_points
-from mvframe.explain.inputs import component_names, sampled_rows, seen_by_model
+from mvframe.explain.inputs import Study, component_names, sampled_rows, seen_by_model
 from mvframe.explain.relations import learned_these_labels, tested
 from mvframe.views import Views
 from mvframe.views.container import aligned_labels
@@ -93,7 +93,9 @@ class Run:
         targets = self.points.iloc[:, :_TESTED_COMPONENTS]
         if self.groups is not None:
             targets = pd.DataFrame({"cluster": pd.Categorical(self.groups[self.rows])})
-        return tested(self.sample.obs, targets, seen_by_model(self.fit, self.views))
+        return tested(
+            Study.of(self.views, None, fit=self.fit), self.rows, targets, seen_by_model(self.fit, self.views)
+        )
 
     @property
     def related_columns(self) -> list[str]:

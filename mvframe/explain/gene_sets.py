@@ -1,0 +1,209 @@
+"""Which sets of features, such as pathways, lie behind a component, a cluster or a difference."""
+
+import gzip
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+
+from mvframe.compute.arrays import Array, Matrix, reciprocal
+from mvframe.estimator import Fit
+from mvframe.exceptions import OverlapWarning
+from mvframe.explain.differential import Comparison
+from mvframe.explain.inputs import Study, as_text, check_count, component_names, label_name, sampled_rows
+from mvframe.explain.linear import Regression, false_discovery_rates
+from mvframe.explain.measurements import Measurements, feature_names
+
+_READ_ROWS = 5000  # with more, the scatter among the features outweighs that among the samples
+_PROBES = 200  # random weightings of the features, which give a typical feature's error to a tenth
+
+Targets = list[tuple[list[str], Regression]]  # each regression with the names of its effects
+
+
+def read_gene_sets(path: str | PathLike[str]) -> dict[str, list[str]]:
+    """Read a GMT file, which may be gzipped: on each line a set's name, a description and its members, between tabs."""
+    content, sets = Path(path).expanduser().read_bytes(), {}
+    try:
+        text = (gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content).decode(
+            "utf-8-sig", "replace"
+        )
+    except (OSError, EOFError) as error:
+        raise ValueError(f"{path} is damaged: {error}.") from error
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), start=1):
+        name, *rest = map(str.strip, line.split("\t"))
+        members = [member for member in rest[1:] if member]
+        if line.strip() and not (name and members and "\0" not in line):
+            raise ValueError(
+                f"{path} is no GMT file: line {number} must hold a name, a description and members, between tabs."
+            )
+        if name in sets:
+            raise ValueError(f"{path} has the set {name!r} more than once; the second is on line {number}.")
+        sets |= {name: members} if members else {}
+    if not sets:
+        raise ValueError(f"{path} holds no gene sets.")
+    return sets
+
+
+def enrichment(
+    model: Any,
+    views: Any,
+    gene_sets: str | PathLike[str] | Mapping[str, Iterable[str]],
+    *,
+    groups: Any = None,
+    min_size: int = 5,
+) -> pd.DataFrame:
+    """Test whether a set's features rise or fall with a target more than the view's other features do.
+
+    The members of a set are seldom independent. So the set's mean is followed from sample to sample, and its
+    error holds their correlation, as in limma's camera.
+
+    Parameters
+    ----------
+    model : fitted method, or the result of `differences`
+        The targets are its clusters or classes, or else its components; or the contrasts.
+    views : views
+        The samples. For a model, up to 5,000 are read.
+    gene_sets : path or dict
+        A GMT file, or the members of each set by its name. They are matched with the features in any case.
+    groups : str, optional
+        The column of ``obs`` that names each sample's subject. None takes that of the model or the differences.
+    min_size : int
+        The fewest features that a view must have in a set, and outside it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns ``target``, ``view``, ``set``, ``size`` (its features in the view), ``score`` (a t statistic, positive
+        if the set rises), ``p`` and ``q`` (the false discovery rate within its target and view), smallest p first.
+
+    Examples
+    --------
+    >>> enrichment(model, views, gene_sets="hallmark.gmt").query("q < 0.05")  # doctest: +SKIP
+    """
+    check_count("min_size", min_size)
+    if not isinstance(gene_sets, Mapping | str | PathLike):
+        raise TypeError(f"gene_sets takes a GMT file or a dict of lists, not {type(gene_sets).__name__}.")
+    sets = gene_sets if isinstance(gene_sets, Mapping) else read_gene_sets(gene_sets)
+    if not sets or any(isinstance(own, str) for own in sets.values()):
+        raise ValueError("gene_sets must give a list of members for each set's name.")
+    pairs = [(place, str(member)) for place, own in enumerate(sets.values()) for member in own]
+    members = pd.DataFrame(pairs, columns=["set", "member"]).assign(key=lambda own: _keys(own["member"]))
+    members, names = members.drop_duplicates(["set", "key"]), np.array(list(sets), object)
+
+    tables, matches = [], []
+    source = _contrasts if isinstance(model, pd.DataFrame) else _results
+    for view, values, targets in source(model, views, groups):
+        found = members.merge(pd.DataFrame({"key": _keys(values.names)}).reset_index())
+        matches.append((found["key"].nunique(), view, values.names))
+        if len(found) >= min_size:
+            places = found["index"], found["set"]
+            membership = sparse.csr_array((np.ones(len(found)), places), (len(values.names), len(names)))
+            tables += [own.assign(view=view) for own in _tests(values, membership, names, targets, min_size)]
+    count, view, features = max(matches, key=lambda match: match[0], default=(0, "", np.array([None])))
+    note = (
+        f"{count:,} of the {members['key'].nunique():,} names in the gene sets are features of view {view!r}."
+    )
+    examples = f"{note} The sets have {_stranger(members['member'], features)!r}, the view has {_stranger(features, members['member'])!r}."
+    if not tables:
+        raise ValueError(
+            f"No gene set has {min_size} varying features of a view in it, and as many outside. {examples}"
+        )
+    if count < 0.2 * min(len(features), members["key"].nunique()):
+        warnings.warn(f"Few names match. {examples}", OverlapWarning, stacklevel=2)
+    table = pd.concat(tables, ignore_index=True)[["target", "view", "set", "size", "score", "p", "q"]]
+    table = table.iloc[np.lexsort((-table["score"].abs(), table["p"]))].reset_index(drop=True)
+    table.attrs["notes"] = [f"{note} Tested {table['set'].nunique():,} of {len(names):,} sets."]
+    table.attrs["methods"] = (
+        f"Gene sets with at least {min_size} measured members were compared with the other features of their view by a "
+        "competitive test that allows for correlation between genes, after Wu and Smyth (2012, Nucleic Acids Res 40:e133)."
+    )
+    return table
+
+
+def _keys(names: Any) -> list[str]:
+    return [str(name).strip().casefold() for name in names]
+
+
+def _stranger(names: Any, others: Any) -> object:
+    """One of the names that the others lack, if there is one."""
+    known = set(_keys(others))
+    return max(zip(names, _keys(names), strict=True), key=lambda own: own[1] not in known, default=[None])[0]
+
+
+def _contrasts(table: pd.DataFrame, X: Any, groups: Any) -> Iterator[tuple[str, Measurements, Targets]]:
+    if "options" not in table.attrs:
+        raise ValueError("This table does not say how it was made. Give it as `differences` returned it.")
+    comparison = Comparison.of(X, **table.attrs["options"] | ({} if groups is None else {"groups": groups}))
+    for name, values, design in comparison.by_view():
+        yield name, values, [(comparison.contrasts, design.regression())]
+
+
+def _results(model: Any, X: Any, groups: Any) -> Iterator[tuple[str, Measurements, Targets]]:
+    fit = Fit.of(model)
+    views = fit.match(X)
+    rows, subjects = sampled_rows(views, _READ_ROWS), Study.of(views, groups, fit=fit).groups
+    if kind := label_name(fit):
+        targets = pd.get_dummies(fit.labels(views)[rows], dtype=float)
+        targets.columns = [f"{kind} {as_text(label)}" for label in targets]
+    else:
+        embedding = fit.embedding(views, None if len(rows) == len(views) else rows)
+        targets = pd.DataFrame(embedding, columns=component_names(fit, embedding.shape[1]), dtype=float)
+    for view, scaled in fit.scaled(views).items():
+        if (has := views.present[rows, view]).any():
+            x, none = scaled.take(rows[has]), np.zeros((has.sum(), 0))
+            values = Measurements(x=x.tocsc() if sparse.issparse(x) else x, names=feature_names(views, view))
+            fits = [
+                ([name], Regression.of(targets[[name]].to_numpy()[has], none, subjects[rows[has]]))
+                for name in targets
+            ]
+            yield views.names[view], values, fits
+
+
+def _tests(
+    values: Measurements, membership: Matrix, names: Array, targets: Targets, min_size: int
+) -> Iterator[pd.DataFrame]:
+    """A table for each target. ``membership`` is features by sets."""
+    n, rng = values.x.shape[0], np.random.default_rng(0)
+    weights = np.vstack([fit.weights for _, fit in targets])
+    sums, total, probes = np.zeros((n, len(names))), np.zeros((n, 1)), np.zeros((n, _PROBES))
+    effects, sizes, probe_sums = np.zeros((len(weights), 0)), np.zeros(len(names), int), np.zeros(_PROBES)
+    for positions, chunk in values.chunks():
+        z = np.nan_to_num(chunk - np.nanmean(chunk, axis=0))
+        z *= reciprocal(np.linalg.norm(z, axis=0))
+        signs, own = rng.choice([-1.0, 1.0], (len(positions), _PROBES)), membership[positions]
+        sums, sizes, total = (
+            sums + z @ own,
+            sizes + own.sum(axis=0).astype(int),
+            total + z.sum(axis=1, keepdims=True),
+        )
+        probes, probe_sums, effects = (
+            probes + z @ signs,
+            probe_sums + signs.sum(axis=0),
+            np.hstack([effects, weights @ z]),
+        )
+    width = effects.shape[1]
+    if not (kept := (sizes >= min_size) & (width - sizes >= min_size)).any():
+        return
+    sums, sizes = sums[:, kept], sizes[kept]
+    profiles = sums / sizes - (total - sums) / (width - sizes)
+    probes = (probes - total * probe_sums / width) / np.sqrt(width - 1)
+    spreads = iter(effects.var(axis=1, ddof=1))
+    for labels, fit in targets:
+        errors, typical = (fit.variances(own) * fit.unscaled[:, None] for own in (profiles, probes))
+        for k, label in enumerate(labels):
+            # Features differ in their true effects too, so a set of any few has some effect.
+            variance = errors[k] + (next(spreads) - typical[k].mean()) * (1 / sizes + 1 / (width - sizes))
+            variance = np.maximum(variance, errors[k] / 2)
+            if not np.isnan(fit.dof[k]):
+                score = fit.weights[k] @ profiles * reciprocal(np.sqrt(variance))
+                dof = np.minimum(
+                    fit.dof[k] / np.clip(errors[k] * reciprocal(variance), 1e-6, 1) ** 2, width - 2
+                )
+                p = pd.Series(2 * stats.t.sf(np.abs(score), dof))
+                tests = {"score": score, "p": p, "q": false_discovery_rates(p)}
+                yield pd.DataFrame({"target": label, "set": names[kept], "size": sizes, **tests})

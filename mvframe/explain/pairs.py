@@ -1,0 +1,152 @@
+"""Which features of two views go together."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+
+from mvframe.compute.arrays import Array, reciprocal
+from mvframe.compute.arrays import chunks, require_memory
+from mvframe.explain.inputs import Study, check_count
+from mvframe.explain.linear import Dependence, gap_patterns, group_sums, span, without
+from mvframe.explain.measurements import SCALES, Measurements, scale_and_rows
+from mvframe.views.schema import as_views
+
+_FEWEST_SUBJECTS = 5  # two features that are seen in fewer coincide too often by chance
+
+
+def feature_pairs(
+    views: Any,
+    first: str,
+    second: str,
+    *,
+    adjust: str | Sequence[str] | None = None,
+    groups: Any = None,
+    scaling: Any = "auto",
+    top: int = 1_000_000,
+) -> pd.DataFrame:
+    """Test the correlation of every feature of one view with every feature of another.
+
+    It is Pearson's, on the samples that have both, of what is left after ``adjust``. A correlation that rests on a
+    few subjects, or on a few extreme samples, gets a p-value to match. The other parameters are those of
+    `differences`.
+
+    Parameters
+    ----------
+    first, second : str
+        The names of the two views.
+    top : int
+        The most pairs to list. All are tested, and count towards ``q``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns ``first`` and ``second`` (the features), ``correlation``, ``p`` and ``q`` (the false discovery rate),
+        smallest p first. Features that are zero in all but four subjects are left out.
+
+    Examples
+    --------
+    >>> feature_pairs(views, "genera", "metabolites", adjust="age").query("q < 0.05")  # doctest: +SKIP
+    """
+    check_count("top", top)
+    study = Study.of(as_views(views)[0], groups, adjust)
+    views = study.views
+    if first == second or first not in views.names or second not in views.names:
+        raise ValueError(f"Name two different views among {views.names}; got {first!r} and {second!r}.")
+    places = [views.names.index(name) for name in (first, second)]
+    scales, masks = zip(*(scale_and_rows(views, view, scaling) for view in places), strict=True)
+    rows = study.known & masks[0] & masks[1]
+    subjects = pd.factorize(study.groups[rows])[0]
+    if (count := len(set(subjects))) < _FEWEST_SUBJECTS:
+        raise ValueError(
+            f"A test needs {_FEWEST_SUBJECTS} {study.unit}s with both views; there are {count}. {study.resampling.note}".strip()
+        )
+    a, b = (Measurements.of(views, view, rows, scale) for view, scale in zip(places, scales, strict=True))
+    covariates = np.hstack([study.covariates[rows], a.covariates, b.covariates])
+    dependence = Dependence.of(span(covariates), subjects)
+    if dependence.traces[0, 0] < 2:
+        raise ValueError(f"{rows.sum()} samples are too few to hold {covariates.shape[1]} covariates fixed.")
+
+    # The narrower view is held, and the wider one passes by.
+    held, passing = (b, a) if len(b.names) <= len(a.names) else (a, b)
+    require_memory(24 * np.prod(held.x.shape, dtype=float), "Pairing these views", "Choose fewer features.")
+    sides = list(_sides(held, covariates, subjects, 1))
+    best, n_tested, widths = np.zeros((5, 0)), 0, [0, sum(len(y.positions) for y in sides)]
+    for x in _sides(passing, covariates, subjects, max((len(y.positions) for y in sides), default=1)):
+        widths[0] += len(x.positions)
+        for y in sides:
+            r, dof = _correlations(x, y, dependence)
+            strength = np.where(
+                dof > 1, (dof - 1.5).clip(0.1) * -np.log1p(-(r**2)), -1
+            )  # nearly a function of p
+            i, j = np.nonzero(strength >= (best[0].min() if best.shape[1] == top else 0))
+            best = np.hstack([best, [strength[i, j], x.positions[i], y.positions[j], r[i, j], dof[i, j]]])
+            best = best[:, np.argpartition(-best[0], top)[:top]] if best.shape[1] > top else best
+            n_tested += np.count_nonzero(dof > 1)
+    if not n_tested:
+        raise ValueError(f"No two features of {first!r} and {second!r} vary in enough of the same samples.")
+
+    _, i, j, r, dof = best
+    (i, j), widths = ((i, j), widths) if passing is a else ((j, i), widths[::-1])
+    p = 2 * stats.t.sf(np.abs(r) * np.sqrt((dof - 1) / (1 - r**2)), dof - 1)
+    table = pd.DataFrame(
+        {"first": a.names[i.astype(int)], "second": b.names[j.astype(int)], "correlation": r, "p": p}
+    )
+    table = table.iloc[np.lexsort((j, i, -np.abs(r), p))].reset_index(drop=True)
+    table["q"] = (table["p"] * n_tested / (table.index + 1))[::-1].cummin().clip(upper=1)
+    used = [
+        f"{width:,} features of {name} ({SCALES[scale]})"
+        for width, name, scale in zip(widths, (first, second), scales, strict=True)
+    ]
+    table.attrs["pair"] = [first, second]
+    table.attrs["notes"] = [
+        *study.notes,
+        f"Tested {n_tested:,} pairs of {used[0]} and {used[1]}, in {rows.sum():,} samples.",
+    ]
+    table.attrs["methods"] = (
+        f"Pearson correlations between {used[0]} and {used[1]}{study.adjusting} were tested by t-tests whose degrees of "
+        f"freedom allow for {'repeated subjects (Dutilleul 1993, Biometrics 49:305) and ' * study.resampling.is_grouped}extreme "
+        "values. False discovery rates (Benjamini-Hochberg) are over all pairs."
+    )
+    return table
+
+
+@attrs.frozen(eq=False)
+class _Side:
+    """Some features, without the covariates' effects and at length 1, with zeros in their gaps."""
+
+    positions: Array
+    values: Array
+    known: Array
+
+
+def _sides(values: Measurements, covariates: Array, subjects: Array, partners: int) -> Iterator[_Side]:
+    seen = group_sums(sparse.csr_array(values.x != 0), subjects) > 0
+    for positions, chunk in values.chunks(seen.sum(axis=0) >= _FEWEST_SUBJECTS):
+        left, known = np.zeros_like(chunk), ~np.isnan(chunk)
+        for rows, columns in gap_patterns(chunk):
+            left[np.ix_(rows, columns)] = without(span(covariates[rows]), chunk[np.ix_(rows, columns)])
+        lengths = np.linalg.norm(left, axis=0)
+        remains = np.flatnonzero(lengths > 1e-6 * np.nanstd(chunk, axis=0))  # a covariate itself does not
+        for cut in chunks(len(remains), 8 * partners):
+            own = remains[cut]
+            yield _Side(positions[own], left[:, own] / lengths[own], known[:, own])
+
+
+def _correlations(x: _Side, y: _Side, dependence: Dependence) -> tuple[Array, Array]:
+    """The correlation of each pair, and its worth in independent samples less one."""
+    r, dof = x.values.T @ y.values, dependence.dof(x.values, y.values)
+    # The sum of the squared products shows a correlation that few samples make. Gaussians reach 3 / n at most.
+    squares = (x.values**2).T @ y.values**2
+    if (sizes := np.bincount(dependence.groups)[:, None]).max() > 1:
+        u, v = (group_sums(side.values, dependence.groups) ** 2 / sizes for side in (x, y))
+        squares = np.maximum(squares, u.T @ v)
+    if not (x.known.all() and y.known.all()):
+        shares = ((x.values**2).T @ y.known) * (x.known.T @ y.values**2)
+        r, squares = r * reciprocal(np.sqrt(shares)), squares * reciprocal(shares)
+        lacking = len(x.known) - x.known.T.astype(float) @ y.known
+        dof *= 1 - lacking / dependence.traces[0, 0]
+    return r.clip(-1 + 1e-15, 1 - 1e-15), np.minimum(dof, 3 / np.maximum(squares, 1e-300))
