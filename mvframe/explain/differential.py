@@ -51,9 +51,9 @@ def differences(
     Returns
     -------
     pandas.DataFrame
-        Columns ``view``, ``feature``, ``contrast``, ``effect`` (a log2 fold change, or else in the view's units), ``t``,
-        ``p`` and ``q`` (the false discovery rate within its view and contrast), smallest p first. Features that are
-        constant, or not zero in one sample only, are left out. ``attrs["notes"]`` says what was done.
+        Columns ``view``, ``feature``, ``contrast``, ``effect`` (a log2 fold change, or else in the view's units),
+        ``t``, ``p`` and ``q`` (the false discovery rate within its view and contrast), smallest p first. Features
+        that are constant, or not zero in one sample only, are left out. ``attrs["notes"]`` says what was done.
 
     Examples
     --------

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mvframe.compute.arrays import Array, Matrix, dense, reciprocal
-from mvframe.compute.arrays import rows_at_once
+from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, rows_at_once
 from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit, Model
 from mvframe.explain.inputs import check_count, named_for_plots

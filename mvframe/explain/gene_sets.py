@@ -108,7 +108,8 @@ def enrichment(
     note = (
         f"{count:,} of the {members['key'].nunique():,} names in the gene sets are features of view {view!r}."
     )
-    examples = f"{note} The sets have {_stranger(members['member'], features)!r}, the view has {_stranger(features, members['member'])!r}."
+    theirs, ours = _stranger(members["member"], features), _stranger(features, members["member"])
+    examples = f"{note} The sets have {theirs!r}, and the view has {ours!r}."
     if not tables:
         raise ValueError(
             f"No gene set has {min_size} varying features of a view in it, and as many outside. {examples}"
@@ -119,8 +120,9 @@ def enrichment(
     table = table.iloc[np.lexsort((-table["score"].abs(), table["p"]))].reset_index(drop=True)
     table.attrs["notes"] = [f"{note} Tested {table['set'].nunique():,} of {len(names):,} sets."]
     table.attrs["methods"] = (
-        f"Gene sets with at least {min_size} measured members were compared with the other features of their view by a "
-        "competitive test that allows for correlation between genes, after Wu and Smyth (2012, Nucleic Acids Res 40:e133)."
+        f"Gene sets with at least {min_size} measured members were compared with the other features of their view "
+        "by a competitive test that allows for correlation between genes, after Wu and Smyth (2012, Nucleic Acids "
+        "Res 40:e133)."
     )
     return table
 

@@ -10,9 +10,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from mvframe.compute.arrays import Array, dense
-from mvframe.compute.arrays import rows_at_once
-from mvframe.compute.arrays import is_sparse
+from mvframe.compute.arrays import Array, dense, is_sparse, rows_at_once
 from mvframe.estimator import Fit
 from mvframe.numerics import sample_rows
 from mvframe.views import Views
@@ -26,6 +24,7 @@ _COMPARED_ROWS = 200  # enough to recognise a copy of a column
 class Resampling:
     groups: Array
     note: str = ""
+    column: str | None = None
 
     @property
     def is_grouped(self) -> bool:
@@ -119,15 +118,17 @@ def label_name(fit: Fit) -> str | None:
 
 
 def is_amount(values: pd.Series) -> bool:
-    """Whether values are measurements or dates. Two values, or the codes 1, 2, 3, ... of groups, are not."""
-    known = values.dropna().infer_objects()
-    if known.dtype.kind not in "iufmM" or known.nunique() <= 2:
-        return False
-    if known.dtype.kind in "mM":
-        return True
-    levels = np.sort(known.unique().astype(float))
-    counts_up = levels[0] in (0, 1) and np.all(np.diff(levels) == 1)
-    return not (counts_up and 2 * len(levels) <= len(known))
+    """Whether values are numbers or dates. With two values, an amount and a category are the same thing."""
+    return values.dropna().infer_objects().dtype.kind in "iufmM" and values.nunique() > 2
+
+
+def may_be_codes(values: pd.Series) -> bool:
+    """Whether numbers run 1, 2, 3, ..., as the codes of sites do. It is for colours and hints, never for a result."""
+    levels = sorted(values.dropna().unique()) if is_amount(values) else [None]
+    return 2 * len(levels) <= values.count() and levels in (
+        [*range(len(levels))],
+        [*range(1, len(levels) + 1)],
+    )
 
 
 def as_text(value: object) -> str:

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, scale_rows
-from mvframe.compute.arrays import chunks, rows_at_once
+from mvframe.compute.arrays import Array, Matrix, chunks, dense, reciprocal, rows_at_once, scale_rows
 from mvframe.compute.rows import Rows
 from mvframe.explain.linear import group_sums
 from mvframe.numerics import sample_rows

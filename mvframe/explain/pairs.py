@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
-from mvframe.compute.arrays import Array, reciprocal
-from mvframe.compute.arrays import chunks, require_memory
+from mvframe.compute.arrays import Array, chunks, reciprocal, require_memory
 from mvframe.explain.inputs import Study, check_count
 from mvframe.explain.linear import Dependence, gap_patterns, group_sums, span, without
 from mvframe.explain.measurements import SCALES, Measurements, scale_and_rows
@@ -62,7 +61,7 @@ def feature_pairs(
     subjects = pd.factorize(study.groups[rows])[0]
     if (count := len(set(subjects))) < _FEWEST_SUBJECTS:
         raise ValueError(
-            f"A test needs {_FEWEST_SUBJECTS} {study.unit}s with both views; there are {count}. {study.resampling.note}".strip()
+            f"Only {count} {study.unit}s have both views: too few to test. {study.resampling.note}".strip()
         )
     a, b = (Measurements.of(views, view, rows, scale) for view, scale in zip(places, scales, strict=True))
     covariates = np.hstack([study.covariates[rows], a.covariates, b.covariates])
@@ -106,10 +105,11 @@ def feature_pairs(
         *study.notes,
         f"Tested {n_tested:,} pairs of {used[0]} and {used[1]}, in {rows.sum():,} samples.",
     ]
+    subjects_too = "repeated subjects (Dutilleul 1993, Biometrics 49:305) and " * study.resampling.is_grouped
     table.attrs["methods"] = (
-        f"Pearson correlations between {used[0]} and {used[1]}{study.adjusting} were tested by t-tests whose degrees of "
-        f"freedom allow for {'repeated subjects (Dutilleul 1993, Biometrics 49:305) and ' * study.resampling.is_grouped}extreme "
-        "values. False discovery rates (Benjamini-Hochberg) are over all pairs."
+        f"Pearson correlations between {used[0]} and {used[1]}{study.adjusting} were tested by t-tests whose "
+        f"degrees of freedom allow for {subjects_too}extreme values. False discovery rates (Benjamini-Hochberg) "
+        "are over all pairs."
     )
     return table
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Iterator, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,7 @@ from scipy import stats
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils import get_tags
 
-from mvframe.compute.arrays import Array, pad_rows
-from mvframe.compute.arrays import rows_at_once
+from mvframe.compute.arrays import Array, pad_rows, rows_at_once
 from mvframe.estimator import Fit, Model
 from mvframe.exceptions import ResultWarning
 from mvframe.explain.coordinates import leading_scores, tamed
@@ -21,6 +21,7 @@ from mvframe.explain.inputs import (
     component_names,
     is_amount,
     label_name,
+    may_be_codes,
     sampled_rows,
     seen_by_model,
 )
@@ -45,7 +46,7 @@ def associations(
 
     Two sets of categories get the chi-square test and Cramér's V; if counts are small, p comes from Fisher's exact
     test or from random tables. Categories and numbers get the Kruskal-Wallis test and the root of epsilon squared.
-    Two sets of numbers get Spearman's correlation. Text, columns of two values and the codes 1, 2, 3, ... are
+    Two sets of numbers get Spearman's correlation. Text, categories and columns of two values are
     categories. Constant columns and ids are left out.
 
     Parameters
@@ -122,7 +123,7 @@ def _tests(
     values: pd.Series, targets: pd.DataFrame, groups: Array, covariates: Array
 ) -> Iterator[tuple[Any, ...]]:
     """One column against each target: the target, the test, the effect, p and n."""
-    if np.array_equal(pd.factorize(values)[0], pd.factorize(groups)[0]):
+    if not is_amount(values) and np.array_equal(pd.factorize(values)[0], pd.factorize(groups)[0]):
         groups = np.arange(len(groups))  # whether the subjects differ is a question about their samples
     ranked, levels = is_amount(values), 1 if is_amount(values) else values.nunique()
     for has, columns in gap_patterns(np.where(targets.isna(), np.nan, 0)):
@@ -132,9 +133,8 @@ def _tests(
         basis, fact = span(covariates[rows]), values.iloc[rows]
         dependence = Dependence.of(basis, groups[rows])
         x = dependence.axes(without(basis, _as_columns(fact, ranked)))
-        allowing = [", by group"] * (dependence.groups.max() + 1 < len(rows)) + [", adjusted"] * (
-            basis.shape[1] > 1
-        )
+        allowing = ", by group" if dependence.groups.max() + 1 < len(rows) else ""
+        allowing += ", adjusted" if basis.shape[1] > 1 else ""
         for name, target in targets.iloc[rows, columns].items():
             kinds = ranked + (target.dtype != "category")
             y = dependence.axes(without(basis, _as_columns(target, target.dtype != "category")))
@@ -148,7 +148,7 @@ def _tests(
                 exact, plain = _test_of_counts(contingency_matrix(pd.factorize(fact)[0], target.cat.codes))
                 test, p = (test, p if exact == test else max(p, plain)) if allowing else (exact, plain)
             effect = r.item() if kinds == 2 else np.sqrt(np.sum(r**2) / min(r.shape))
-            yield name, "".join([test, *allowing]), np.clip(effect, -1, 1), p, len(rows)
+            yield name, test + allowing, np.clip(effect, -1, 1), p, len(rows)
 
 
 def _as_columns(values: pd.Series, ranked: bool) -> Array:
@@ -214,7 +214,10 @@ def _notices(
     fit: Fit, views: Views, rows: Array, targets: pd.DataFrame, labels: Array | None, corrected: Sequence[str]
 ) -> list[str]:
     """Each target is named by the opening of its sentence."""
-    known = {*corrected, *seen_by_model(fit, views)}
+    known, views = {*corrected, *seen_by_model(fit, views)}, copy(views)
+    views.obs = views.obs.astype(
+        {name: "category" for name, values in views.obs.items() if may_be_codes(values)}
+    )
     if labels is not None:
         known |= {
             name

@@ -15,7 +15,7 @@ from mvframe.compute.arrays import Array
 from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit
 from mvframe.explain.features import gathered
-from mvframe.explain.inputs import as_text, is_amount
+from mvframe.explain.inputs import as_text, is_amount, may_be_codes
 from mvframe.views import Views
 from mvframe.views.conversion import is_default_index
 from mvframe.views.schema import first_few
@@ -159,7 +159,8 @@ def needs_a_scale(values: pd.Series) -> bool:
     """Whether values are shown on a colour scale, and not as classes."""
     if values.attrs.get("is_feature"):
         return True
-    return is_amount(values) and values.dtype.kind not in "mM" and values.nunique() > _MOST_NUMBERED_CLASSES
+    is_measured = is_amount(values) and values.dtype.kind not in "mM" and not may_be_codes(values)
+    return is_measured and values.nunique() > _MOST_NUMBERED_CLASSES
 
 
 def scale_of(values: Array, colormap: str = "viridis") -> ScalarMappable:

@@ -44,7 +44,8 @@ def test_each_column_gets_scipys_test_for_its_kind(study):
         ("age", "cluster"): stats.kruskal(*(obs["age"][known & (clusters == c)] for c in range(4))),
         ("age", "slesl0"): stats.spearmanr(obs["age"][known], first[known]),
         ("visit", "slesl0"): stats.spearmanr(obs["visit"].astype("int64"), first),
-        ("run", "slesl0"): stats.kruskal(*(first[obs["run"] == run] for run in (1, 2, 3))),
+        ("run", "slesl0"): stats.spearmanr(obs["run"], first),
+        ("site", "slesl0"): stats.kruskal(*(first[obs["site"] == site] for site in set(obs["site"]))),
         ("sex", "cluster"): stats.chi2_contingency(sexes),
     }
     for key, result in expected.items():
@@ -133,7 +134,7 @@ def test_a_cluster_without_events_has_a_flat_curve_and_no_ratio(study):
         ({"time": "weeks"}, "obs has no column 'weeks'. It has 'age'"),
         ({"time": "site"}, "times in 'site' must be numbers"),
         ({"time": "visit"}, "times in 'visit' must be numbers"),
-        ({"event": "run"}, "'run' must be 1 or True"),
+        ({"event": "run"}, "which values of 'run' are the event"),
         ({"reference": 9}, "reference must be a cluster"),
     ],
 )

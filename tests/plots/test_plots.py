@@ -38,7 +38,12 @@ def arguments():
     obs = {"kind": labels, "days": np.arange(60.0), "died": np.arange(60) % 3 > 0}
     views = mvframe.Views(X, obs=obs, coordinates=np.random.default_rng(0).random((60, 2)))
     facts = mvframe.Views(X, obs=obs)
+    chances = pd.DataFrame(np.random.default_rng(0).dirichlet([1, 1, 1], 60), columns=AWKWARD)
     return {
+        "calibration": [labels, chances],
+        "roc": [labels, chances],
+        "predicted": [obs["days"], obs["days"] + y],
+        "survival_by_risk": [y, obs["days"], obs["died"]],
         "confusion": [labels, slesl.labels_],
         "markers": [slesl, facts],
         "survival": [explain.survival(slesl, facts, time="days", event="died")],
