@@ -16,8 +16,7 @@ from mvframe.explain.linear import group_sums
 from mvframe.numerics import sample_rows
 from mvframe.parts.data import View
 from mvframe.parts.spelling import mention
-from mvframe.preprocessing.scalers.auto import Auto
-from mvframe.preprocessing.scalers.tfidf import TfIdf
+from mvframe.preprocessing.scalers.amounts import Auto, TfIdf
 from mvframe.views import Views
 
 SCALES = {
