@@ -98,13 +98,12 @@ def _keys_of_a_long_table(sheet: Sheet, headings: Headings, request: Request) ->
     keys = sorted({*keys, *([min(headings)] if of_features else [])}.difference(counters(sheet, headings)))
     rows = pd.DataFrame({j: text.to_ids(sheet.column(j)) for j in keys})
     rows = rows[rows.ne("").any(axis="columns")]
-    repeating = [j for j in keys if 2 * rows[j].nunique() <= len(rows) + 2]
-    if len(rows) < 6 or (len(repeating) < len(keys) and not of_features.intersection(repeating)):
+    if len(rows) < 6 or any(2 * rows[j].nunique() > len(rows) + 2 for j in keys):
         return None
     most_repeats = (
         1 if len(headings) - len(keys) <= 2 else 0.3
     )  # of a feature, in a table that is little else
-    for pair in sorted(combinations(repeating, 2), key=lambda pair: rows.duplicated(list(pair)).sum()):
+    for pair in sorted(combinations(keys, 2), key=lambda pair: rows.duplicated(list(pair)).sum()):
         if rows.duplicated(list(pair)).mean() <= (most_repeats if of_features.intersection(pair) else 0):
             return pair
     return None

@@ -27,13 +27,13 @@ _LONG = (
     ("PG.MaxLFQ", "PG.Normalised", "PG.Quantity"),
 )
 _MOST_Q = {"Global.PG.Q.Value": 0.01, "PG.Q.Value": 0.05}  # as DIA-NN filters its own matrices
-_DIANN_FACT = re.compile(r"(Protein|Precursor|N|First|Stripped|Modified)\.[\w.]+|Genes|Proteotypic")
+_DIANN_FACT = re.compile(r"(Protein|Precursor|N|First|Stripped|Modified|Global)\.[\w.]+|Genes|Proteotypic")
 _QUANTITIES = (
     r"(?:\[\d+\] )?(.+)\.PG\.Quantity",
     r"(.+) MaxLFQ Intensity",
     r"(.+)(?<!Unique)(?<!Total) Intensity",
 )
-_FEATURES = ("Precursor.Id", "Protein.Group", "PG.ProteinGroups", "Protein ID", "Genes")
+_FEATURES = ("Precursor.Id", "Protein.Group", "Protein.Ids", "PG.ProteinGroups", "Protein ID", "Genes")
 _RAW_FILE = re.compile(r"(\.(raw|d|mzml|wiff2?|dia|htrms))+$", re.IGNORECASE)
 
 
@@ -139,7 +139,7 @@ def _long_columns(header: Row) -> list[str]:
 
 def _runs(header: Row) -> dict[int, str]:
     """The columns of quantities by position, each with its run's name."""
-    if header[0] == "Protein.Group" or header[:2] == ["Genes", "N.Sequences"]:
+    if header[0] in ("Protein.Group", "Protein.Ids") or header[:2] == ["Genes", "N.Sequences"]:
         return {j: name for j, name in enumerate(header) if name and not _DIANN_FACT.fullmatch(name)}
     for pattern in _QUANTITIES if {"PG.ProteinGroups", "Protein ID"}.intersection(header) else ():
         if runs := {j: found[1] for j, name in enumerate(header) if (found := re.fullmatch(pattern, name))}:

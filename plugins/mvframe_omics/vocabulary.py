@@ -14,15 +14,16 @@ class Omics(Vocabulary):
         r"|(pg\.)?protein[ _.]?group|peptide|uniprot|lipid[ _.]?name|otu|asv|tax(on|a|onomy)|clade|lineage|#?.?pathway"
     )
     sample_names = (
-        r"(tcga|gtex)[_.-].*|(gsm|[sed]r[rsx]|sam[ned][a-z]?)\d{4}.*|.*[acgt]{12}(-\d+)?|.*\.(bam|cel|raw|mzml)"
+        r"(tcga|gtex)[_.-].*|(gsm|[sed]r[rsx]|sam[ned][a-z]?)\d{4}.*|(.*[_:-])?[acgt]{14,16}([-_.]\d+)*|.*\.(bam|cel|raw|mzml)"
         r"|(cell([ _.]?line)?|mouse|animal|ctrl|control|case|wt|ko|(un)?treated|tumou?r|normal)[ _.-]?(rep)?\d+"
     )
     feature_names = (
         r"(gene|probe|otu|asv|protein|peak|metabolite)[ _.]?\d+|(ens[a-z]*[gtp]\d|cg\d{8}|ilmn_|hsa[_.-]|(mmu-)?mir-).*"
-        r"|.*_at|fbgn\d+|hmdb\d+|chr\w+[:_-]\d+[_-]\d+"
-        r"|(?-i:[OPQ]\d[A-Z\d]{3}\d(-\d+)?(;.*)?)"  # UniProt's accessions, alone or as a protein group
+        r"|.*_at|[acgt]{50,}|fbgn\d+|hmdb\d+|chr\w+[:_-]\d+[_-]\d+"
+        # UniProt's accessions, alone or as a protein group. P01234 alone could be a patient.
+        r"|(?-i:([OPQ]\d\d*[A-Z][A-Z\d]{1,3}|A0A[A-Z\d]{7})(-\d+)?|([OPQ]\d[A-Z\d]{3}\d|A0A)[\w-]*;.*)|(sp|tr)\|.*"
         r"|[dkpcofgs]__.*|(root|bacteria|archaea|eukaryota|viruses|fungi)[;|].*"  # lineages
-        r"|tp53|egfr|myc|gapdh|actb|pten|kras|brca1|esr1|a1bg|a2m|(rp[ls]|znf|zfp|loc|linc)\d+[a-z]?|slc\d+a\d+"
+        r"|tp53|egfr|myc|gapdh|actb|pten|kras|brca1|esr1|a1bg|a2m|(rp[ls]|znf|zfp)\d+[a-z]?|(loc|linc)\d{5,}|slc\d+a\d+"
     )
     feature_facts = (
         r"((gene|transcript|effective|eff|row|average|avg)[ _.]?)?(length|width|start|end|chr(om(osome)?)?|strand|gc"

@@ -94,11 +94,10 @@ def test_few_samples_in_rows_or_columns(run, model, study, count, names, turned)
     assert list(result.table().index) == list(study["rna"].index[:count])
 
 
-def test_bare_samples_in_columns_are_found_by_the_width_with_a_warning(run, model, study):
+def test_bare_samples_in_columns_need_the_option(run, refused, model, study):
     save_bare(study["rna"].iloc[:12].T, "rna_new.csv")
-    result = run("apply m.mvf rna_new.csv")
-    assert_embeds(result, model, study, ["rna"])
-    assert "Warning: Took the columns as the samples" in result.stderr
+    assert "--orientation columns" in refused("apply m.mvf rna_new.csv")
+    assert_embeds(run("apply m.mvf rna_new.csv --orientation columns"), model, study, ["rna"])
 
 
 def test_one_sample_without_any_names(run, model, study):
