@@ -4,6 +4,9 @@ Each batch shifts all its samples, and moves each group of similar samples a lit
 Both are measured within the groups, so a batch that merely has more of one kind of sample keeps them. The groups
 are soft clusters, as in Harmony (Korsunsky et al. 2019).
 
+A batch that the fit did not see may hold only some kinds of sample, and its mean then says what it holds, not how
+it was measured. That shows in its spread, so it is moved only along the directions in which it varies as the fit did.
+
 ``codes`` hold each sample's batch, with one column for each kind of batch; the effects of the kinds add up.
 """
 
@@ -21,13 +24,15 @@ from mvframe.numerics.axes import ENOUGH_ROWS, mean_row
 from mvframe.numerics.neighbors import neighbor_matrix
 from mvframe.preprocessing.subspace import Subspace
 
-_AXES = 30
-_MOST_GROUPS = 100
-_ROWS_PER_GROUP = 30
+_AXES = 30  # as usual for Harmony
+_MOST_GROUPS, _ROWS_PER_GROUP = 100, 30  # Harmony's
 _ROWS_PER_BATCH = 100  # that a sample of large data keeps at least
-_SHARPNESS = 20  # of the soft clusters, per unit of cosine
-_ROUNDS = 8
+_SHARPNESS = 20  # of the soft clusters, per unit of cosine; Harmony's
+_ROUNDS = 8  # the effects hardly move after that
 _LEAST_DOUBT = 3  # samples that an offset within a group needs before half of it is believed
+_FEWEST_FOR_A_MEAN = 2.5  # samples; the mean of fewer is a sample's own row, which a model must not hold
+_CLEARLY_LESS = 0.6  # of the usual variance; technologies differ by less
+_FAR_KIND = 4  # standard deviations from the mean, where a kind with a twentieth of the samples lies
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -38,6 +43,8 @@ class BatchEffects:
     shifts: Array  # batches by features
     offsets: Array  # batches by groups by axes
     known: Array  # the batches that had this view
+    covariance: Array | None = None  # of the corrected scores; older files have none
+    group_covariance: Array | None = None  # the same within the groups
 
     @classmethod
     def fit(cls, rows: Rows, present: Array, codes: Array, n_batches: int) -> BatchEffects:
@@ -58,7 +65,13 @@ class BatchEffects:
             offsets=np.zeros((n_batches, *centres.shape)),
             known=np.zeros(n_batches, bool),
         )
-        return blank._learn(rows, codes, np.isin(np.arange(n_batches), codes))
+        fitted = blank._learn(rows, codes, np.isin(np.arange(n_batches), codes))
+        corrected = rows.map(fitted.removed, everyone, codes).map(subspace.scores, everyone).take()
+        members, _ = _assign(corrected, codes, fitted.centres, blank.offsets)
+        residuals = corrected - members @ fitted.centres
+        return attrs.evolve(
+            fitted, covariance=_covariance(corrected), group_covariance=_covariance(residuals)
+        )
 
     def extended(self, rows: Rows, present: Array, codes: Array, wanted: Array) -> BatchEffects:
         """Also estimate the ``wanted`` batches that the fit did not see, from their rows and the fitted groups."""
@@ -88,21 +101,53 @@ class BatchEffects:
         # A shift no larger than the noise in its batch's mean is doubted, and so shrinks to nothing.
         excess = squared_norms(_regress(rows, design, 1e-6)) - self.variance / sizes
         doubt = self.variance / np.maximum(excess, 1e-6 * self.variance) + 1e-6
-        means = _regress(rows, design, doubt)
+        means = _regress(rows, design, doubt) * (sizes[:, None] > _FEWEST_FOR_A_MEAN)
         scores = rows.map(lambda block: block @ axes).take()
-        along, centres, offsets = means @ axes, self.centres, self.offsets.copy()
-        is_first = not self.known.any()
+        parts = [np.flatnonzero((codes == batch).any(axis=1)) for batch in np.flatnonzero(new)]
+        filters = np.array([_effect_filter(scores[part], self.covariance) for part in parts])
+        along = np.vecdot(filters, (means @ axes)[:, None])
+        centres, offsets, is_first = self.centres, self.offsets.copy(), not self.known.any()
         for _ in range(_ROUNDS):
             shifted = scores - design @ along
             members, _ = _assign(shifted, codes, centres, offsets)
             if is_first:
                 centres = members.T @ shifted / (members.sum(axis=0)[:, None] + 1e-9)
-            along = _regress(Rows.of(scores - members @ centres), design, doubt)
-            for batch, own in _offsets(scores - design @ along, members, centres, codes, is_first).items():
-                offsets[batch] = own if new[batch] else offsets[batch]
+            residuals = scores - members @ centres
+            filters = np.array([_effect_filter(residuals[part], self.group_covariance) for part in parts])
+            along = np.vecdot(filters, _regress(Rows.of(residuals), design, doubt)[:, None])
+            found = _offsets(scores - design @ along, members, centres, codes, is_first)
+            for batch, own in zip(np.flatnonzero(new), filters, strict=True):
+                offsets[batch] = found[batch] @ own.T
         shifts = self.shifts.copy()
         shifts[new] = means + (along - means @ axes) @ axes.T
         return attrs.evolve(self, centres=centres, shifts=shifts, offsets=offsets, known=self.known | new)
+
+
+def _effect_filter(scores: Array, usual: Array | None) -> Array:
+    """The matrix that takes from a batch's mean what it cannot owe to holding only some kinds of sample.
+
+    Such a batch lacks some of the ``usual`` covariance, and its mean may be far off along just those axes.
+    """
+    if usual is None:
+        return np.eye(scores.shape[1]) * (len(scores) > _FEWEST_FOR_A_MEAN)
+    variances, axes = np.linalg.eigh(usual)
+    scores, error = scores @ axes, np.sqrt(2 / len(scores))
+    ratios = (scores.var(axis=0) + 1e-12) / (variances.clip(0) + 1e-12)
+    # In wide data new samples vary less than the fitted ones along every axis.
+    ratios /= min(np.median(ratios), 1) if len(ratios) >= _AXES else 1
+    is_lopsided = ratios.min(initial=1) < min(np.exp(-3 * error), _CLEARLY_LESS)
+    by_kinds = variances.clip(0) * (error + is_lopsided * _FAR_KIND**2 * np.maximum(1 - ratios, 0))
+    # The effect is as large along every axis, and has the size that explains the mean best.
+    squares = scores.mean(axis=0) ** 2
+    effects = np.geomspace(1e-4, 1, 40) * (squares.max(initial=0) + 1e-30)
+    totals = effects[:, None] + by_kinds
+    effect = effects[np.sum(np.log(totals) + squares / totals, axis=1).argmin()]
+    return axes * (effect / (effect + by_kinds)) @ axes.T
+
+
+def _covariance(scores: Array) -> Array:
+    deviations = scores - scores.mean(axis=0, dtype=np.float64)
+    return deviations.T @ deviations / len(scores)
 
 
 def _sample(rows: Rows, present: Array, codes: Array) -> tuple[Rows, Array]:
@@ -159,6 +204,8 @@ def _offsets(scores: Array, members: Array, centres: Array, codes: Array, is_fir
         expected = noise * np.sum(visible * masses**2 / (masses + 1))
         doubt = max(expected / excess, _LEAST_DOUBT) if excess > 0 else np.inf
         for (batch, rows), own, mass in zip(parts.items(), sums, masses, strict=True):
-            offsets[batch] = own / (mass[:, None] + doubt)
+            # In the fit only, whose offsets are saved.
+            is_private = is_first & (mass[:, None] < _FEWEST_FOR_A_MEAN)
+            offsets[batch] = np.where(is_private, 0, own / (mass[:, None] + doubt))
             scores[rows] -= members[rows] @ offsets[batch]
     return offsets

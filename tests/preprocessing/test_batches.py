@@ -136,6 +136,24 @@ def test_a_site_left_out_of_the_fit_is_estimated_from_its_own_rows():
         assert accuracy() < 0.9
 
 
+@pytest.mark.parametrize("size", [0, 0.5])
+def test_a_new_site_of_one_class_does_as_well_as_without_batches(size):
+    views, y, _ = shifted(360, n_sites=3, size=size)
+    is_old = (views.obs["site"] < 2).to_numpy()
+    steps = make_pipeline(mvframe.build("pcafc", n_components=4, batch="site"), KNeighborsClassifier())
+    steps.fit(views[is_old], y[is_old])
+    for kind in range(3):
+        assert np.mean(steps.predict(views[~is_old & (y == kind)]) == kind) > 0.97
+
+
+def test_a_batch_of_one_sample_is_not_moved_by_its_own_row():
+    (x,), _ = make_views(120, (20,))
+    x[0] += 5
+    site = np.where(np.arange(120) == 0, 2, np.arange(120) % 2)
+    corrected = AsPrepared(batch="site", scaling="none").fit_transform(Views([x], obs={"site": site}))
+    np.testing.assert_allclose(corrected[0], x[0])
+
+
 def test_too_few_rows_of_a_new_batch_are_left_uncorrected_with_a_warning():
     views, _, _ = shifted()
     model = mvframe.build("pcafc", n_components=2, batch="site").fit(views)
