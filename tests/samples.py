@@ -34,3 +34,18 @@ def as_view(x, y=None):
     from mvframe.plugin import Rows, View
 
     return View(name="x", x=Rows.of(x), width=x.shape[1], y=y, rng=np.random.default_rng(0))
+
+
+def make_factors(n=120, widths=(150, 100, 60), seed=0):
+    """Views with three sparse factors: one in all, one in the first two, one in the last. Also those and the loadings."""
+    rng = np.random.default_rng(seed)
+    z, active = rng.standard_normal((n, 3)), [[1, 1, 0], [1, 1, 0], [1, 0, 1]]
+    loadings = [
+        rng.standard_normal((w, 3)) * (rng.random((w, 3)) < 0.3) * on
+        for w, on in zip(widths, active, strict=True)
+    ]
+    return (
+        {name: z @ w.T + rng.standard_normal((n, len(w))) for name, w in zip("abc", loadings, strict=True)},
+        z,
+        loadings,
+    )

@@ -5,7 +5,7 @@ import pytest
 from mvframe import testing
 from mvframe.parts.registry import registry
 
-PROVIDERS = {"core", "kmsa", "slesl", "baselines", "supervised", "omics", "datasets"}
+PROVIDERS = {"core", "kmsa", "slesl", "baselines", "supervised", "omics", "datasets", "factors"}
 OURS = [(e.kind, e.id) for e in registry().entries if e.provider in PROVIDERS and e.kind != "kind"]
 WITHOUT_FILES = [
     (kind, part) for kind, part in OURS if kind not in ("reader", "vocabulary")

@@ -7,4 +7,7 @@ import mvframe
 
 @mvframe.hookimpl
 def mvframe_parts() -> Mapping[str, Mapping[str, str]]:
-    return {}
+    return {
+        "method": {"factors": "mvframe_factors.estimator:Factors"},
+        "solver": {"variational": "mvframe_factors.solver:Variational"},
+    }
