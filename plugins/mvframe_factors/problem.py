@@ -125,7 +125,7 @@ class FactorProblem:
         ties = np.split(
             axes * np.sqrt(variances / n), np.flatnonzero(variances[:-1] > _TIED * variances[1:]) + 1, 1
         )
-        turned = np.hstack([_varimax(own) for own in ties])
+        turned = np.hstack([own @ varimax(own) for own in ties])
         means = np.split(turned, np.cumsum([len(own) for own in scales])[:-1])
         return [
             Loadings(
@@ -186,14 +186,14 @@ def _joined(scales: Sequence[Array], *pairs: tuple[Matrix, Array | None]) -> Mat
     return np.hstack(blocks)
 
 
-def _varimax(loadings: Array) -> Array:
-    """Turn the columns so that each rests on few rows, and order them by length."""
+def varimax(loadings: Array) -> Array:
+    """The rotation after which each column rests on few rows, and the longest come first."""
     turned = loadings
     for _ in range(_VARIMAX_ROUNDS):
         squares = turned**2
         left, _, right = np.linalg.svd(loadings.T @ (turned * (squares - squares.mean(axis=0))))
         turned = loadings @ (left @ right)
-    return turned[:, np.argsort(-np.sum(turned**2, axis=0))]
+    return (left @ right)[:, np.argsort(-np.sum(turned**2, axis=0))]
 
 
 def _block_sums(loadings: Sequence[Loadings], uncertain: bool, *inputs: Any) -> tuple[Any, ...]:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import count
-from typing import ClassVar
+from itertools import count, islice
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
 from mvframe.numerics import jit, parallel_map, reciprocal
 from mvframe.plugin import Array, Step
-from mvframe_factors.problem import FactorProblem, Loadings, Sums
+from mvframe_factors.problem import FactorProblem, Loadings, Sums, varimax
 
 _GRACE = 10  # rounds in which the factors become sparse, before any is judged
 _WINDOW = 5  # rounds over which progress is judged, since the first after a restart make little
+_SETTLED = 1e-3  # progress at which the factors have taken their shape
 _TINY = 1e-8  # keeps a prior that a view does not use clear of zero
 
 
@@ -33,29 +34,41 @@ class Variational:
         return fusion is None
 
     def steps(self, problem: FactorProblem, /) -> Iterator[Step]:
-        n = len(problem.present)
-        views = [_ViewModel.start(problem, v, own) for v, own in enumerate(problem.start())]
-        before, bound, run = views, -np.inf, 0
-        earlier: deque[float] = deque(maxlen=_WINDOW)
-        for number in count():
-            # The factors turn slowly towards the sparsest loadings, so those run ahead, as in Nesterov's method.
-            ahead = [own.ahead_of(old, run / (run + 3)) for own, old in zip(views, before, strict=True)]
-            sums = problem.sums([own.loadings for own in ahead])
-            after, reached, worth = _round(ahead, sums, n)
-            if reached < bound and run:
-                run = 0
-                continue
-            is_spare = worth.min(initial=0) < 0
-            yield Step(
-                state={"loadings": [own.loadings for own in after]},
-                objective=-reached,
-                residual=1.0 if is_spare or not number else abs(reached - earlier[0]) / (abs(reached) + n),
-            )
-            earlier.append(reached)
-            before, views, bound, run = views, after, reached, run + 1
-            if is_spare and number >= _GRACE:
-                before = views = [own.without(int(worth.argmin())) for own in views]
-                run = 0
+        ascent, is_turned = _ascent(problem, problem.start()), False
+        while True:
+            step = next(ascent)
+            if step.residual < _SETTLED and not is_turned:
+                # Two factors that are mixed both look dense, and then nothing draws them apart.
+                rival, is_turned = _ascent(problem, _turned(step.state["loadings"])), True
+                if (trial := next(islice(rival, _GRACE, None))).objective < step.objective - 1:
+                    ascent, step = rival, trial
+            yield step
+
+
+def _ascent(problem: FactorProblem, start: Sequence[Loadings]) -> Iterator[Any]:
+    n, views = len(problem.present), [_ViewModel.start(problem, v, own) for v, own in enumerate(start)]
+    before, run = views, 0
+    bounds = deque([-np.inf], maxlen=_WINDOW)
+    for number in count():
+        # The factors turn slowly towards the sparsest loadings, so those run ahead, as in Nesterov's method.
+        ahead = [own.ahead_of(old, run / (run + 3)) for own, old in zip(views, before, strict=True)]
+        after, bound, worth = _round(ahead, problem.sums([own.loadings for own in ahead]), n)
+        if bound < bounds[-1] and run:
+            run = 0
+            continue
+        is_spare = worth.min(initial=0) < 0
+        residual = 1.0 if is_spare else min(abs(bound - bounds[0]) / (abs(bound) + n), 1.0)
+        yield Step(state={"loadings": [own.loadings for own in after]}, objective=-bound, residual=residual)
+        bounds.append(bound)
+        before, views, run = views, after, run + 1
+        if is_spare and number >= _GRACE:
+            before = views = [own.without(int(worth.argmin())) for own in views]
+            run = 0
+
+
+def _turned(loadings: Sequence[Loadings]) -> list[Loadings]:
+    rotation = varimax(np.vstack([own.mean * np.sqrt(own.precision)[:, None] for own in loadings]))
+    return [attrs.evolve(own, mean=own.mean @ rotation, variance=0 * own.variance) for own in loadings]
 
 
 def _round(views: Sequence[_ViewModel], sums: Sums, n: int) -> tuple[list[_ViewModel], float, Array]:
