@@ -68,9 +68,12 @@ class BatchEffects:
         fitted = blank._learn(rows, codes, np.isin(np.arange(n_batches), codes))
         corrected = rows.map(fitted.removed, everyone, codes).map(subspace.scores, everyone).take()
         members, _ = _assign(corrected, codes, fitted.centres, blank.offsets)
-        residuals = corrected - members @ fitted.centres
+        is_shared = _design(codes, n_batches).T @ members > _FEWEST_FOR_A_MEAN
         return attrs.evolve(
-            fitted, covariance=_covariance(corrected), group_covariance=_covariance(residuals)
+            fitted,
+            offsets=fitted.offsets * is_shared[:, :, None],
+            covariance=_covariance(corrected),
+            group_covariance=_covariance(corrected - members @ fitted.centres),
         )
 
     def extended(self, rows: Rows, present: Array, codes: Array, wanted: Array) -> BatchEffects:
@@ -204,8 +207,6 @@ def _offsets(scores: Array, members: Array, centres: Array, codes: Array, is_fir
         expected = noise * np.sum(visible * masses**2 / (masses + 1))
         doubt = max(expected / excess, _LEAST_DOUBT) if excess > 0 else np.inf
         for (batch, rows), own, mass in zip(parts.items(), sums, masses, strict=True):
-            # In the fit only, whose offsets are saved.
-            is_private = is_first & (mass[:, None] < _FEWEST_FOR_A_MEAN)
-            offsets[batch] = np.where(is_private, 0, own / (mass[:, None] + doubt))
+            offsets[batch] = own / (mass[:, None] + doubt)
             scores[rows] -= members[rows] @ offsets[batch]
     return offsets

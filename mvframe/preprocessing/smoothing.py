@@ -1,12 +1,12 @@
 """Mixing each sample's rows with those of the samples that it is linked to.
 
 With P the row-normalised network and F a view, Z <- (1 - strength) F + strength P Z, several times. This is the
-filter of personalised PageRank. A network's say grows with how alike its linked samples are.
+filter of personalised PageRank. A network's say grows with how alike its linked samples are, and is full only
+if that likeness reaches beyond one link: the strongest smoothing wipes out a pattern as fine as the neighbourhoods.
 """
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -20,13 +20,15 @@ from mvframe.compute.threads import parallel_map
 from mvframe.preprocessing.subspace import Subspace
 
 _AXES = 50  # beyond these, what a row shares with its neighbours is lost in noise
-_JUDGED_AXES = 10
-_STEPS = 8
-_MOST_STRENGTH = 0.8
+_JUDGED_AXES = 10  # a pattern that is worth following shows among these
+_STEPS = 8  # at the full strength a further step adds a few percent
+_MOST_STRENGTH = 0.8  # as usual for PageRank
+_HARMLESS_WEIGHT = 0.6  # it leaves a sample over half of its own row, which layers of any width survive
+_FINE_TO_BROAD = 0.82, 0.89  # the reach of layers up to about three samples thick, and from about six
 _FULL_LIKENESS = 0.3  # the correlation across links from which a network has its full say
 _CHANCE = 4  # standard errors
-_PANEL_COLUMNS = 16
-_BYTES_PER_LINK = 48
+_PANEL_COLUMNS = 16  # so that a panel stays in the cache
+_BYTES_PER_LINK = 48  # with the copies that make it undirected
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -44,7 +46,7 @@ class Smoothing:
         subspaces = [Subspace.fit(rows, has, _AXES) for rows, has in zip(views, present.T, strict=True)]
         scores = list(map(_scores, subspaces, views, present.T))
         blank = cls(
-            weights={name: _weight(name, _undirected(own), scores) for name, own in links.items()},
+            weights={name: _weight(_undirected(own), scores) for name, own in links.items()},
             subspaces=subspaces,
             gains=[np.ones(own.shape[1]) for own in scores],
         )
@@ -102,21 +104,27 @@ def _averaging(network: Matrix) -> Matrix:
     return scale_rows(sparse.csr_array(network + sparse.diags_array(own)), 1 / (totals + own))
 
 
-def _weight(name: str, network: Matrix, scores: Sequence[Array]) -> float:
-    """From the highest correlation across links on any leading axis (Moran's I), less what chance would give."""
-    likeness, degrees, squared = 0.0, network.sum(axis=1), network.power(2)
-    for own in scores:
-        leading = own[:, :_JUDGED_AXES].astype(np.float64)
-        across = np.sum(leading * (network @ leading), axis=0)
-        error = np.sqrt(2 * np.sum(leading**2 * (squared @ leading**2), axis=0))
-        likeness = np.max((across - _CHANCE * error) * reciprocal(degrees @ leading**2), initial=likeness)
-    if likeness == 0:
-        warnings.warn(
-            f"The links {name!r} are left out: linked samples are no more alike than any two. If they should be, "
-            "check that the links list the samples in the order of the views.",
-            stacklevel=2,
-        )
-    return min(float(likeness) / _FULL_LIKENESS, 1.0)
+def _weight(network: Matrix, scores: Sequence[Array]) -> float:
+    """From the highest correlation across links on any leading axis (Moran's I), less what chance would give.
+
+    An axis's reach is its covariance across two links over that across one. Noise adds to neither, and nor do
+    kinds that lie mingled.
+    """
+    leading = np.hstack([own[:, :_JUDGED_AXES] for own in scores], dtype=np.float64)
+    degrees, squares = network.sum(axis=1), leading**2
+    walk = scale_rows(network, reciprocal(degrees))
+    around, there_and_back = walk @ leading, walk.power(2)
+    across_one = degrees @ (leading * around)
+    error = np.sqrt(2 * np.sum(squares * (network.power(2) @ squares), axis=0))
+    likeness = (across_one - _CHANCE * error) * reciprocal(degrees @ squares)
+    if not (is_alike := likeness > 0).any():
+        return 0.0
+    onward_share = np.average(1 - there_and_back.sum(axis=1), weights=degrees)
+    across_two = degrees @ (around**2 - there_and_back @ squares) / max(onward_share, 1e-9)
+    reach = np.median(across_two[is_alike] / across_one[is_alike])
+    return float(
+        min(likeness.max() / _FULL_LIKENESS, np.interp(reach, _FINE_TO_BROAD, [_HARMLESS_WEIGHT, 1]))
+    )
 
 
 def _smoothed(scores: Array, present: Array, step: Matrix, strength: float) -> tuple[Array, Array]:

@@ -93,6 +93,18 @@ def test_positions_reveal_faint_stripes_also_with_missing_views():
     )
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.filterwarnings("ignore:The links")
+def test_positions_do_no_harm_where_layers_are_one_spot_thick(seed):
+    rng = np.random.default_rng(seed)
+    xy = np.indices((25, 18)).reshape(2, -1).T
+    y = rng.permutation(np.arange(18) % 3)[xy[:, 1]]
+    rna = 0.55 * rng.standard_normal((3, 30))[y] + rng.standard_normal((450, 30))
+    without = ari(y, slesl().fit_predict([rna]))
+    assert ari(y, slesl().fit_predict(Views([rna], coordinates=xy))) > without - 0.05
+
+
+@pytest.mark.filterwarnings("ignore:The links")
 def test_a_network_that_says_nothing_is_left_out():
     arrays, xy, _ = tissue()
     good = Views(arrays, coordinates=xy).links["spatial"]
@@ -102,9 +114,8 @@ def test_a_network_that_says_nothing_is_left_out():
     def embedding(**links):
         return mvframe.build("pcafc", n_components=3).fit_transform(Views(arrays, links=links))
 
-    with pytest.warns(UserWarning, match="links 'shuffled' are left out"):
-        np.testing.assert_array_equal(embedding(shuffled=shuffled), embedding())
-        np.testing.assert_allclose(embedding(shuffled=shuffled, good=good), embedding(good=good))
+    np.testing.assert_array_equal(embedding(shuffled=shuffled), embedding())
+    np.testing.assert_allclose(embedding(shuffled=shuffled, good=good), embedding(good=good))
 
 
 def test_new_samples_with_or_without_links_after_saving(tmp_path):
