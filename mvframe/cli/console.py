@@ -50,7 +50,8 @@ class Program(click.Group):
     def _as_flag(self, name: str, value: object) -> str:
         """Spell an option as its own flag if a command has one, and otherwise through ``--set``."""
         flag = f"--{name.replace('_', '-')}"
-        options = (param for command in self.commands.values() for param in command.params)
+        commands = [click.get_current_context().command] if click.get_current_context(silent=True) else []
+        options = (param for command in (*commands, *self.commands.values()) for param in command.params)
         option = next((param for param in options if flag in param.opts), None)
         if option is None:
             return f"--set {name}={'...' if value is None else value}"
@@ -63,7 +64,8 @@ class Program(click.Group):
 
 def note(sentence: str) -> None:
     """Tell the user something on standard error, which leaves standard output to the results."""
-    click.echo(one_line(sentence), err=True)
+    if sentence and one_line(sentence) not in shown_warnings():
+        click.echo(one_line(sentence), err=True)
 
 
 def one_line(message: str) -> str:
@@ -80,7 +82,8 @@ def aligned(rows: Sequence[Sequence[object]], indent: str = "") -> str:
 
 def show_table(table: "pd.DataFrame") -> None:
     """Print a table on standard error, without its index."""
-    click.echo(aligned([list(table), *table.itertuples(index=False)], "  "), err=True)
+    cells = table.astype(object).where(table.notna(), "")
+    click.echo(aligned([list(table), *cells.itertuples(index=False)], "  "), err=True)
 
 
 def on_terminal() -> bool:
@@ -118,6 +121,6 @@ def _warning_printer(shown: list[str]) -> Any:
     def show(message: Warning | str, *details: object, **more: object) -> None:
         if (line := one_line(str(message))) not in shown:
             shown.append(line)
-            note(f"Warning: {line}")
+            click.echo(f"Warning: {line}", err=True)
 
     return show

@@ -11,7 +11,6 @@ from mvframe.exceptions import ReadingWarning
 from mvframe.io.reading import Dataset
 from mvframe.io.records import Table, listing
 from mvframe.parts.spelling import mention
-from mvframe.preprocessing.screening import scalings_in_words
 from mvframe.views import Views
 from mvframe.views.schema import Schema
 from mvframe.views.selection import Outline, outlines, recognise
@@ -36,8 +35,8 @@ def read_for_model(inputs: Inputs, fit: Fit, align_features: bool) -> tuple[Data
             found = views.names
     if lacking := [repr(name) for name in used.names if name not in found]:
         note(f"No file holds {listing(lacking)}: taken as missing for every sample.")
-    note(scalings_in_words(fit.fitted.preprocessor))
-    aligns = align_features or (fit.model.can_align_features and fit.model.align_features)
+    note(fit.fitted.preprocessor.description)
+    aligns = align_features or fit.model.align_features
     positions = [used.names.index(name) for name in found]
     return dataset, used.arrange(views, positions, fit.name, fit.fitted.stand_ins() if aligns else None)
 

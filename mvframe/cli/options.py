@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from mvframe.cli.outputs import force_option
+
 Command = Callable[..., Any]
 
 _WORDS = {"true": True, "false": False, "null": None}  # "none" is the name of several parts
@@ -101,37 +103,27 @@ batch_option = click.option(
     callback=comma_separated,
     help="A column of obs, such as the site, whose effect is removed; repeatable.",
 )
-scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-output_option = stacked(
-    file_option(
-        "-o",
-        "--output",
-        help="A .csv, .tsv (either also .gz), .npy, .parquet, .h5ad or .h5mu file.  [default: CSV on standard output]",
-    ),
-    click.option(
-        "--key",
-        metavar="NAME",
-        callback=_result_key,
-        help="The result's name in an .h5ad or .h5mu file.  [default: mvframe]",
-    ),
+adjust_option = click.option("--adjust", metavar="A,B", multiple=True, callback=comma_separated, help="Columns of obs, such as age and sex, to adjust for.")
+groups_option = click.option("--groups", metavar="COLUMN", help="The column of obs, such as the patient, whose samples are not independent; or 'none'.  [default: guessed]")
+zeros_option = click.option("--zeros", type=click.Choice(["real", "missing"]), help="What rows of zeros mean in a view that is well filled.")
+output_options = stacked(
+    file_option("-o", "--output", help="A .csv, .tsv (either also .gz), .npy, .parquet, .h5ad or .h5mu file.  [default: CSV on standard output]"),
+    click.option("--key", metavar="NAME", callback=_result_key, help="The result's name in an .h5ad or .h5mu file.  [default: mvframe]"),
+    file_option("--report", help="Write an HTML report."),
+    click.option("--export", metavar="DIR", callback=_output_path, help="Write the report's tables as CSV, and its figures as SVG and PNG."),
+    force_option,
+    jobs_option,
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
 )
 method_options = stacked(
     set_option,
     impute_option,
     batch_option,
+    adjust_option,
+    groups_option,
+    zeros_option,
     seed_option,
-    output_option,
     file_option("--save-model", help="Keep the model, for `mvframe apply`."),
-    file_option("--report", help="Write an HTML report."),
-    click.option(
-        "--export",
-        metavar="DIR",
-        callback=_output_path,
-        help="Write the report's tables as CSV, and its figures as SVG and PNG.",
-    ),
-    jobs_option,
-    scheduler_option,
-)
-fitting_options = stacked(
-    click.option("--n-components", type=int, metavar="N", help="Columns of the embedding."), method_options
+    click.option("--include-samples", is_flag=True, help="Let that file hold what training samples could be rebuilt from."),
+    output_options,
 )

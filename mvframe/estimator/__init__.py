@@ -5,7 +5,8 @@ from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.clusterer import Clusterer
 from mvframe.estimator.fit import Fit, Model
 from mvframe.estimator.reducer import Reducer
+from mvframe.estimator.regressor import Regressor
 from mvframe.estimator.selector import Selector
 from mvframe.estimator.translator import Translator
 
-__all__ = ["Classifier", "Clusterer", "Fit", "Method", "Model", "Reducer", "Selector", "Translator"]
+__all__ = ["Classifier", "Clusterer", "Fit", "Method", "Model", "Reducer", "Regressor", "Selector", "Translator"]

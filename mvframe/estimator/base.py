@@ -2,37 +2,88 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import attrs
 import numpy as np
-from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from mvframe.compute.arrays import Array, Matrix, pad_rows, require_memory
+from mvframe.checks import Finding, Tell, warn_or_refuse
+from mvframe.checks.privacy import WITNESS_ROWS, Witness, revealing_keys
+from mvframe.checks.subjects import named_groups, resampling_of
+from mvframe.checks.survey import sample_size
+from mvframe.compute.arrays import Array, Matrix, pad_rows
+from mvframe.compute.arrays import require_memory
 from mvframe.compute.threads import cores, parallel_map
-from mvframe.estimator.configurable import Configurable
-from mvframe.estimator.fitted import Fitted
-from mvframe.estimator.preparing import prepare
-from mvframe.estimator.presence import require_every_view, require_some_view, warn_of_isolated_views
-from mvframe.kernels.precomputed import with_own_columns
+from mvframe.estimator.fitted import PER_SAMPLE, Fitted
+from mvframe.estimator.preparing import Plan, Training, prepare
+from mvframe.numerics.resampling import Resampling
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State, Traits
-from mvframe.parts.registry import name_of
+from mvframe.parts.registry import name_of, registry
 from mvframe.parts.slots import parts_of, slot, slots_of
 from mvframe.parts.validators import check_options, job_count, one_of, option
-from mvframe.preprocessing.preprocessor import Preprocessor
-from mvframe.views.container import Views, aligned_labels, flat_ids
-from mvframe.views.fingerprint import fingerprint
-from mvframe.views.schema import as_views, is_wide
+from mvframe.views.container import Views, flat_ids
+from mvframe.views.container import aligned_labels
+from mvframe.views.schema import Schema, as_views
+from mvframe.views.schema import is_wide
 
-_BYTES_PER_ROW_AND_VIEW = 16  # masks, ids and sampling, whatever the method
-_CACHED_CELLS = 2**24  # scaled views up to this size are computed once; larger ones on every pass
+_BYTES_PER_ROW_AND_VIEW = 32  # the survey, ids and sampling, whatever the method
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Configurable(BaseEstimator):
+    """Each annotated attribute of a subclass becomes a keyword option."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        for name, inherited in attrs.fields_dict(cls).items() if attrs.has(cls) else ():
+            # A new default keeps the option's check, and its kind of part.
+            if name in vars(cls) and not hasattr(vars(cls)[name], "metadata"):
+                metadata = dict(inherited.metadata)
+                if "slot" in metadata and isinstance(vars(cls)[name], str):
+                    metadata["slot"] = attrs.evolve(metadata["slot"], default_id=vars(cls)[name])
+                setattr(cls, name, attrs.field(default=vars(cls)[name], metadata=metadata))
+                cls.__annotations__ = {name: Any} | cls.__annotations__
+        # Without slots=False, pickle would silently drop the fitted state.
+        attrs.define(cls, slots=False, eq=False, repr=False, kw_only=True)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the options and, with ``deep``, those of the parts as ``part__option``."""
+        params = {field.name: getattr(self, field.name) for field in attrs.fields(type(self))}
+        for name, slot in slots_of(type(self)).items() if deep else ():
+            with suppress(ValueError, TypeError):  # a wrong name is for `fit` to report
+                params |= {
+                    f"{name}__{key}": value for key, value in slot.nested_options(params[name]).items()
+                }
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set options, and those of the parts as ``part__option``."""
+        slots, values = slots_of(type(self)), self.get_params(deep=False)
+        nested: dict[str, dict[str, Any]] = defaultdict(dict)
+        for key, value in params.items():
+            name, _, inner = key.partition("__")
+            if name not in (slots if inner else values):
+                valid = ", ".join(sorted(self.get_params()))
+                raise ValueError(
+                    f"Invalid parameter {key!r} for {type(self).__name__}. Valid options: {valid}."
+                )
+            if inner:
+                nested[name][inner] = value
+            else:
+                values[name] = value
+        for name, changes in nested.items():
+            values[name] = slots[name].with_options(values[name], changes)
+        self.__dict__.update(values)
+        return self
 
 
 class Method(Configurable):
@@ -41,7 +92,8 @@ class Method(Configurable):
     A subclass declares its options as annotated attributes, and fills in `learn` and, to take new samples,
     `encode`. It may set ``allows_missing`` (samples may lack views), ``accepts_sparse`` (blocks may be CSR),
     ``accepts_gaps`` (empty cells reach it as NaN), ``needs_columns`` (batches and links never replace a wide
-    view by its principal components) and ``requires_y``.
+    view by its principal components), ``requires_y``, and ``per_sample`` (the keys of its state, beyond the usual
+    ones such as ``labels_``, that have a row for each sample).
 
     Parameters
     ----------
@@ -53,6 +105,16 @@ class Method(Configurable):
         None refuses them.
     batch : str or list of str, optional
         Columns of ``views.obs``, such as the site, whose effect is removed from every view.
+    adjust : str or list of str, optional
+        Columns of ``views.obs``, such as age and sex, whose linear effect is removed from every view.
+    groups : str, optional
+        The column of ``views.obs``, such as the patient, whose samples are not independent. By default one that
+        looks like the subject is taken, and near-copies are kept together; "none" turns that off.
+    zeros : {None, "real", "missing"}
+        What a row of zeros means in a view whose other rows are well filled. None refuses more than a few.
+    align_scale : {None, True, False}
+        For new data from another platform. True gives each column the mean and spread that it had in the fit,
+        False takes the values as they are, and None refuses values that are clearly on another scale.
     align_features : bool
         Lets new data have other features than the fit: extra ones are ignored, and absent ones are filled.
     views : list or dict, optional
@@ -70,11 +132,18 @@ class Method(Configurable):
     accepts_gaps: ClassVar[bool] = False
     needs_columns: ClassVar[bool] = False
     requires_y: ClassVar[bool] = False
+    per_sample: ClassVar[tuple[str, ...]] = ()
+    task_name: ClassVar[str] = ""  # the registered task that scores and reports it
+    described_as: ClassVar[str] = ""  # for a report's methods paragraph, with the paper to cite
 
     scaling: Any = slot("scaler", "core.auto", per_view=True)
     impute: str | None = option(None, one_of(None, "mean", "median", "model"))
-    batch: Any = attrs.field(default=None, metadata={"names_batches": True})
-    align_features: bool = attrs.field(default=False, metadata={"aligns": True, "check": one_of(False, True)})
+    batch: Any = None
+    adjust: Any = None
+    groups: Any = None
+    zeros: str | None = option(None, one_of(None, "real", "missing"))
+    align_scale: bool | None = option(None, one_of(None, False, True))
+    align_features: bool = option(False, one_of(False, True))
     views: Any = None
     random_state: Any = None
     n_jobs: int | None = option(None, job_count())
@@ -95,6 +164,10 @@ class Method(Configurable):
     def check_size(self, n: int, widths: Sequence[int], parts: Mapping[str, Any], /) -> None:
         """Refuse a fit that cannot work, before any data is read. See `require_memory`."""
 
+    def upgraded(self, state: State, file_format: int, /) -> State:
+        """Return the state from a model file in the form that `encode` and `combine` take today."""
+        return state
+
     @property
     def has_codes(self) -> bool:
         """Whether the method defines `encode`."""
@@ -105,50 +178,17 @@ class Method(Configurable):
         """Whether the method has results for samples that it was not fitted on."""
         return self.has_codes
 
-    @property
-    def removes_batches(self) -> bool:
-        """Whether ``batch`` is this class's option. A method that declares its own ``batch`` keeps its meaning."""
-        return "names_batches" in attrs.fields(type(self)).batch.metadata
-
-    @property
-    def can_align_features(self) -> bool:
-        """The same for ``align_features``."""
-        return "aligns" in attrs.fields(type(self)).align_features.metadata
-
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a list or dict of views, a `~mvframe.Views`, a MuData, or one table that ``views`` divides."""
         check_options(self)
         views, schema = as_views(X, self.views)
-        parts = parts_of(type(self), self.get_params(deep=False), views.names)
-        views, labels = self._training_samples(views, aligned_labels(y, views, wide=is_wide(X)))
-        bookkeeping = len(views) * len(views.names) * _BYTES_PER_ROW_AND_VIEW
-        require_memory(
-            bookkeeping, f"A fit on {len(views):,} samples", "Fit on a subset, then apply the model."
-        )
-        self.check_size(len(views), schema.widths, parts)
-        parts = with_own_columns(parts, views)
-        rng = _generator(self.random_state)
-        with cores(self.n_jobs):
-            training = prepare(self, views, labels, parts, seed=int(rng.spawn(1)[0].integers(2**32)))
-            preprocessor, views = training.preprocessor, training.views
-            data = self._training_data(training.distinct, training.y, preprocessor, rng)
-            for name, declared in slots_of(type(self)).items():
-                if declared.per_view:
-                    parts[name] = [parts[name][view] for view in preprocessor.used]
-            state = self._learn(attrs.evolve(data, parts=parts))
-            code_widths, output_shape = self._shapes(state, data)
-            fitted = Fitted(
-                schema=schema,
-                preprocessor=preprocessor,
-                state=state,
-                code_widths=code_widths,
-                output_shape=output_shape,
-                n_samples=len(views),
-                originals=training.originals,
-                fingerprint=fingerprint(views),
-                across_fingerprint=preprocessor.across.fingerprint(views),
-            )
-        return self._adopt(fitted)
+        labels, findings = aligned_labels(y, views, wide=is_wide(X)), []
+
+        def tell(finding: Finding) -> None:
+            findings.append(finding)
+            warn_or_refuse(finding)
+
+        return self._adopt(attrs.evolve(self._fit(views, schema, labels, tell), findings=findings))
 
     @available_if(lambda model: model.has_codes)
     def transform_views(self, X: Any) -> list[Array]:
@@ -164,6 +204,44 @@ class Method(Configurable):
         codes = {view: joined[:, ends[i] : ends[i + 1]] for i, view in enumerate(used)}
         return [codes.get(view, np.zeros_like(joined[:, : ends[1]])) for view in range(len(views.names))]
 
+    def _fit(self, views: Views, schema: Schema, y: Array | None, tell: Tell) -> Fitted:
+        """The whole way from converted views to all that is learned. It leaves the model as it is."""
+        options = self.get_params(deep=False)
+        parts = parts_of(type(self), options, views.names)
+        views, y = self._training_samples(views, y)
+        if len(views) < 2:
+            raise ValueError(f"Fitting needs at least 2 samples; got {len(views)} sample(s).")
+        if self.groups is not None and not (isinstance(self.groups, str) and self.groups == "none"):
+            named_groups(views, self.groups)
+        bookkeeping = len(views) * len(views.names) * _BYTES_PER_ROW_AND_VIEW
+        require_memory(bookkeeping, f"A fit on {len(views):,} samples", "Fit on a subset, then apply the model.")
+        self.check_size(len(views), schema.widths, parts)
+        rng = _generator(self.random_state)
+        plan = Plan(
+            options=options,
+            parts=parts,
+            traits=attrs.evolve(Traits.of(self), requires_y=self.requires_y or self._a_part_requires_y()),
+            can_fit=partial(self._can_fit, widths=schema.widths, parts=parts),
+            seed=int(rng.spawn(1)[0].integers(2**32)),
+        )
+        with cores(self.n_jobs):
+            training = prepare(views, y, plan, tell)
+            data = self._training_data(training, parts, rng, tell)
+            state = self._learn(data)
+            code_widths, output_shape = self._shapes(state, data)
+            return Fitted(
+                schema=schema,
+                preprocessor=training.preprocessor,
+                state=state,
+                code_widths=code_widths,
+                output_shape=output_shape,
+                n_samples=len(views),
+                originals=training.originals,
+                fingerprint=training.fingerprint,
+                across_fingerprint=training.preprocessor.across.fingerprint(training.views),
+                revealing=self._revealing(state, data, training),
+            )
+
     def _training_samples(self, views: Views, y: Array | None) -> tuple[Views, Array | None]:
         """The samples to learn from."""
         return views, y
@@ -172,30 +250,67 @@ class Method(Configurable):
         """`learn`, with what a kind of method adds to it or requires of it."""
         return self.learn(data)
 
-    def _training_data(
-        self, views: Views, y: Array | None, preprocessor: Preprocessor, rng: np.random.Generator
-    ) -> Data:
-        prepared, used = preprocessor.apply(views), list(preprocessor.used)
+    def _can_fit(self, n: int, widths: Sequence[int], parts: Mapping[str, Any]) -> bool:
+        try:
+            self.check_size(n, widths, parts)
+        except ValueError:
+            return False
+        return True
+
+    def _training_data(self, training: Training, parts: dict[str, Any], rng: np.random.Generator, tell: Tell) -> Data:
+        views, preprocessor = training.distinct, training.preprocessor
+        used = list(preprocessor.used)
         names, present = [views.names[view] for view in used], views.present[:, used]
         self._check_presence(present, flat_ids(views), names)
-        warn_of_isolated_views(present, names)
+
+        def grouping() -> Resampling:
+            resampling = resampling_of(views, self.groups, training.y)
+            if self.groups is None and resampling.column:
+                tell(Finding("groups", resampling.note))
+            return resampling
+
+        def of_view(part: Any, view: int) -> Any:
+            return part.located(views, view) if Traits.of(part).precomputed else part
+
+        per_view = [name for name, declared in slots_of(type(self)).items() if declared.per_view]
         return Data(
-            views=[rows.cache_if_small() for rows in prepared.views]
-            if _may_be_small(views)
-            else prepared.views,
+            views=[rows.cache_if_small() if training.is_small else rows for rows in preprocessor.apply(views).views],
             names=names,
             widths=preprocessor.across.widths([views.arrays[view].shape[1] for view in used]),
             present=present,
             dtype=preprocessor.dtype,
-            y=y,
+            y=training.y,
             rng=rng,
+            parts=parts | {name: [of_view(parts[name][view], view) for view in used] for name in per_view},
             obs=views.obs,
+            warn=lambda text: tell(Finding("method", text)),
+            grouping=grouping,
         )
 
     def _check_presence(self, present: Array, ids: Array, names: Sequence[str]) -> None:
-        require_some_view(present, ids)
-        if not self.allows_missing:
-            require_every_view(present, ids, names, type(self).__name__)
+        if (lacking := np.flatnonzero(~present.any(axis=1))).size:
+            raise ValueError(f"Sample {ids[lacking[:1]].tolist()[0]!r} has no view: all its usable rows are missing.")
+        if not (self.allows_missing or present.all()):
+            row, view = np.argwhere(~present)[0]
+            able = [e.name for e, other in registry().loadable("method") if Traits.of(other).allows_missing]
+            raise ValueError(
+                f"{type(self).__name__} cannot take missing views, and sample {ids[[row]].tolist()[0]!r} lacks "
+                f"{names[view]!r} (absent or all NaN). These methods can: {', '.join(sorted(able))}."
+            )
+
+    def _revealing(self, state: State, data: Data, training: Training) -> list[str]:
+        """What a model file may hold only if the user allows it."""
+        witnesses = []
+        for rows, has, width in zip(data.views, data.present.T, data.widths, strict=True):
+            first = np.flatnonzero(has)[: sample_size(width, WITNESS_ROWS)]
+            witnesses.append(Witness(rows.take(first), first, data.n, int(has.sum())))
+        coordinates = {"embedding_", "affinity_", *self.per_sample}
+        audited = {key: value for key, value in state.items() if key in coordinates or key not in PER_SAMPLE}
+        keys = revealing_keys(audited, witnesses, coordinates)
+        for view, own in training.preprocessor.used.items():
+            raw = training.samples[view]
+            keys += ["scaling"] if revealing_keys(own.scaler_state, [Witness(raw, np.arange(raw.shape[0]), -1, -1)]) else []
+        return keys
 
     def _shapes(self, state: State, data: Data) -> tuple[list[int], list[int]]:
         """The widths of the codes and the shape of one result, which lazy output and absent views need."""
@@ -213,11 +328,10 @@ class Method(Configurable):
     def _check_result(self, state: State, result: Array) -> None:
         """Refuse what `combine` returned for one sample, if it is not what this kind of method promises."""
 
-    def _match(self, X: Any) -> Views:
+    def _match(self, X: Any, tell: Tell = warn_or_refuse) -> Views:
         check_is_fitted(self)
-        return self._fitted.match(
-            X, self.views, type(self).__name__, self.can_align_features and self.align_features
-        )
+        with cores(self.n_jobs):
+            return self._fitted.match(X, self.get_params(deep=False), type(self).__name__, tell)
 
     def _apply(self, views: Views, finish: Callable[..., Array], shape: list[int], dtype: type) -> Any:
         """Encode each view of each block, and pass the codes and their presence to ``finish``."""
@@ -249,12 +363,14 @@ class Method(Configurable):
 
     def _adopt(self, fitted: Fitted) -> Self:
         """Replace the results of any earlier fit, all at once."""
-        results = fitted.results()
+        results = fitted.results(self.per_sample)
         schema, by_view = fitted.given_schema, fitted.preprocessor.by_view
         used = np.array([own is not None for own in by_view])
         for name in results.keys() & {"view_weights_", "sample_weights_"}:
             results[name] = pad_rows(np.transpose(results[name]), used).T  # a constant view has weight 0
         results["view_names_"] = list(fitted.schema.names)
+        columns = zip(schema.names, schema.columns, schema.widths, strict=True)
+        results["view_features_"] = {name: own or range(width) for name, own, width in columns}
         results["scaling_"] = [name_of(own.scaler) if own else "none" for own in by_view]
         if fitted.preprocessor.across.link_weights:
             results["link_weights_"] = dict(fitted.preprocessor.across.link_weights)
@@ -292,11 +408,6 @@ def joined_once(X: Any) -> Any:
 
 def float_type(views: Views) -> type:
     return np.float32 if all(array.dtype == np.float32 for array in views.arrays) else np.float64
-
-
-def _may_be_small(views: Views) -> bool:
-    stored = (x.nnz if sparse.issparse(x) else x.shape[0] * x.shape[1] for x in views.arrays)
-    return sum(stored) <= _CACHED_CELLS
 
 
 def _generator(seed: Any) -> np.random.Generator:

@@ -28,6 +28,7 @@ class Classifier(ClassifierMixin, Method):
 
     requires_y: ClassVar[bool] = True
     allows_unlabelled: ClassVar[bool] = False
+    task_name: ClassVar[str] = "supervised.classify"
 
     def novel(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
         """Return True for each sample that is like no training class. A method that defines this has `is_novel`."""

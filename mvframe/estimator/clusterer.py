@@ -1,7 +1,7 @@
 """The base of methods that cluster."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -9,7 +9,11 @@ from sklearn.base import ClusterMixin, clone
 from sklearn.utils.metaestimators import available_if
 
 from mvframe.compute.arrays import Array
-from mvframe.estimator.base import Method, joined_once
+from mvframe.checks import Tell, ignore
+from mvframe.estimator.base import Method
+from mvframe.estimator.fitted import Fitted
+from mvframe.views.container import Views
+from mvframe.views.schema import Schema
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
 
@@ -21,6 +25,8 @@ class Clusterer(ClusterMixin, Method):
     and must if it cannot.
     """
 
+    task_name: ClassVar[str] = "core.cluster"
+
     @property
     def takes_new_samples(self) -> bool:
         """Whether the method defines both `encode` and `combine`: a mean of codes is no label."""
@@ -29,15 +35,6 @@ class Clusterer(ClusterMixin, Method):
     def memberships(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
         """Return each sample's share in each cluster. A method that defines this has `predict_proba`."""
         raise NotImplementedError(f"{type(self).__name__} gives no shares in its clusters.")
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the samples in ``X``; ``y`` is passed on to the method, and most ignore it."""
-        X = joined_once(X)
-        super().fit(X, y)
-        if "labels_" not in self._fitted.state:
-            state = {**self._fitted.state, "labels_": np.asarray(self.predict(X))}
-            self._adopt(attrs.evolve(self._fitted, state=state))
-        return self
 
     @available_if(lambda model: model.takes_new_samples)
     def predict(self, X: Any) -> Any:
@@ -51,6 +48,14 @@ class Clusterer(ClusterMixin, Method):
         state, memberships = self._fitted.state, clone(self).memberships
         count = int(state["labels_"].max()) + 1
         return self._apply(views, lambda *both: memberships(state, *both), [count], np.float64)
+
+    def _fit(self, views: Views, schema: Schema, y: Array | None, tell: Tell) -> Fitted:
+        fitted = super()._fit(views, schema, y, tell)
+        if "labels_" in fitted.state:
+            return fitted
+        model = clone(self)._adopt(fitted)
+        labels = np.asarray(model.predict(model._match(views, ignore)))
+        return attrs.evolve(fitted, state={**fitted.state, "labels_": labels})
 
     def _learn(self, data: Data) -> State:
         state = self.learn(data)

@@ -17,13 +17,15 @@ from mvframe.compute.rows import Rows
 from mvframe.estimator.base import Method
 from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.clusterer import Clusterer
-from mvframe.estimator.fitted import Fitted
+from mvframe.estimator.fitted import PER_SAMPLE, Fitted
 from mvframe.estimator.format1 import matches_sample, migrated
 from mvframe.estimator.selector import Selector
 from mvframe.estimator.translator import Translator
-from mvframe.preprocessing.across import AcrossSteps
+from mvframe.checks import Tell, warn_or_refuse
+from mvframe.checks.survey import fingerprint, row_checksums
+from mvframe.parts.spelling import mention
+from mvframe.preprocessing.preprocessor import AcrossSteps
 from mvframe.views.container import Views
-from mvframe.views.fingerprint import fingerprint
 
 Model: TypeAlias = Method | Pipeline
 
@@ -131,7 +133,7 @@ class Fit:
         across = self.fitted.preprocessor.across
         return across.follows_links or across.batches is not None
 
-    def match(self, X: Any) -> Views:
+    def match(self, X: Any, tell: Tell = warn_or_refuse) -> Views:
         """``X`` with the model's views and columns in the model's order. A view left out is absent everywhere."""
         if self.earlier_steps is not None:
             given, X = X, self.earlier_steps.transform(X)
@@ -139,7 +141,7 @@ class Fit:
                 X, np.ndarray
             ):  # the steps dropped the ids
                 X = pd.DataFrame(X, index=given.index)
-        return self.model._match(X)
+        return self.model._match(X, tell)
 
     def is_training(self, views: Views) -> bool:
         """Whether the findings describe these rows: the same values, batches and links, in the same order."""
@@ -150,8 +152,11 @@ class Fit:
             return False
         if fitted.sampled_fingerprint is not None:
             return matches_sample(self.prepared(views).values(), fitted.sampled_fingerprint)
-        found, known = fingerprint(views), fitted.fingerprint or []
-        return all(found[view] == known[view] for view in fitted.preprocessor.used)
+        known = fitted.fingerprint or []
+        return all(
+            fingerprint(Rows.of(views.arrays[v]).map(row_checksums).take(), views.present[:, v]) == known[v]
+            for v in fitted.preprocessor.used
+        )
 
     def usable_views(self, views: Views) -> list[int]:
         """The views that the model learned from and that some of these samples have."""
@@ -218,11 +223,38 @@ def embeds_new_samples(model: BaseEstimator) -> bool:
     return isinstance(model, _Transforms) and (not isinstance(model, Method) or model.takes_new_samples)
 
 
-def keep_examples(model: Method, examples: dict[str, Array]) -> None:
-    """Let a fitted model, and its file, hold the embedding and the labels of some training samples."""
-    model._adopt(attrs.evolve(model._fitted, examples=examples))
+def keep(model: Method, **facts: Any) -> None:
+    """Let a fitted model, and its file, hold what only a command knows: see `Fitted`."""
+    model._adopt(attrs.evolve(model._fitted, **facts))
+
+
+def without_samples(model: Method) -> Fitted:
+    """The model's fit, less the results for each sample from which that sample could be rebuilt."""
+    fitted, allow = model._fitted, mention("include_samples", True)
+    if fitted.revealing is None:
+        raise ValueError(f"This model is from an older file, and may hold its training samples. Save it with {allow}.")
+    optional = {*PER_SAMPLE, *model.per_sample} if model.takes_new_samples or "labels_" in fitted.state else set()
+    state = {key: value for key, value in fitted.state.items() if key not in optional or key not in fitted.revealing}
+    needed = [key for key in fitted.revealing if key not in optional]
+    if model.takes_new_samples and not needed:
+        widths = fitted.preprocessor.across.widths([fitted.schema.widths[v] for v in fitted.preprocessor.used])
+        try:
+            with np.errstate(all="ignore"):
+                codes = [model.encode(state, v, np.ones((1, own), fitted.preprocessor.dtype)) for v, own in enumerate(widths)]
+                model.combine(state, codes, np.ones((1, len(codes)), bool))
+        except KeyError as error:
+            needed = [error.args[0]]
+    if needed:
+        raise ValueError(
+            f"{type(model).__name__} keeps its training samples, or enough to rebuild them, in {needed[0]!r}. Whoever "
+            f"gets the file would get those too. To allow that, save it with {allow}."
+        )
+    return attrs.evolve(fitted, state=state, examples=None, revealing=[])
 
 
 def restored(model: Method, plain: dict[str, Any], file_format: int) -> Method:
     """Give an unfitted model the fit that a model file holds."""
-    return model._adopt(Fitted.from_plain(migrated(plain, model.impute) if file_format == 1 else plain))
+    fitted = Fitted.from_plain(migrated(plain, model.impute) if file_format == 1 else plain)
+    if file_format < 3:  # these took rows of zeros for failed assays unasked
+        model.set_params(zeros="missing")
+    return model._adopt(attrs.evolve(fitted, state=model.upgraded(fitted.state, file_format)))

@@ -1,7 +1,7 @@
 """The base of methods that embed."""
 
 import warnings
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,13 @@ from sklearn import get_config
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 
+from mvframe.checks import ignore
 from mvframe.estimator.base import Method, float_type, joined_once
+from mvframe.exceptions import DataWarning
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
-from mvframe.preprocessing.screening import already_told
-from mvframe.views.container import Views, in_another_order
+from mvframe.views.container import Views
+from mvframe.views.container import in_another_order
 
 
 class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Method):
@@ -21,6 +23,8 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Method):
 
     One without `encode` keeps ``embedding_`` in its state, and has no `transform`.
     """
+
+    task_name: ClassVar[str] = "core.embed"
 
     def transform(self, X: Any) -> Any:
         """Return the consensus embedding of the samples in ``X``; lazily, for Dask arrays."""
@@ -35,12 +39,11 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Method):
             warnings.warn(
                 "y lists the samples in another order than the views. It was matched by id here, but the later "
                 "steps of a Pipeline, and scores, go by position: give them y.loc[mvframe.Views(X).index].",
+                DataWarning,
                 stacklevel=2,
             )
-        with already_told():
-            if self.takes_new_samples:
-                return self.transform(X)
-            return self._as_asked(self.embedding_.copy(), self._match(X))
+        views = self._match(X, ignore)
+        return self.transform(views) if self.takes_new_samples else self._as_asked(self.embedding_.copy(), views)
 
     def _learn(self, data: Data) -> State:
         state = self.learn(data)

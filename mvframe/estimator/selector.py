@@ -13,13 +13,15 @@ from mvframe.compute.arrays import Array
 from mvframe.estimator.base import Method
 from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.fitted import Fitted
-from mvframe.estimator.narrowing import fit_on_part
+from mvframe.checks import Finding, Tell, ignore, warn_or_refuse
+from mvframe.estimator.refitting import fit_on_part
 from mvframe.parts.data import Data, class_names_in
 from mvframe.parts.interfaces import State
 from mvframe.parts.slots import slot
 from mvframe.parts.validators import check_options
-from mvframe.views.container import Views, aligned_labels
-from mvframe.views.schema import as_views, is_wide
+from mvframe.views.container import Views
+from mvframe.views.container import aligned_labels
+from mvframe.views.schema import Schema
 from mvframe.views.selection import Selection
 
 
@@ -42,23 +44,19 @@ class Selector(Classifier):
         """
         raise NotImplementedError(f"{type(self).__name__} must define choose(data).")
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Choose features from the views in ``X``, and learn the classes ``y`` from them."""
-        check_options(self)
-        views, whole = as_views(X, self.views)
-        views, labels = self._training_samples(views, aligned_labels(y, views, wide=is_wide(X)))
+    def _fit(self, views: Views, whole: Schema, y: Array | None, tell: Tell) -> Fitted:
+        views, labels = self._training_samples(views, y)
         shared = {name: value for name, value in self.get_params(deep=False).items() if name in _SHARED}
         shared["views"] = None
-        first = _FirstPass(**shared, selector=self).fit(views, labels)._fitted
+        first = _FirstPass(**shared, selector=self)._fit(views, whole, labels, tell)
         choice, used = dict(first.state), first.preprocessor.used
         features = {v: own for v, own in zip(used, choice.pop("columns"), strict=True) if len(own)}
         selection = Selection(whole=whole, views=list(features), features=features)
         part = selection.take(views, range(len(views.names)), type(self).__name__)
         # The scalers are those of the whole views, which the chosen features need not resemble.
         scalers = {"scaling": [used[view].scaler for view in features]}
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the first pass gave them
-            fitted = fit_on_part(self, part, labels, selection, scalers)
-        return self._adopt(attrs.evolve(fitted, state={**fitted.state, **choice}))
+        fitted = fit_on_part(self, part, labels, selection, ignore, scalers)
+        return attrs.evolve(fitted, state={**fitted.state, **choice}, revealing=[*(fitted.revealing or ()), *(first.revealing or ())])
 
     @property
     def features_(self) -> pd.DataFrame:
@@ -70,14 +68,14 @@ class Selector(Classifier):
         check_is_fitted(self)
         return _feature_table(self._fitted)
 
-    def _match(self, X: Any) -> Views:
-        views = super()._match(X)
-        if blank := np.count_nonzero(~views.unmasked.any(axis=1)):
-            warnings.warn(
+    def _match(self, X: Any, tell: Tell = warn_or_refuse) -> Views:
+        views = super()._match(X, tell)
+        if views is not X and (blank := np.count_nonzero(~views.unmasked.any(axis=1))):
+            text = (
                 f"{blank:,} samples have none of the views that {type(self).__name__} uses, {views.names}. Their "
-                "probabilities are only how common each class is.",
-                stacklevel=3,
+                "probabilities are only how common each class is."
             )
+            tell(Finding("view", text))
         return views
 
     def _check_presence(self, present: Array, ids: Array, names: Sequence[str]) -> None:
@@ -93,6 +91,7 @@ class _FirstPass(Method):
     """Prepares all the features for a selector's choice."""
 
     allows_missing: ClassVar[bool] = True
+    requires_y: ClassVar[bool] = True
     accepts_sparse: ClassVar[bool] = True
     needs_columns: ClassVar[bool] = True
 

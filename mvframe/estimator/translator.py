@@ -1,7 +1,7 @@
 """The base of methods that predict one view from the others."""
 
 import warnings
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -13,15 +13,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from mvframe.compute.arrays import Array, dense, require_memory
 from mvframe.estimator.base import Method
-from mvframe.estimator.narrowing import fit_on_part
+from mvframe.checks import Tell, ignore, warn_or_refuse
+from mvframe.checks.subjects import resampling_of
+from mvframe.checks.survey import Inspection
+from mvframe.estimator.fitted import Fitted
+from mvframe.estimator.refitting import fit_on_part
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
 from mvframe.parts.spelling import mention
 from mvframe.parts.validators import check_options
-from mvframe.preprocessing.spoiling import Inspection
 from mvframe.views.container import Views
 from mvframe.views.conversion import cell_name
-from mvframe.views.schema import as_views
+from mvframe.views.schema import Schema
 from mvframe.views.selection import Selection
 
 _FOLDS = 5
@@ -42,15 +45,15 @@ class Translator(Method):
         The name of the view to predict.
     """
 
+    task_name: ClassVar[str] = "supervised.translate"
+
     target: Any = None
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the target view of ``X`` from its other views, and cross-validate that. ``y`` is ignored."""
-        check_options(self)
-        views, whole = as_views(X, self.views)
+    def _fit(self, views: Views, whole: Schema, y: Array | None, tell: Tell) -> Fitted:
+        """Learn the target view from the others, and cross-validate that. ``y`` is ignored."""
         target = self._position(views.names)
         selection = Selection(whole=whole, views=[v for v in range(len(views.names)) if v != target])
-        views, values = self._pairs(views, target)
+        views, values = self._pairs(views, target, tell)
         if len(views) < _FEWEST_SAMPLES:
             raise ValueError(
                 f"{type(self).__name__} needs {_FEWEST_SAMPLES} samples that have both {views.names[target]!r} and "
@@ -58,9 +61,9 @@ class Translator(Method):
             )
         sources = selection.take(views, range(len(views.names)), type(self).__name__)
         filled = self._filled(values, views, target)
-        fitted = fit_on_part(self, sources, filled, selection)
+        fitted = fit_on_part(self, sources, filled, selection, tell)
         scores = self._cross_validate(sources, values, filled, selection)
-        return self._adopt(attrs.evolve(fitted, state={**fitted.state, "feature_scores": scores}))
+        return attrs.evolve(fitted, state={**fitted.state, "feature_scores": scores})
 
     def predict(self, X: Any) -> Any:
         """Return the target view of the samples in ``X``, in its own units; lazily, for Dask arrays."""
@@ -69,7 +72,7 @@ class Translator(Method):
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean R2 over the target's features, on the samples of ``X`` that have it."""
         selection, target = self._layout
-        views, values = self._pairs(selection.whole.match(X, self.views, type(self).__name__), target)
+        views, values = self._pairs(selection.whole.match(X, self.views, type(self).__name__), target, warn_or_refuse)
         if len(views) < 2:
             raise ValueError(
                 f"Scoring needs 2 samples that have both {views.names[target]!r} and another view."
@@ -112,7 +115,7 @@ class Translator(Method):
             )
         return names.index(str(self.target))
 
-    def _pairs(self, views: Views, target: int) -> tuple[Views, Array]:
+    def _pairs(self, views: Views, target: int, tell: Tell) -> tuple[Views, Array]:
         """The samples that have the target and another view, and their target. A failed assay is no target."""
         has, array = views.present[:, target], views.arrays[target]
         require_memory(
@@ -121,13 +124,11 @@ class Translator(Method):
             "Keep only the features of interest in that view, or fit on fewer samples.",
         )
         usable = has & (views.present.sum(axis=1) > 1)
-        if has.any() and (failed := Inspection.of(views, target).failed & usable).any():
-            warnings.warn(
-                f"Left out {failed.sum():,} samples whose {views.names[target]!r} is all zeros, such as "
-                f"{views.index[failed].tolist()[0]!r}. If the zeros are real, say so with Views(present=).",
-                stacklevel=3,
-            )
-            usable &= ~failed
+        inspection = Inspection.of(views, target, views.presence_is_given or self.zeros == "real")
+        inspection = attrs.evolve(inspection, limit=np.inf)
+        for finding in inspection.findings(views.names[target], views.index, if_far="", if_failed="They are left out.", zeros_are_settled=self.zeros is not None):
+            tell(finding)
+        usable &= ~inspection.failed
         views = views if usable.all() else views[usable]
         return views, dense(views.arrays[target]).astype(np.result_type(array.dtype, np.float32), copy=False)
 
@@ -145,10 +146,10 @@ class Translator(Method):
 
     def _cross_validate(self, sources: Views, values: Array, filled: Array, selection: Selection) -> Array:
         tested, predicted = [], []
-        for train, test in KFold(_FOLDS, shuffle=True, random_state=0).split(values):
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # the full fit gave them
-                model = clone(self)._adopt(fit_on_part(self, sources[train], filled[train], selection))
-                predicted.append(np.asarray(model.predict(sources[test])))
+        for test in resampling_of(sources, self.groups).folds(_FOLDS, np.random.default_rng(0)):
+            train = np.setdiff1d(np.arange(len(sources)), test)
+            model = clone(self)._adopt(fit_on_part(self, sources[train], filled[train], selection, ignore))
+            predicted.append(np.asarray(model.predict(model._match(sources[test], ignore))))
             tested.append(test)
             if sum(map(len, tested)) >= _ENOUGH_HELD_OUT:
                 break

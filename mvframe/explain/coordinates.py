@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import attrs
 import numpy as np
 
 from mvframe.compute.arrays import Array, Matrix, pad_rows, scale_rows, squared_norms, unit_rows
@@ -14,7 +15,9 @@ from mvframe.numerics.axes import compact_coordinates
 from mvframe.numerics.summary import Summary
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
+from mvframe.checks import Finding, ignore
 from mvframe.views import Views
+from mvframe.views.schema import Schema
 
 _STAND_IN_WIDTH = 30
 _LONGEST_ROW = 3  # times the median
@@ -32,13 +35,12 @@ class Unlearned(Method):
         return {}
 
 
-def without_a_model(X: Any) -> tuple[Fit, Views]:
-    """The default preparation of these samples, and the samples as views, without their links."""
-    views = X[:] if isinstance(X, Views) else Views(X)
-    views.links = {}
-    with warnings.catch_warnings(action="ignore"):  # they are about a fit, and the caller asked for none
-        fit = Fit.of(Unlearned(random_state=0).fit(views))
-        return fit, fit.match(views)
+def without_a_model(X: Any, y: Array | None = None) -> tuple[Fit, Views]:
+    """The default preparation of these samples, with its findings untold, and their views without links."""
+    views, findings = X[:] if isinstance(X, Views) else Views(X), list[Finding]()
+    views.links, model = {}, Unlearned(random_state=0)
+    fitted = model._fit(views, Schema.of(views), y, findings.append)
+    return Fit.of(model._adopt(attrs.evolve(fitted, findings=findings))), model._match(views, ignore)
 
 
 def leading_scores(rows: Rows, width: int) -> Array:

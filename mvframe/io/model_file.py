@@ -15,25 +15,32 @@ from scipy import sparse
 from mvframe import __version__
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Method
-from mvframe.estimator.fit import Fit, restored
-from mvframe.io.atomic import verify_members, written_whole
+from mvframe.estimator.fit import Fit, restored, without_samples
+from mvframe.io.atomic import verify_members
+from mvframe.io.atomic import written_whole
 from mvframe.parts.registry import registry
 from mvframe.parts.slots import AbsentPart, options_of
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 4 * 2**30
 _MAX_JSON_BYTES = 256 * 2**20
 
 
-def save(model: Method, path: str | PathLike[str]) -> None:
-    """Write a fitted model of any registered method to one file, whole or not at all."""
+def save(model: Method, path: str | PathLike[str], *, include_samples: bool = False) -> None:
+    """Write a fitted model of any registered method to one file, whole or not at all.
+
+    By default the file holds nothing from which a training sample could be rebuilt: such results as ``embedding_``
+    are left out, and a model that cannot do without its samples is refused. ``include_samples=True`` keeps all.
+    """
     entry = registry().entry_of(model)
     if entry is None or entry.kind != "method":
         raise TypeError(f"{type(model).__name__} is not a registered mvframe method. See mvframe.register.")
-    fitted = Fit.of(model).fitted
+    fitted = Fit.of(model).fitted if include_samples else without_samples(Fit.of(model).model)
     options = model.get_params(deep=False)
     if isinstance(options["random_state"], np.random.RandomState | np.random.Generator):
         options["random_state"] = None  # it has moved on, and could not repeat the fit
+    if not isinstance(options["groups"], str):
+        options["groups"] = None  # a value for each sample names them
     with written_whole(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         writer = _Writer(archive)
         document = {

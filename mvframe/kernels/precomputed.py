@@ -27,6 +27,10 @@ class Precomputed:
     accepts_sparse: ClassVar[bool] = True
     precomputed: ClassVar[bool] = True
 
+    def located(self, views: Views, v: int) -> "Located":
+        """The kernel for a fit on these views, told which column is which sample."""
+        return Located(own_columns=_own_columns(views, v))
+
     def tuned(self, view: View, /) -> Self:
         return self
 
@@ -49,45 +53,6 @@ class Located(Precomputed):
         return sparse.csr_array(
             (ones, self.own_columns[rows], np.arange(len(rows) + 1)), (len(rows), view.width)
         )
-
-
-def with_own_columns(parts: Mapping[str, Any], views: Views) -> dict[str, Any]:
-    """The parts of a method, with each precomputed kernel told which column is which sample."""
-
-    def located(name: str, part: Any) -> Any:
-        if isinstance(part, list):
-            return [
-                Located(own_columns=_own_columns(views, v)) if _is_precomputed(own) else own
-                for v, own in enumerate(part)
-            ]
-        if _is_precomputed(part):
-            raise ValueError(
-                f"{name}='precomputed' takes a method with a kernel for each view, which this is not."
-            )
-        return part
-
-    return {name: located(name, part) for name, part in parts.items()}
-
-
-def unscaled_where_precomputed(parts: Mapping[str, Any], names: Sequence[str]) -> list[Scaling]:
-    """Each view's scaler. Scaling a kernel's columns would make it no kernel."""
-    scalings = list(parts["scaling"])
-    for v in precomputed_views(parts):
-        if not isinstance(scalings[v], ScalingRule | AsGiven):
-            raise ValueError(
-                f"View {names[v]!r} is a precomputed kernel, so {name_of(scalings[v])!r} cannot scale it."
-            )
-        scalings[v] = AsGiven()
-    return scalings
-
-
-def precomputed_views(parts: Mapping[str, Any]) -> list[int]:
-    per_view = [part for part in parts.values() if isinstance(part, list)]
-    return [v for part in per_view for v, own in enumerate(part) if _is_precomputed(own)]
-
-
-def _is_precomputed(part: object) -> bool:
-    return Traits.of(part).precomputed
 
 
 def _own_columns(views: Views, v: int) -> Array:

@@ -25,7 +25,11 @@ class Summary:
     @classmethod
     def of(cls, rows: Rows) -> Summary:
         # Added pairwise like any other block result, which also keeps the variance accurate.
-        return rows.map(_summarise).sum()
+        return rows.map(cls.of_block).sum()
+
+    @staticmethod
+    def of_block(block: Matrix) -> Summary:
+        return _summarise(block)
 
     def __add__(self, other: Summary) -> Summary:
         n = self.n + other.n

@@ -8,6 +8,8 @@ def mvframe_parts() -> Parts:
     return {
         "kind": {
             "method": "mvframe.estimator:Method",
+            "task": "mvframe.tasks:Task",
+            "command": "click:Command",
             "reader": "mvframe.io.source:Reader",
             "vocabulary": "mvframe.io.vocabulary:Vocabulary",
             "scaler": "mvframe.parts.interfaces:Scaling",
@@ -18,6 +20,7 @@ def mvframe_parts() -> Parts:
             "solver": "mvframe.parts.interfaces:Solver",
             "partitioner": "mvframe.parts.interfaces:Partitioner",
         },
+        "task": {"cluster": "mvframe.tasks.cluster:Cluster", "embed": "mvframe.tasks:Embed"},
         "reader": {
             "parquet": "mvframe.io.tables:Parquet",
             "text": "mvframe.io.tables:Text",

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import attrs
@@ -14,6 +15,8 @@ from mvframe.compute.arrays import Array, Matrix, dense
 from mvframe.compute.rows import Rows, block_edges
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
+from mvframe.exceptions import DataWarning
+from mvframe.numerics.resampling import Resampling
 from mvframe.numerics.sampling import learning_sample
 from mvframe.numerics.summary import Summary
 from mvframe.parts.classes import refuse_measurements
@@ -38,6 +41,13 @@ class View:
     dtype: type = np.float64
     obs: pd.DataFrame = attrs.Factory(pd.DataFrame)
     class_names: Array | None = None
+    # Not given on to a copy, whose rows may be others.
+    _known: dict[str, Any] = attrs.field(init=False, factory=dict)
+
+    def knowing(self, summary: Summary, drawn: Matrix) -> View:
+        """Note what an earlier pass over these rows found: their summary, and some random ones."""
+        self._known.update(summary=summary, drawn=drawn)
+        return self
 
     @property
     def n(self) -> int:
@@ -49,13 +59,18 @@ class View:
         """Booleans that are True in the empty cells, for a method that sets ``accepts_gaps``."""
         return self.x.map(lambda block: np.isnan(dense(block)))
 
-    @cached_property
+    @property
     def summary(self) -> Summary:
         """Statistics of the rows, such as each column's ``mean`` and ``spread``. They take one pass."""
-        return Summary.of(self.x)
+        if "summary" not in self._known:
+            self._known["summary"] = Summary.of(self.x)
+        return self._known["summary"]
 
     def sample(self, size: int) -> Matrix:
         """Return all rows if there are at most ``size``, and otherwise that many in random order."""
+        drawn = self._known.get("drawn")
+        if drawn is not None and size < self.n and size <= drawn.shape[0]:
+            return drawn[self.rng.permutation(drawn.shape[0])[:size]]
         return self.x.take(None if self.n <= size else self.rng.choice(self.n, size, replace=False))
 
     def classes(self) -> Array:
@@ -86,6 +101,8 @@ class Data:
         The facts about the samples, as in ``Views.obs``.
     class_names : array or None
         For a `Classifier`, the classes that `classes` counts through; an unlabelled sample has the code -1.
+    warn : callable
+        Tells the user something about their data. Refits, as in cross-validation, do not repeat it.
     """
 
     views: Sequence[Rows]
@@ -98,6 +115,8 @@ class Data:
     parts: Mapping[str, Any] = attrs.Factory(dict)
     obs: pd.DataFrame = attrs.Factory(lambda self: pd.DataFrame(index=range(self.n)), takes_self=True)
     class_names: Array | None = None
+    warn: Callable[[str], None] = attrs.field(default=partial(warnings.warn, category=DataWarning))
+    _grouping: Callable[[], Resampling] | None = None
     _view_seed: int = attrs.field(
         init=False, default=attrs.Factory(lambda self: self.rng.integers(2**32), True)
     )
@@ -106,6 +125,11 @@ class Data:
     def n(self) -> int:
         """The number of samples."""
         return len(self.present)
+
+    @cached_property
+    def resampling(self) -> Resampling:
+        """Which samples belong together. Any fold, left-out estimate or permutation must follow it."""
+        return self._grouping() if self._grouping else Resampling(np.arange(self.n))
 
     def view(self, position: int) -> View:
         """Return one view. All views draw the same random numbers, so that their order does not matter."""
@@ -132,7 +156,7 @@ class Data:
             views = [Rows.of(own.take(), edges) for own in views]
         y = None if self.y is None else self.y[keep]
         return np.flatnonzero(keep), attrs.evolve(
-            self, views=views, present=self.present[keep], y=y, obs=self.obs[keep]
+            self, views=views, present=self.present[keep], y=y, obs=self.obs[keep], grouping=lambda: self.resampling[keep]
         )
 
     def column(self, name: str) -> pd.Series:

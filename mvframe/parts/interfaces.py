@@ -24,10 +24,12 @@ Operator: TypeAlias = Any
 class Traits:
     """The optional class attributes by which a part says what it needs or can do, with their defaults."""
 
+    accepts_gaps: bool = False
     accepts_sparse: bool = False
     allows_missing: bool = False
     allows_sampling: bool = False
     euclidean: bool = False
+    needs_columns: bool = False
     precomputed: bool = False
     requires_y: bool = False
     streams: bool = False

@@ -120,8 +120,9 @@ def gaps_in(raw: Matrix, present: Array) -> Matrix:
     return gaps
 
 
-def with_gaps(block: Matrix, gaps: Matrix) -> Array:
-    return np.where(dense(gaps), np.nan, dense(block))
+def with_gaps(block: Matrix, gaps: Matrix) -> Matrix:
+    """NaN in the marked cells. A block that has none keeps its storage."""
+    return np.where(dense(gaps), np.nan, dense(block)) if gaps.nnz else block
 
 
 def _first_guess(blocks: Sequence[Matrix], present: Array) -> tuple[Array, list[float]]:

@@ -2,32 +2,39 @@
 
 from __future__ import annotations
 
-import warnings
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, is_sparse
-from mvframe.compute.rows import BLOCK_ROWS, Rows, block_edges
-from mvframe.compute.threads import parallel_map
-from mvframe.parts.data import View
-from mvframe.parts.interfaces import Scaling, Traits
-from mvframe.preprocessing.across import AcrossSteps
-from mvframe.preprocessing.cleaner import Cleaner
-from mvframe.preprocessing.extremes import suit_single_precision
-from mvframe.preprocessing.gap_model import gaps_in, with_gaps
-from mvframe.preprocessing.scalers.plain import AsGiven
-from mvframe.preprocessing.spoiling import Inspection
-from mvframe.preprocessing.survey import sampled_rows
+from mvframe.checks import Finding
+from mvframe.checks.survey import Inspection
+from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix
+from mvframe.compute.rows import Rows, block_edges
+from mvframe.compute.arrays import is_sparse
+from mvframe.preprocessing.batch_effects import BatchEffects
+from mvframe.preprocessing.covariates import Batches, Covariates
+from mvframe.preprocessing.gap_model import GapModel, gaps_in, with_gaps
+from mvframe.preprocessing.smoothing import Smoothing
+from mvframe.preprocessing.subspace import Subspace
 from mvframe.preprocessing.view_preprocessor import ViewPreprocessor
+from mvframe.views.conversion import sources
 from mvframe.views.container import Views, filled_rows, flat_ids
 from mvframe.views.conversion import Categories
 from mvframe.views.schema import first_few
 
-_SINGLE_PRECISION_FROM = 5000  # samples; with more, sampling error dwarfs rounding
-_CONDENSED_FROM = 2000  # columns
+# Covariates, batches and links leave no zeros in a view. So before them, a view that is mostly zero and has more
+# columns than the first number is condensed to as many principal components as the second.
+_CONDENSED_FROM, _CONDENSED_WIDTH = 2000, 128
+FILLED_WITH = {
+    "mean": "with their column's mean",
+    "median": "with their column's median",
+    "model": "from a model of all the views",
+}
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -40,78 +47,114 @@ class Prepared:
 
 
 @attrs.frozen(kw_only=True, eq=False)
+class AcrossSteps:
+    """The steps that follow scaling and look across views or samples, in their order. One not needed is None."""
+
+    gap_model: GapModel | None = None
+    condensed: dict[int, Subspace] = attrs.Factory(dict)  # by position among the used views
+    covariates: Covariates | None = None
+    batches: Batches | None = None
+    smoothing: Smoothing | None = None
+
+    @classmethod
+    def fit(
+        cls, views: Views, scaled: Prepared, models_gaps: bool, adjust: list[str], batch: list[str], to_condense: Sequence[int]
+    ) -> AcrossSteps:
+        rows, present = list(map(Rows.cache_if_small, scaled.views)), scaled.present.take()
+        gap_model = GapModel.fit(rows, scaled.gaps, present) if models_gaps else None
+        if not (adjust or batch or views.links):
+            return cls(gap_model=gap_model)
+        rows = gap_model.apply(rows, scaled.gaps, present) if gap_model else rows
+        condensed = {v: Subspace.fit(rows[v], present[:, v], _CONDENSED_WIDTH) for v in to_condense}
+        rows = _condensed(condensed, rows, present)
+        covariates = Covariates.fit(rows, present, views.obs, adjust, batch) if adjust else None
+        rows = covariates.apply(rows, present, views.obs) if covariates else rows
+        batches = Batches.fit(rows, present, views.obs, batch) if batch else None
+        rows = batches.apply(rows, present, views.obs) if batches else rows
+        smoothing = Smoothing.fit(rows, present, views.links) if views.links else None
+        steps = cls(gap_model=gap_model, condensed=condensed, covariates=covariates, batches=batches, smoothing=smoothing)
+        return steps if adjust or batch or steps.follows_links else attrs.evolve(steps, condensed={})
+
+    @property
+    def link_weights(self) -> dict[str, float]:
+        return self.smoothing.weights if self.smoothing else {}
+
+    @property
+    def follows_links(self) -> bool:
+        return any(self.link_weights.values())
+
+    def widths(self, given: Sequence[int]) -> list[int]:
+        """The widths of the used views after these steps."""
+        return [
+            self.condensed[v].axes.shape[1] if v in self.condensed else own for v, own in enumerate(given)
+        ]
+
+    def apply(self, views: Views, scaled: Sequence[Rows], gaps: Sequence[Rows], presence: Rows) -> list[Rows]:
+        rows = list(scaled)
+        if not (self.gap_model or self.covariates or self.batches or self.follows_links):
+            return rows
+        present = presence.take()
+        if self.gap_model:
+            rows = self.gap_model.apply(rows, gaps, present)
+        rows = _condensed(self.condensed, rows, present)
+        if self.covariates:
+            rows = self.covariates.apply(rows, present, views.obs)
+        if self.batches:
+            rows = self.batches.apply(rows, present, views.obs)
+        if self.smoothing and self.follows_links:
+            rows = self.smoothing.apply(rows, present, views.links)
+        return rows
+
+    def fingerprint(self, views: Views) -> list[int]:
+        """Checksums of what these steps read beside the values: the samples' covariates, batches and links."""
+        arrays = []
+        if self.covariates and all(column in views.obs for column in self.covariates.levels):
+            arrays.append(self.covariates.design(views.obs))
+        if self.batches and self.batches.are_given(views.obs):
+            arrays.append(self.batches.codes(views.obs))
+        for name, weight in self.link_weights.items():
+            if weight and name in views.links:
+                links = views.links[name].sorted_indices()
+                arrays += [links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data]
+        return [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays]
+
+    @classmethod
+    def from_plain(
+        cls, gap_model: Any = None, condensed: Any = (), covariates: Any = None, batches: Any = None, smoothing: Any = None
+    ) -> AcrossSteps:
+        """The reverse of ``attrs.asdict``."""
+        if batches:
+            effects = [
+                BatchEffects(**own | {"subspace": Subspace(**own["subspace"])}) for own in batches["effects"]
+            ]
+            batches = Batches(**batches | {"effects": effects})
+        if smoothing:
+            subspaces = [Subspace(**own) for own in smoothing["subspaces"]]
+            smoothing = Smoothing(**smoothing | {"subspaces": subspaces})
+        return cls(
+            gap_model=gap_model and GapModel(**gap_model),
+            condensed={view: Subspace(**condensed[view]) for view in condensed},
+            covariates=covariates and Covariates(**covariates),
+            batches=batches,
+            smoothing=smoothing,
+        )
+
+
+@attrs.frozen(kw_only=True, eq=False)
 class Preprocessor:
     """All that a fit learned about its input. A constant view has None, and the method never sees it."""
 
     by_view: list[ViewPreprocessor | None]
+    networks: list[int] = attrs.Factory(list)  # the views that hold links; they have None too
     keep_gaps: bool = False  # whether empty cells are NaN again after scaling
     impute: str | None = None
     allows_missing: bool = False  # whether a failed row can become a missing view
     across: AcrossSteps = attrs.Factory(AcrossSteps)
 
-    @classmethod
-    def fit(
-        cls,
-        views: Views,
-        scalings: Sequence[Scaling],
-        inspections: Mapping[int, Inspection],
-        *,
-        among: Array | None,
-        impute: str | None,
-        keep_sparse: bool,
-        keep_gaps: bool,
-        allows_missing: bool,
-        seed: int,
-    ) -> Preprocessor:
-        """Learn each view's steps from its sound rows, ``among`` the marked samples or all."""
-        dtype, ids = _working_precision(views, scalings, inspections), flat_ids(views)
-        stay_sparse = [keep_sparse and not keep_gaps and Traits.of(own).accepts_sparse for own in scalings]
-        raw = raw_rows(views, stay_sparse)
-
-        def fit_view(v: int) -> ViewPreprocessor | None:
-            name, inspection = views.names[v], inspections[v]
-            if not inspection.has.any():
-                raise ValueError(f"View {name!r} is missing for every sample.")
-            sound = inspection.has if isinstance(scalings[v], AsGiven) else inspection.sound
-            sound = sound if among is None else sound & among
-            cleaner = Cleaner(
-                name=name,
-                columns=views.columns[v],
-                categories=views.categories[v],
-                dtype=dtype.__name__,
-                keep_sparse=stay_sparse[v],
-            )
-            rows = slice(None) if sound.all() else sound
-            view = View(
-                name=name,
-                x=raw[v].where(sound),
-                width=views.arrays[v].shape[1],
-                y=None,
-                rng=np.random.default_rng(seed),
-                dtype=dtype,
-                obs=views.obs.iloc[rows],
-            )
-            # Gaps are the rule in a table with categories, and a mistake in most others.
-            if impute or keep_gaps or cleaner.categories:
-                cleaner = cleaner.filling(view.x, ids[rows], "median" if impute == "median" else "mean")
-            sample = inspection.sample[sound[sampled_rows(inspection.has)]]
-            return ViewPreprocessor.fit(cleaner, scalings[v], view, ids[rows], inspection, sample)
-
-        # Longer views share the cores among their blocks.
-        each = parallel_map if len(views) <= BLOCK_ROWS else map
-        by_view = list(each(fit_view, range(len(raw))))
-        if not any(by_view):
-            raise ValueError("Every view is constant: the samples do not differ.")
-        for name, own, categories in zip(views.names, by_view, views.categories, strict=True):
-            for message in _cautions(name, own, categories):
-                warnings.warn(message, stacklevel=4)
-        return cls(by_view=by_view, keep_gaps=keep_gaps, impute=impute, allows_missing=allows_missing)
-
-    def with_across_steps(self, views: Views, batch: list[str], models_gaps: bool) -> Preprocessor:
+    def with_across_steps(self, views: Views, adjust: list[str], batch: list[str]) -> Preprocessor:
         """Also learn the steps that follow scaling, if these views or options call for any."""
-        if not (batch or views.links or models_gaps):
+        if not (adjust or batch or views.links or self.impute == "model"):
             return self
-        scaled = self._scaled(views)
         to_condense = [
             position
             for position, (v, own) in enumerate(self.used.items())
@@ -119,8 +162,7 @@ class Preprocessor:
             and own.density < MOSTLY_ZERO
             and views.arrays[v].shape[1] > _CONDENSED_FROM
         ]
-        gaps = scaled.gaps if models_gaps else None
-        across = AcrossSteps.fit(views, scaled.views, gaps, scaled.present.take(), batch, to_condense)
+        across = AcrossSteps.fit(views, self._scaled(views), self.impute == "model", adjust, batch, to_condense)
         return attrs.evolve(self, across=across)
 
     @property
@@ -131,6 +173,43 @@ class Preprocessor:
     @property
     def dtype(self) -> type:
         return np.dtype(next(iter(self.used.values())).cleaner.dtype).type
+
+    @property
+    def description(self) -> str:
+        """Which scaling each view got, and why."""
+        each = (f"{own.cleaner.name}: {own.description}" for own in self.used.values())
+        return f"Scaling of {'; of '.join(each)}."
+
+    def findings(self, views: Views, inspections: Mapping[int, Inspection], zeros: str | None) -> Iterator[Finding]:
+        """What these steps do to empty cells and to rows that would spoil a result."""
+        for v, inspection in inspections.items():
+            own, survey = self.by_view[v], inspection.survey
+            if own is None:
+                continue
+            if own.cleaner.fill is not None and not self.keep_gaps and survey.gaps.any():
+                yield _filled_cells(views, v, survey.gaps, int(survey.has.sum()), self.impute or "mean")
+            cut = "" if own.repair.usual_range is None else ", and are cut back to the usual range"
+            treated = "count as missing" if self.allows_missing else "get typical values"
+            as_given = "The view is not scaled, so such rows are used as they are."
+            yield from inspection.findings(
+                views.names[v],
+                views.index,
+                if_far=as_given if own.is_as_given else f"Such rows do not count in the scaling{cut}. Their own results mean little.",
+                if_failed=f"Such rows {treated}." if own.repair.zero_is_failure else as_given,
+                zeros_are_settled=zeros is not None or not own.repair.zero_is_failure,
+            )
+
+    def without_failures(self, views: Views, inspections: Mapping[int, Inspection]) -> Views:
+        """Failed rows become missing views, where the method allows that. Which rows are there is then known."""
+        present, failed = np.array(views.unmasked), np.zeros(views.unmasked.shape, bool)
+        for v, inspection in inspections.items():
+            own = self.by_view[v]
+            present[:, v] = inspection.survey.has
+            failed[:, v] = inspection.failed & bool(own and own.repair.zero_is_failure and self.allows_missing)
+        failed &= (present & ~failed)[:, list(self.used)].any(axis=1, keepdims=True)
+        views = views.without(failed)
+        views.present = present & ~failed
+        return views
 
     def apply(self, views: Views) -> Prepared:
         """Prepare views that match the fitted ones. Without steps across them, nothing is read until the rows are."""
@@ -161,26 +240,16 @@ def raw_rows(views: Views, stay_sparse: Sequence[bool]) -> list[Rows]:
     return [Rows.of(array, edges) for array in views.arrays]
 
 
-def _cautions(name: str, own: ViewPreprocessor | None, categories: Categories) -> Iterator[str]:
-    if left_out := [column for column, values in categories.items() if not values]:
-        yield (
-            f"View {name!r}: left out {first_few(left_out)}, with too many different values for a category. "
-            "Ids belong in the index."
-        )
-    if own is None:
-        yield f"View {name!r} is constant, so it is left out of the fit and has weight 0."
-    elif own.depth_warning:
-        yield own.depth_warning
-
-
-def _working_precision(
-    views: Views, scalings: Sequence[Scaling], inspections: Mapping[int, Inspection]
-) -> type:
-    """Single precision for large data that it holds exactly, and can scale; otherwise double."""
-    fits = all(np.can_cast(array.dtype, np.float32) for array in views.arrays)
-    to_scale = (inspections[v].sample for v, own in enumerate(scalings) if not isinstance(own, AsGiven))
-    is_single = fits and len(views) > _SINGLE_PRECISION_FROM and suit_single_precision(to_scale)
-    return np.float32 if is_single else np.float64
+def _filled_cells(views: Views, v: int, gaps: Array, n: int, impute: str) -> Finding:
+    by_column = pd.Series(gaps, views.columns[v])
+    if source := sources(views.categories[v]):
+        by_column = by_column.rename(source).groupby(level=0, sort=False).first()
+    count, mostly_empty = by_column.sum(), by_column.index[by_column > max(n / 2, 2)].tolist()
+    cells = "1 empty cell" if count == 1 else f"{count:,} empty cells"
+    text = f"View {views.names[v]!r}: filled {cells} ({count / (n * len(by_column)):.1%}) {FILLED_WITH[impute]}."
+    if mostly_empty:
+        text += f" Mostly empty, and so mostly made up: {first_few(mostly_empty)}."
+    return Finding("gaps", text, views.names[v])
 
 
 def _present_rows(block: Matrix, unmasked: Array) -> Array:
@@ -189,3 +258,10 @@ def _present_rows(block: Matrix, unmasked: Array) -> Array:
 
 def _as_columns(*vectors: Array) -> Array:
     return np.column_stack(vectors)
+
+
+def _condensed(subspaces: dict[int, Subspace], views: Sequence[Rows], present: Array) -> list[Rows]:
+    return [
+        rows.map(subspaces[v].scores, present[:, v]).cache_if_small() if v in subspaces else rows
+        for v, rows in enumerate(views)
+    ]

@@ -1,4 +1,4 @@
-"""HTML from plain text. Every function here escapes what it is given, but for `Html` made by another."""
+"""The report as HTML, and as files of its own. Every function here escapes what it is given, but for `Html` made by another."""
 
 from __future__ import annotations
 
@@ -9,12 +9,16 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from importlib.resources import files
+from pathlib import Path
 
 import attrs
 import pandas as pd
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from mvframe.io.atomic import written_whole
+from mvframe.io.writers import as_cell
 
 # Text stays text, so the browser's fonts supply any script; the salt makes pages repeatable.
 _FIGURE_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "mvframe", "font.size": 9.5}
@@ -41,21 +45,37 @@ Exhibit = tuple[str, pd.DataFrame | Picture]  # with the name of its file
 
 @attrs.frozen(eq=False)
 class Html:
-    """A piece of the page, and the tables and pictures behind it."""
+    """A piece of the page, and the tables and pictures behind it. A picture is drawn only when the page is made."""
 
-    text: str
+    pieces: Sequence[str | Picture]
     exhibits: Sequence[Exhibit] = ()
 
     def exporting(self, name: str, exhibit: pd.DataFrame | Picture) -> Html:
-        return Html(self.text, [*self.exhibits, (name, exhibit)])
+        """Return the same piece, for which ``--export`` also writes this table or picture."""
+        return Html(self.pieces, [*self.exhibits, (name, exhibit)])
+
+    @property
+    def text(self) -> str:
+        return "".join(
+            own if isinstance(own, str) else base64.b64encode(own.drawn("svg", dpi=150)).decode()
+            for own in self.pieces
+        )
 
 
 @attrs.frozen
 class Section:
+    """A part of the report: its ``title``, a ``guide`` to reading it, and its tables and figures as ``parts``.
+
+    The ``finding`` says what it shows, at the top of the page, and ``methods`` how that was found, in the methods
+    paragraph. Of a task's summary, a command prints the ``finding`` and then the lines and tables in ``printed``.
+    """
+
     title: str
-    guide: str  # how to read it
+    guide: str
     parts: Sequence[Html]
-    finding: str = ""  # what it shows, for the top of the page
+    finding: str = ""
+    printed: Sequence[str | pd.DataFrame] = ()
+    methods: str = ""
 
     @property
     def anchor(self) -> str:
@@ -89,23 +109,42 @@ def page(title: str, lead: str, sections: Sequence[Section]) -> str:
 """
 
 
+def export_exhibits(sections: Iterable[Section], folder: Path) -> None:
+    """Write each table as CSV, unrounded, and each figure as SVG and PNG."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, exhibit in (own for section in sections for own in _joined(section.parts).exhibits):
+        for suffix in ("svg", "png") if isinstance(exhibit, Picture) else ("csv",):
+            with written_whole(folder / f"{name}.{suffix}") as scratch:
+                scratch.write_bytes(exhibit.drawn(suffix, 300) if isinstance(exhibit, Picture) else as_csv(exhibit))
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """Return a table without its index, with empty cells for gaps and no text that a spreadsheet would run."""
+    cells = table.astype(object).where(table.notna(), "")
+    rows = [table.columns, *cells.itertuples(index=False)]
+    return "".join(",".join(map(as_cell, row)) + "\n" for row in rows).encode()
+
+
 def paragraph(text: str) -> Html:
-    return Html(f"<p>{escape(text)}</p>\n")
+    """Return some text."""
+    return Html([f"<p>{escape(text)}</p>\n"])
 
 
 def bullets(items: Iterable[object]) -> Html:
-    return Html(f"<ul>{''.join(f'<li>{escape(str(item))}</li>' for item in items)}</ul>\n")
+    return Html([f"<ul>{''.join(f'<li>{escape(str(item))}</li>' for item in items)}</ul>\n"])
 
 
 def code(text: str) -> Html:
-    return Html(f"<pre><code>{escape(text)}</code></pre>\n")
+    return Html([f"<pre><code>{escape(text)}</code></pre>\n"])
 
 
 def folded(summary: str, *parts: Html) -> Html:
+    """Return parts that open with a click on the ``summary``."""
     return _joined(parts, f"<details><summary>{escape(summary)}</summary>", "</details>\n")
 
 
 def side_by_side(*figures: Html) -> Html:
+    """Return parts in a row."""
     return _joined(figures, '<div class="figures">', "</div>\n")
 
 
@@ -126,7 +165,7 @@ def table(frame: pd.DataFrame, name: str = "", source: pd.DataFrame | None = Non
         return "" if isinstance(cell, float) and pd.isna(cell) else form.format(cell)
 
     body = "".join(row("td", map(shown, forms, cells)) for cells in frame.itertuples(index=False))
-    html = Html(f'<div class="table"><table>{row("th", map(str, frame.columns))}{body}</table></div>\n')
+    html = Html([f'<div class="table"><table>{row("th", map(str, frame.columns))}{body}</table></div>\n'])
     return html.exporting(name, frame if source is None else source) if name else html
 
 
@@ -135,11 +174,20 @@ def figure(
 ) -> Html:
     """A picture of ``width`` by ``height`` inches, held in the page itself. ``draw`` takes ``ax``."""
     picture = Picture(draw, (width, height))
-    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.drawn('svg', dpi=150)).decode()}"
-    return Html(
-        f'<figure style="width: {width}in"><img src="{source}" alt="{escape(caption)}">'
-        f"<figcaption>{escape(caption)}</figcaption></figure>\n"
-    ).exporting(name, picture)
+    opening = f'<figure style="width: {width}in"><img src="data:image/svg+xml;base64,'
+    closing = f'" alt="{escape(caption)}"><figcaption>{escape(caption)}</figcaption></figure>\n'
+    return Html([opening, picture, closing], [(name, picture)])
+
+
+def long_table(frame: pd.DataFrame, name: str, source: pd.DataFrame | None = None, shown: int = 12) -> Html:
+    """A `table` whose rows beyond the first few are folded away."""
+    first, rest = table(frame.head(shown), name, frame if source is None else source), frame.iloc[shown:]
+    return _joined([first, folded(f"Show {len(rest)} more", table(rest))]) if len(rest) else first
+
+
+def p_value(p: float) -> str:
+    """A p-value in two digits, and nothing for NaN."""
+    return "" if pd.isna(p) else f"{p:.2g}"
 
 
 def listed(names: Sequence[str], limit: int = 8) -> str:
@@ -149,9 +197,10 @@ def listed(names: Sequence[str], limit: int = 8) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """As in "1 sample" and "2,000 samples"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _joined(parts: Sequence[Html], opening: str = "", closing: str = "") -> Html:
-    text = "".join(part.text for part in parts)
-    return Html(opening + text + closing, [exhibit for part in parts for exhibit in part.exhibits])
+    pieces = [opening, *(piece for part in parts for piece in part.pieces), closing]
+    return Html(pieces, [exhibit for part in parts for exhibit in part.exhibits])

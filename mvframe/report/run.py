@@ -1,101 +1,130 @@
-"""The result that a report is about, worked out once for all its sections."""
+"""The result that a command or a report is about, worked out once for all who ask."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
 import pandas as pd
+from tqdm import tqdm
 
-from mvframe.compute.arrays import Array
-from mvframe.estimator import Fit, Method, Model
+from mvframe.checks.subjects import resampling_of
+from mvframe.compute.arrays import Array, rows_at_once, spans
+from mvframe.estimator import Fit, Method
 from mvframe.explain.coordinates import sample_points
-from mvframe.explain.inputs import Study, component_names, sampled_rows, seen_by_model
+from mvframe.explain.inputs import component_names, sampled_rows, seen_by_model
 from mvframe.explain.relations import learned_these_labels, tested
+from mvframe.numerics.resampling import Resampling
 from mvframe.views import Views
-from mvframe.views.container import aligned_labels
 
-_SAMPLE_ROWS = 10_000
-_TESTED_COMPONENTS = 10
+if TYPE_CHECKING:
+    from mvframe.tasks import Task
+
+_SAMPLE_ROWS = 10_000  # more would not change a picture or a test
+_TESTED_COMPONENTS = 10  # more would only dilute the q-values
+_CHUNK_ROWS = 2**16  # of results that are computed and written together
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
 class Run:
-    """``sample`` and ``points`` cover only ``rows``; all else covers all samples."""
+    """A fitted model, its task and some samples: those of the fit, or new ones.
+
+    ``given`` are the views as they were read, and ``views`` the same in the model's columns. ``labels`` are their
+    known answers, and ``held_out`` what `Task.held_out` gave, if either is there. ``sample`` and ``points`` cover
+    only ``rows``.
+    """
 
     fit: Fit
+    task: Task
+    given: Views
     views: Views
-    labels: Array | None
-    groups: Array | None  # the clusters, or the predicted classes
-    held_out: Array | None  # classes from cross-validation
-    rows: Array
-    sample: Views
-    points: pd.DataFrame  # with the components' names
-    has_components: bool  # if not, the points are principal components that stand in for them
-
-    @classmethod
-    def of(cls, model: Model, X: Any, labels: Any, embedding: Any, held_out: Any) -> Run:
-        fit = Fit.of(model)
-        views = fit.match(X)
-        is_whole = len(views) <= _SAMPLE_ROWS  # then nothing is copied, however wide the views are
-        rows = np.arange(len(views)) if is_whole else sampled_rows(views, _SAMPLE_ROWS)
-        if embedding is None:
-            points = sample_points(fit, views, None if is_whole else rows)
-        elif np.ndim(embedding) == 2 and len(embedding) == len(views):
-            points = np.asarray(
-                embedding.iloc[rows] if isinstance(embedding, pd.DataFrame) else embedding[rows]
-            )
-        else:
-            raise ValueError(
-                f"embedding must have one row for each of the {len(views)} samples, but has shape "
-                f"{np.shape(embedding)}."
-            )
-        has_components, count = embedding is not None or fit.has_embedding(views), points.shape[1]
-        names = component_names(fit, count) if has_components else [f"PC {rank + 1}" for rank in range(count)]
-        return cls(
-            fit=fit,
-            views=views,
-            labels=aligned_labels(labels, views),
-            groups=fit.labels(views) if fit.clusters or fit.classifies else None,
-            held_out=aligned_labels(held_out, views),
-            rows=rows,
-            sample=views if is_whole else views[rows],
-            points=pd.DataFrame(points, columns=names),
-            has_components=has_components,
-        )
+    is_training: bool
+    labels: Array | None = None
+    held_out: pd.DataFrame | None = None
+    embedding: Array | None = None  # if it is already computed
+    on_cluster: Views | None = None  # `views`, as Dask arrays
 
     @property
     def model(self) -> Method:
+        """The fitted method."""
         return self.fit.model
 
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """A row for each sample, by position, as a command writes it."""
+        return pd.concat(self.chunks(), ignore_index=True)
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        """The `results` as consecutive rows, which are computed as they are asked for."""
+        whole = vars(self).get("results")
+        if whole is not None or (self.is_training and (whole := self.task.training_results(self)) is not None):
+            yield whole
+            return
+        views, model = self.on_cluster or self.views, self.model
+        size = len(views) if self.fit.mixes_samples else min(8 * rows_at_once(views.shape[1]), _CHUNK_ROWS)
+        for rows in tqdm(spans(len(views), size), unit=" chunks", leave=False, delay=1, disable=not model.verbose):
+            yield self.task.results(model, views if size >= len(views) else views[rows])
+
+    @cached_property
+    def resampling(self) -> Resampling:
+        """Which of the samples belong together: by the model's ``groups``, if they have that column."""
+        groups = self.model.groups
+        is_known = self.is_training or (isinstance(groups, str) and (groups == "none" or groups in self.views.obs))
+        return resampling_of(self.given, groups if is_known else None, self.labels)
+
+    @cached_property
+    def groups(self) -> pd.Series | None:
+        """Each sample's cluster or class, if the task gives one."""
+        return None if self.task.group_column is None else self.results[self.task.group_column]
+
     @property
-    def predicts(self) -> bool:
-        return self.fit.classifies or self.fit.translates
+    def classes(self) -> Array | None:
+        """The labels, unless they are measurements."""
+        return None if self.labels is None or self.task.takes_numbers else self.labels
+
+    @cached_property
+    def rows(self) -> Array:
+        """The samples that pictures and tests use: all, or a random 10,000."""
+        return np.arange(len(self.views)) if len(self.views) <= _SAMPLE_ROWS else sampled_rows(self.views, _SAMPLE_ROWS)
+
+    @cached_property
+    def sample(self) -> Views:
+        """The views of `rows`."""
+        return self.views[self.rows] if self.sampling else self.views
 
     @property
     def sampling(self) -> str:
         """A sentence to add wherever only `rows` were used."""
         return "" if len(self.rows) == len(self.views) else f" Based on {len(self.rows):,} random samples."
 
-    @property
-    def colorings(self) -> dict[str, pd.Series]:
-        """What there is to colour the samples by."""
-        both = {"predicted class" if self.fit.classifies else "cluster": self.groups, "label": self.labels}
-        return {name: pd.Series(values, name=name) for name, values in both.items() if values is not None}
+    @cached_property
+    def has_components(self) -> bool:
+        """Whether the `points` are the model's. If not, they are principal components that stand in for them."""
+        return self.embedding is not None or self.fit.has_embedding(self.views)
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """The embedding of `rows`, with the components' names."""
+        if self.embedding is None:
+            points = sample_points(self.fit, self.views, self.rows if self.sampling else None)
+        else:
+            points = self.embedding[self.rows]
+        count = points.shape[1]
+        names = component_names(self.fit, count) if self.has_components else [f"PC {k + 1}" for k in range(count)]
+        return pd.DataFrame(points, columns=names)
 
     @cached_property
     def associations(self) -> pd.DataFrame | None:
         """The clusters, or else the leading components, tested against obs. None where that would mean nothing."""
-        if self.predicts or self.views.obs.shape[1] == 0 or learned_these_labels(self.fit, self.views):
+        if self.views.obs.shape[1] == 0 or learned_these_labels(self.fit, self.views):
             return None
         targets = self.points.iloc[:, :_TESTED_COMPONENTS]
         if self.groups is not None:
-            targets = pd.DataFrame({"cluster": pd.Categorical(self.groups[self.rows])})
-        return tested(
-            Study.of(self.views, None, fit=self.fit), self.rows, targets, seen_by_model(self.fit, self.views)
-        )
+            targets = pd.DataFrame({"cluster": pd.Categorical(self.groups.to_numpy()[self.rows])})
+        return tested(self.sample.obs, targets, seen_by_model(self.fit, self.views))
 
     @property
     def related_columns(self) -> list[str]:

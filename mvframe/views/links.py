@@ -207,7 +207,3 @@ def _nearest_in_space(positions: Array) -> Matrix:
     return one_way.maximum(one_way.T)
 
 
-def warn_if_network(name: str, values: Matrix) -> None:
-    if _is_symmetric(values):
-        message = f"View {name!r} is square and symmetric, but is used as features. Use {mention('links')}."
-        warnings.warn(message, stacklevel=4)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from mvframe.cli.options import file_option, seed_option
-from mvframe.cli.outputs import staged
+from mvframe.cli.outputs import force_option, staged
 
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -14,12 +14,13 @@ _PICTURES = (".png", ".svg", ".pdf")
 @file_option(
     "-o", "--output", default="mvframe-demo.png", show_default=True, help="A .png, .svg or .pdf file."
 )
+@force_option
 @seed_option
-def demo(output: Path | None, seed: int) -> None:
+def demo(output: Path | None, force: bool, seed: int) -> None:
     """Try both methods on handwritten digits; no download."""
     if output is None or output.suffix.lower() not in _PICTURES:
         raise ValueError(f"The picture's name must end in {', '.join(_PICTURES)}.")
-    with staged(output) as (picture,):
+    with staged(output, force=force) as (picture,):
         from mvframe.cli.digits import run_demo
 
         assert picture is not None

@@ -1,4 +1,4 @@
-"""The sections that explain the result: by views, by features and by doubtful rows."""
+"""The sections that explain any task's result: by a map, by views, by features and by what else is known."""
 
 from functools import partial
 
@@ -8,39 +8,93 @@ import pandas as pd
 from mvframe import explain, plots
 from mvframe.compute.arrays import Array
 from mvframe.explain.features import closest_features, contrasts, marking_features
-from mvframe.explain.suspects import judged_rows, weighs_rows
 from mvframe.explain.views import variance_table
+from mvframe.numerics import sample_rows
 from mvframe.plots.heatmap import draw_markers
-from mvframe.report.markup import (
-    Html,
-    Section,
-    counted,
-    figure,
-    folded,
-    listed,
-    paragraph,
-    side_by_side,
-    table,
-)
+from mvframe.plots.maps import draw_map, tsne_points
+from mvframe.report.markup import Html, Section, figure, listed, long_table, p_value, side_by_side
 from mvframe.report.run import Run
 
-_COMPONENTS = 5
-_SHARED_COMPONENTS = 10
-_HEATMAP_ROWS = 50
-_TRACKS = 3
-_FEATURES = 5
-_OPEN_CLUSTERS = 10
-_SUSPECTS = 15
-_MOST_SUSPECTS = 500
+# As many as a reader takes in at a glance.
+_COMPONENTS, _FEATURES, _HEATMAP_ROWS, _TRACKS = 5, 5, 50, 3
+_MAPPED_SAMPLES = 1000  # t-SNE takes seconds beyond these
+
+
+def sample_map(run: Run) -> Section:
+    """The samples as dots."""
+    mapped = sample_rows(len(run.rows), _MAPPED_SAMPLES)
+    places = tsne_points(run.points.to_numpy()[mapped]) if run.points.shape[1] > 2 else None
+    kind = "component" if run.has_components else "principal component"
+    leading = f"The first two {kind}s" if run.points.shape[1] > 1 else f"The only {kind}"
+    some = f" ({len(mapped):,} random samples)" if len(mapped) < len(run.views) else ""
+    rows = []
+    for name, values in _colorings(run).items():
+        colored, labels = (
+            ("", None) if values is None else (f", coloured by {values.name}", values.iloc[run.rows])
+        )
+        labels = None if labels is None else labels.reset_index(drop=True)
+        figures = [
+            figure(partial(plots.embedding, run.points, labels), f"components{name}", f"{leading}{colored}.")
+        ]
+        if places is not None:
+            caption = f"All {kind}s, flattened by t-SNE{some}{colored}."
+            figures.append(figure(partial(draw_map, places, labels, mapped), f"tsne{name}", caption))
+        if run.sample.coordinates is not None and run.sample.coordinates.shape[1] > 1:
+            caption = f"Where the samples lie{colored}."
+            figures.append(
+                figure(partial(plots.tissue, run.sample, labels), f"tissue{name}", caption, 7, 3.8)
+            )
+        rows.append(side_by_side(*figures))
+    guide = "Each dot is a sample, and close dots are alike when all views are taken together."
+    if places is not None:
+        guide += " A t-SNE map keeps neighbours together, but the sizes of its islands and gaps mean little."
+    return Section("Map of the samples", guide + run.sampling, rows)
+
+
+def _colorings(run: Run) -> dict[str, pd.Series | None]:
+    """By the ending of a file's name. Without labels, the column of obs that the result goes with best."""
+    both = {"" if run.groups is None else str(run.groups.name): run.groups, "label": run.classes}
+    found = {f"-by-{name}": pd.Series(np.asarray(own), name=name) for name, own in both.items() if own is not None}
+    if run.classes is None and run.related_columns:
+        found["-by-obs"] = run.views.obs[run.related_columns[0]]
+    return found or {"": None}
+
+
+def associations(run: Run) -> Section | None:
+    """The columns of obs that the result goes with."""
+    if (found := run.associations) is None or found.empty:
+        return None
+    subject = "The leading components" if run.groups is None else "The clusters"
+    best = found.drop_duplicates("column")[["column", "target", "test", "effect", "p", "q", "n"]]
+    listing = best.assign(p=best["p"].map(p_value), q=best["q"].map(p_value))
+    listing.columns = ["Column", "Goes best with", "Test", "Effect", "p", "q", "Samples"]
+    if run.groups is not None:
+        listing = listing.drop(columns="Goes best with")
+    guide = (
+        f"{subject} tested against each column of obs. The effect runs from 0 (none) to 1, or to -1. Below "
+        "q = 0.05, a link is unlikely to be chance, allowing for the number of tests; it need not be a cause. "
+        f"Times of follow-up need a survival analysis, not this table.{run.sampling}"
+    )
+    if real := [repr(column) for column in run.related_columns]:
+        finding = f"{subject} go with {listed(real, 4)} (q < 0.05)."
+    else:
+        finding = f"{subject} go with no column of obs beyond chance." if found["q"].notna().any() else ""
+    methods = (
+        f"{subject} were tested against the samples' annotations with rank and chi-squared tests, and p-values were "
+        "adjusted for the false discovery rate (Benjamini and Hochberg 1995)."
+    )
+    parts = [long_table(listing, "associations", found)]
+    return Section("What else they go with", guide, parts, finding, methods=methods)
 
 
 def views(run: Run) -> Section | None:
+    """How the views agree, and what the components hold of each."""
     fit, model, usable = run.fit, run.model, run.fit.usable_views(run.views)
     figures, finding, side = [], "", min(2.4 + 0.3 * len(run.views.names), 7)
     if run.has_components:
         shares = variance_table(fit, run.sample, run.points.to_numpy())
         caption = "How much of each view's variance a component explains."
-        draw = partial(plots.variance_explained, shares.head(_SHARED_COMPONENTS))
+        draw = partial(plots.variance_explained, shares.head(2 * _COMPONENTS))
         named = shares.set_axis(run.points.columns).reset_index(names="component", allow_duplicates=True)
         figures.append(
             figure(draw, "variance-explained", caption, height=side).exporting("variance-explained", named)
@@ -60,7 +114,7 @@ def views(run: Run) -> Section | None:
             caption = "The weight that the method gave each view."
             figures.append(figure(partial(plots.view_weights, model), "view-weights", caption, height=side))
         if fit.has_embedding(run.views):
-            draw = partial(plots.view_shares, explain.view_shares(model, run.views).head(_SHARED_COMPONENTS))
+            draw = partial(plots.view_shares, explain.view_shares(model, run.views).head(2 * _COMPONENTS))
             caption = (
                 "Each view's share of the leading components. A bar of one colour is seen by that view alone."
             )
@@ -73,11 +127,12 @@ def views(run: Run) -> Section | None:
 
 
 def features(run: Run) -> Section | None:
+    """The features that mark the groups, or else those that follow the components."""
     if run.groups is not None:
         kind, parts = "cluster" if run.fit.clusters else "class", _heatmap(run, run.groups)
         found = marking_features(run.fit, run.views, run.groups, _FEATURES)
         found = found.join(contrasts(run.fit, run.views, run.groups, found)).rename(columns={"cluster": kind})
-        title = f"Features that mark the {'clusters' if run.fit.clusters else 'classes'}"
+        title = f"Features that mark the {kind}{'es' if kind.endswith('s') else 's'}"
         guide = (
             f"For each {kind}, the features of each view that are most clearly higher (+) or lower (-) in it "
             f"than in the other samples. The number is the correlation with being in the {kind}, from -1 to 1."
@@ -100,41 +155,7 @@ def features(run: Run) -> Section | None:
     if any(columns is None for columns in run.views.columns):
         guide += " Features without names go by their column, counted from 0."
     listing = _features_by_view(found, run.views.names)
-    parts.append(table(listing.head(_OPEN_CLUSTERS), "features", found.drop(columns="position")))
-    if len(rest := listing.iloc[_OPEN_CLUSTERS:]):
-        parts.append(folded(f"Show {len(rest)} more", table(rest)))
-    return Section(title, guide, parts)
-
-
-def suspects(run: Run) -> Section | None:
-    fit, model = run.fit, run.model
-    weighed = weighs_rows(fit, run.views)
-    judged = run.views if weighed else run.sample
-    if not judged_rows(fit, judged).any():
-        return None
-    found = explain.suspect_rows(model, judged, top=None)
-    if found.empty:
-        return None
-    guide = (
-        "A row is one sample's values in one view. It loses trust when it does not resemble the samples that "
-        "the other views call similar. That happens when tubes or ids are mixed up, but also when a sample "
-        "is simply unusual, so take this as a list to check. Trust runs from 0 to 1."
-    )
-    if len(fit.usable_views(judged)) == 2:
-        guide += " With two views, the one named may be the right one and the other wrong."
-    doubtful = int(np.sum(found["trust"] < 0.5))
-    heading = "Sample" if run.views.has_ids else "Row (from 0)"
-    listing = pd.DataFrame(
-        {heading: found["id"].astype(object), "View": found["view"], "Trust": found["trust"]}
-    ).head(max(min(doubtful, _MOST_SUSPECTS), _SUSPECTS))
-    shown = [table(listing.head(_SUSPECTS), "trust", found)]
-    if weighed:
-        caption = "The trust in every row, which the method also used as its weight. The line marks 0.5."
-        shown.append(figure(partial(plots.sample_weights, model), "trust", caption, 5.6))
-    parts = [paragraph(f"Rows with trust below 0.5: {doubtful:,} of {len(found):,}."), side_by_side(*shown)]
-    if len(rest := listing.iloc[_SUSPECTS:]):
-        parts.append(folded(f"Show the next {counted(len(rest), 'row')} below 0.5", table(rest)))
-    return Section("Least trusted samples", guide + ("" if weighed else run.sampling), parts)
+    return Section(title, guide, [*parts, long_table(listing, "features", found.drop(columns="position"))])
 
 
 def _heatmap(run: Run, groups: Array) -> list[Html]:

@@ -1,0 +1,108 @@
+"""Which parts of what a method learned would give its training samples away."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from mvframe.checks.survey import evenly_spaced
+from mvframe.compute.arrays import Array, Matrix
+from mvframe.numerics.products import inner_products
+
+WITNESS_ROWS = 1000  # a state that keeps even one row in two hundred most likely has some of these
+_ALIGNED_ROWS, _ALIGNED_COLUMNS = 100, 2000  # enough to see whether two matrices describe the same samples
+_FEWEST_ROWS = 3  # one or two may be the means of classes that have no other sample
+
+
+@attrs.frozen(eq=False)
+class Witness:
+    """The first rows of a view, at these ``places`` among ``n`` samples, of which ``n_present`` have the view."""
+
+    rows: Matrix
+    places: Array
+    n: int
+    n_present: int
+
+
+def revealing_keys(state: Mapping[str, Any], witnesses: Sequence[Witness], per_sample: Collection[str] = ()) -> list[str]:
+    """The entries that hold training rows or, if there are axes to turn them back into rows, samples' coordinates.
+
+    The entries ``per_sample`` are known to be such coordinates. The others go by content, never by shape alone.
+    """
+    matrices = {key: list(_matrices_in(value)) for key, value in state.items()}
+    widths = {own.rows.shape[1] for own in witnesses} | {sum(own.rows.shape[1] for own in witnesses)}
+    has_axes = any(own.shape[1] in widths for found in matrices.values() for own in found)
+
+    def reveals(key: str, matrix: Matrix) -> bool:
+        are_coordinates = has_axes and matrix.dtype.kind == "f" and (key in per_sample or _follows_rows(matrix, witnesses))
+        return are_coordinates or _holds_rows(matrix, witnesses)
+
+    return [key for key, found in matrices.items() if any(reveals(key, own) for own in found)]
+
+
+def _matrices_in(value: Any) -> Iterator[Matrix]:
+    """Each table of numbers in a state's entry, both ways round."""
+    if attrs.has(type(value)):
+        value = attrs.asdict(value, recurse=False)
+    if isinstance(value, list | tuple) and value and all(_is_row(own, value[0]) for own in value):
+        value = np.array(value)
+    if isinstance(value, Mapping | list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 2):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _matrices_in(item)
+    elif (sparse.issparse(value) or isinstance(value, np.ndarray)) and value.ndim == 2 and value.dtype.kind in "biuf":
+        yield from (value, value.T)
+
+
+def _is_row(item: Any, first: Any) -> bool:
+    is_list = isinstance(item, list) and bool(item) and isinstance(item[0], float | int)
+    return (is_list or (isinstance(item, np.ndarray) and item.ndim == 1)) and len(item) == len(first)
+
+
+def _holds_rows(matrix: Matrix, witnesses: Sequence[Witness]) -> bool:
+    """Rows are compared by two random sums, as they are and less their mean. The views may lie side by side."""
+    if matrix.shape[0] < _FEWEST_ROWS:
+        return False
+    tables = [[own.rows] for own in witnesses]
+    if len(witnesses) > 1 and all(own.n_present == own.n for own in witnesses):
+        tables.append([own.rows[: min(len(other.places) for other in witnesses)] for own in witnesses])
+    for table in tables:
+        widths = [rows.shape[1] for rows in table]
+        if sum(widths) == matrix.shape[1]:
+            probes = np.cos(np.outer(np.arange(sum(widths)), [1, np.sqrt(2)]))
+            known = sum(rows @ own for rows, own in zip(table, np.split(probes, np.cumsum(widths)[:-1]), strict=True))
+            kept, tolerance = matrix @ probes, 1e-5 * np.std(known, axis=0)
+            for sums in (known, known - np.mean(known, axis=0)):
+                order = np.argsort(sums[:, 0])
+                nearest = order[np.searchsorted(sums[order, 0], kept[:, 0] - tolerance[0]) % len(order)]
+                same = np.all(np.abs(sums[nearest] - kept) < tolerance, axis=1)
+                if len(set(nearest[same])) >= _FEWEST_ROWS:
+                    return True
+    return False
+
+
+def _follows_rows(matrix: Matrix, witnesses: Sequence[Witness]) -> bool:
+    """Whether the matrix has a row for each sample, and finds the same samples alike as a view does."""
+    for witness in witnesses:
+        if matrix.shape[0] in (witness.n, witness.n_present) and matrix.shape[1] > 1:
+            rows = evenly_spaced(len(witness.places), _ALIGNED_ROWS)
+            matrix = sparse.csr_array(matrix) if sparse.issparse(matrix) else matrix
+            ours = _likeness(matrix[witness.places[rows] if matrix.shape[0] == witness.n else rows])
+            theirs = _likeness(witness.rows[rows])
+            # By chance, this correlation is about 1.4 over the number of rows.
+            if ours @ theirs > (0.1 + 8 / len(rows)) * np.linalg.norm(ours) * np.linalg.norm(theirs):
+                return True
+    return False
+
+
+def _likeness(rows: Matrix) -> Array:
+    if not sparse.issparse(rows):
+        rows = rows[:, evenly_spaced(rows.shape[1], _ALIGNED_COLUMNS)]
+    rows = rows.astype(np.float64)
+    products = np.nan_to_num(inner_products(rows, rows))
+    products -= products.mean(axis=0)
+    products -= products.mean(axis=1, keepdims=True)
+    lengths = np.sqrt(np.abs(products.diagonal())) + 1e-300
+    pairs = (products / lengths / lengths[:, None])[np.triu_indices(len(products), 1)]
+    return pairs - pairs.mean() if len(pairs) else pairs

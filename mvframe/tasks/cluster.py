@@ -1,0 +1,218 @@
+"""The task of clustering: its columns, and what is said about the clusters."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from mvframe import explain, plots
+from mvframe.compute.arrays import Array
+from mvframe.estimator import Clusterer, Method
+from mvframe.evaluation import clustering_scores
+from mvframe.explain.lifetimes import follow_up
+from mvframe.io.output import Output
+from mvframe.parts.spelling import mention
+from mvframe.plots.drawing import classes_of
+from mvframe.report import sections
+from mvframe.report.markup import Section, counted, figure, listed, long_table, p_value, side_by_side, table
+from mvframe.report.run import Run
+from mvframe.tasks.base import Task, likely_batches, scores_section
+from mvframe.views import Views
+
+_MOST_LABEL_COLUMNS = 12  # that fit on a page
+_STABLE = 0.75  # Hennig's (2007) rule of thumb
+_CLUSTER_SCORES = {
+    "accuracy": ("accuracy", "Share of samples placed right if each cluster stands for a different label"),
+    "purity": ("purity", "Share of samples that have the commonest label of their cluster"),
+    "nmi": ("NMI", "Normalised mutual information: how much the clusters tell about the labels"),
+    "ari": ("ARI", "Adjusted Rand index: agreement on which pairs belong together; 0 is chance"),
+}
+
+
+@attrs.frozen(kw_only=True)
+class Cluster(Task):
+    """Puts each sample into a group of similar ones."""
+
+    base: ClassVar[type[Method]] = Clusterer
+    group_column: ClassVar[str | None] = "cluster"
+
+    stability: Any = False  # whether to measure it, or what `cluster_stability` gave
+    details_wanted: bool = False
+    survival: Any = None  # the columns of the time and the event, or what `survival` gave
+
+    def labels(self, model: Method, views: Views, given: Array | None) -> Array | None:
+        if isinstance(self.survival, tuple):
+            follow_up(views, *self.survival)
+        return super().labels(model, views, given)
+
+    def results(self, model: Any, views: Views) -> pd.DataFrame:
+        return pd.DataFrame({"cluster": np.asarray(model.predict(views))})
+
+    def training_results(self, run: Run) -> pd.DataFrame:
+        found = run.fit.findings
+        table = pd.DataFrame({"cluster": found.labels})
+        if self.details_wanted and found.confidence is not None:
+            table["confidence"] = found.confidence
+        if self.details_wanted and found.nested_labels is not None:
+            others = {labels.max() + 1: labels for labels in found.nested_labels.T}
+            for count in sorted(others.keys() - {found.n_clusters}):
+                table[f"cluster_of_{count}"] = others[count]
+        return table
+
+    def output(self, run: Run) -> Output:
+        return attrs.evolve(super().output(run), embedding=run.fit.findings.embedding if run.is_training else None)
+
+    def headline(self, run: Run) -> tuple[str, str]:
+        title = f"{counted(len(run.views), 'sample')} in {counted(run.results['cluster'].nunique(), 'cluster')}"
+        return title, "put each sample in a cluster, a group of similar samples"
+
+    def summary(self, run: Run) -> Iterator[Section | None]:
+        model, stability, survival = run.model, self.stability, self.survival
+        if isinstance(stability, bool):
+            stability = explain.cluster_stability(model, run.views, random_state=model.random_state) if stability else None
+        yield _count(run)
+        yield _sizes(run, stability)
+        if self.details_wanted and run.fit.findings.confidence is None:
+            yield Section("", "", [], f"{run.fit.name} gives no confidence, so there is no such column.")
+        if run.labels is not None:
+            yield _scores(run, run.labels)
+        if isinstance(survival, tuple):
+            survival = explain.survival(model, run.views, time=survival[0], event=survival[1])
+        yield survival and _survival(survival)
+        yield likely_batches(run)
+
+    def details(self, run: Run) -> Iterable[Section | None]:
+        return sections.sample_map(run), sections.associations(run), sections.views(run), sections.features(run)
+
+
+def _sizes(run: Run, stability: pd.DataFrame | None) -> Section:
+    names, codes, counts = np.unique(run.results["cluster"], return_inverse=True, return_counts=True)
+    summary = pd.DataFrame({"Cluster": names.astype(str), "Samples": counts})
+    guide, pictures = "The size of each cluster. A cluster's number is only a name.", []
+    span = f"{counts.min():,} to {counts.max():,} samples"
+    finding = [f"{counted(len(names), 'cluster')}, of {span}."]
+    printed: list[str | pd.DataFrame] = []
+    if run.is_training:
+        try:
+            finding.append(explain.cluster_evidence(run.model, run.views).sentence)
+        except ValueError as refusal:  # the clusters are worth writing all the same
+            printed.append(str(refusal))
+    if run.labels is not None:
+        guide += " The labels show whether it matches a group that you already know."
+        summary = summary.join(_label_counts(codes, run.labels))
+    if (confidence := run.fit.findings.confidence) is not None and run.is_training:
+        guide += " Confidence is how firmly its samples belong to it, on average: 1 is without doubt."
+        summary["Confidence"] = np.bincount(codes, confidence) / counts
+    if stability is not None:
+        guide += (
+            " Stability is how well a cluster came back when the analysis was repeated on random 80% parts of"
+            " the samples: 1 is always the same samples. As a rule of thumb, be wary below 0.75."
+        )
+        summary["Stability"] = stability["jaccard"].reindex(names).to_numpy()
+        shaky = summary["Cluster"][summary["Stability"] < _STABLE].tolist()
+        finding.append(
+            f"Unstable on resampling: cluster {listed(shaky)}." if shaky else "All come back on resampling."
+        )
+        printed += ["Stability under resampling:", stability.round(2).reset_index(drop=stability.index.name is None)]
+        height = min(0.9 + 0.22 * len(stability), 8)
+        pictures.append(
+            figure(
+                partial(plots.cluster_stability, stability),
+                "stability",
+                "Stability of each cluster.",
+                height=height,
+            )
+        )
+    listing = long_table(summary, "clusters", shown=20)
+    return Section("The clusters", guide, [side_by_side(listing, *pictures)], " ".join(finding), printed)
+
+
+def _count(run: Run) -> Section | None:
+    found = run.fit.findings
+    if found.suggested_n_clusters is None or found.suggestion_gaps is None or not run.is_training:
+        return None
+    counts, gaps = found.suggested_n_clusters[:5], found.suggestion_gaps[:5]
+    ranking = pd.DataFrame(
+        {"Clusters": counts, "Gap": gaps, "Place": ["suggested", *["runner-up"] * (len(counts) - 1)]}
+    )
+    guide = (
+        f"The number {counts[0]} is a suggestion, not a finding: even pure noise gets one. A large gap means "
+        "that the samples fall apart cleanly into that many groups. If a runner-up comes close, try it too, "
+        "with --n-clusters (n_clusters= in Python)."
+    )
+    best, *others = (f"{count} (eigenvalue gap {gap:.3g})" for count, gap in zip(counts, gaps, strict=True))
+    runners_up = f" Runners-up: {', '.join(others[:3])}." if others else ""
+    finding = f"Suggested number of clusters: {best}.{runners_up} To choose, give {mention('n_clusters')}."
+    picture = figure(
+        partial(plots.eigenvalue_gaps, run.model), "cluster-counts", "The gap of each number.", 6, 2.8
+    )
+    return Section(
+        "How many clusters",
+        guide,
+        [side_by_side(picture, table(ranking, "cluster-counts", decimals=3))],
+        finding,
+    )
+
+
+def _scores(run: Run, labels: Array) -> Section:
+    known = pd.notna(labels)
+    if known.sum() < 2:
+        return Section("", "", [], "No scores: they need two samples with labels.")
+    values = clustering_scores(labels, run.results["cluster"].to_numpy())
+    scores = [(name, values[key], meaning) for key, (name, meaning) in _CLUSTER_SCORES.items()]
+    hits = np.arange(known.sum()) < values["accuracy"] * known.sum()
+    return scores_section(run, scores, known.sum(), run.resampling[known].share_interval(hits))
+
+
+def _survival(result: explain.Survival) -> Section:
+    ratios = result.hazard_ratios
+    listing = pd.DataFrame(
+        {
+            "Cluster": ratios.index.astype(str),
+            "Samples": ratios["size"],
+            "Events": ratios["events"],
+            f"Median {result.time}": ratios["median"]
+            .map("{:,.5g}".format, na_action="ignore")
+            .fillna("not reached"),
+            "Hazard ratio": ratios["hazard_ratio"],
+            "95% from": ratios["lower"],
+            "to": ratios["upper"],
+            "p": ratios["p"].map(p_value),
+        }
+    )
+    guide = (
+        "The curves show the share of each cluster that is still without the event. A hazard ratio of 2 means "
+        f"twice the rate of events of cluster {result.reference}. If you tried several clusterings and kept "
+        "the best, these p-values are too small."
+    )
+    caption = "Kaplan-Meier curves. A tick marks a sample that was last seen without the event."
+    parts = [
+        figure(partial(plots.survival, result), "survival", caption, 6.5, 4.4),
+        table(listing, "hazard-ratios", ratios.reset_index()).exporting("survival-curves", result.curves),
+    ]
+    finding = f"Survival by cluster: log-rank p = {result.p:.2g}."
+    if result.p < 0.05:
+        finding += f" It is worst in cluster {ratios['hazard_ratio'].idxmax()}."
+    shown = ratios.round(2).assign(p=ratios["p"].map(p_value))
+    printed = [f"Hazard ratios are against cluster {result.reference}:", shown.reset_index()]
+    methods = "Survival was compared by Kaplan-Meier curves, the log-rank test and Cox regression (Cox 1972)."
+    return Section("Survival", guide, [side_by_side(*parts)], finding, printed, methods)
+
+
+def _label_counts(clusters: Array, labels: Array) -> pd.DataFrame:
+    """One row per cluster: a count of each label, or with many labels only the commonest."""
+    codes, classes = classes_of(labels)
+    names = np.array([*(f"Label {name}" for name in classes), "No label"], object)
+    if len(classes) <= _MOST_LABEL_COLUMNS:
+        counts = pd.crosstab(clusters, codes % len(names))
+        return counts.set_axis(names[counts.columns], axis=1)
+    commonest = pd.Series(codes).groupby(clusters).agg(lambda own: own.mode().iloc[-1]).to_numpy()
+    return pd.DataFrame(
+        {
+            "Commonest label": np.array([*classes, "none"], object)[commonest],
+            "Samples with it": np.bincount(clusters, codes == commonest[clusters]).astype(int),
+        }
+    )
