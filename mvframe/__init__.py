@@ -25,7 +25,17 @@ _HOMES = {
     "register": "parts.registry",
     "save": "io.model_file",
 }
-_MODULES = ("evaluation", "exceptions", "explain", "numerics", "plots", "plugin", "report", "tasks", "testing")
+_MODULES = (
+    "evaluation",
+    "exceptions",
+    "explain",
+    "numerics",
+    "plots",
+    "plugin",
+    "report",
+    "tasks",
+    "testing",
+)
 
 
 def __getattr__(name: str) -> Any:

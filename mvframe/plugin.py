@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 # Each name loads on first use, so that a reader of files does not wait a second for scikit-learn and numba.
 if TYPE_CHECKING:
+    from mvframe.checks.subjects import resampling_of
     from mvframe.compute.arrays import Array, Matrix, StoredMatrix, require_memory
     from mvframe.compute.rows import Rows
-    from mvframe.estimator import Classifier, Clusterer, Reducer, Selector, Translator
+    from mvframe.estimator import Classifier, Clusterer, Reducer, Regressor, Selector, Translator
+    from mvframe.estimator.refitting import held_out, refit
     from mvframe.estimator.solving import Solution, require_solver, solve
     from mvframe.graphs.building import build_graphs
     from mvframe.io.atomic import verify_members
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from mvframe.io.vocabulary import Vocabulary
     from mvframe.kernels.features import KernelFeatures
     from mvframe.kernels.landmarks import Landmarks
+    from mvframe.numerics.resampling import Resampling
     from mvframe.partitioners.running import partition
     from mvframe.parts.data import Data, View
     from mvframe.parts.extras import require_extra
@@ -74,7 +77,9 @@ __all__ = [
     "Proximal",
     "Reader",
     "Reducer",
+    "Regressor",
     "Request",
+    "Resampling",
     "Rows",
     "Scaler",
     "Selector",
@@ -93,6 +98,7 @@ __all__ = [
     "Weights",
     "build_graphs",
     "feature_ids_in",
+    "held_out",
     "is_label_name",
     "listing",
     "mention",
@@ -101,9 +107,11 @@ __all__ = [
     "option",
     "partition",
     "real",
+    "refit",
     "require_extra",
     "require_memory",
     "require_solver",
+    "resampling_of",
     "slot",
     "solve",
     "stored_by_columns",

@@ -43,7 +43,9 @@ def confounders(obs: pd.DataFrame, y: Array, ignored: Collection[object]) -> Ite
     for column, values in obs.items():
         if column in ignored or values.nunique() > _VALUES_PER_CLASS * labels.nunique():
             continue
-        is_label = (values.astype(str) == labels.astype(str)) | (values.astype(object) == labels.astype(object))
+        is_label = (values.astype(str) == labels.astype(str)) | (
+            values.astype(object) == labels.astype(object)
+        )
         if not is_label[labels.notna()].all() and _cramers_v(values, labels, one_way=True) > _ONE_WITH_Y:
             text = (
                 f"{column!r} coincides with the classes, so the two cannot be told apart. If it is a site, a run or "
@@ -67,7 +69,11 @@ def repeats_of_label(views: Views, v: int, survey: Survey, y: Array) -> Iterator
     if len(sizes) > len(codes) / 2:  # a measurement: every column has one value for each of its values
         candidates = _linear_in(labels, dense(rows[:, candidates]), candidates)
     else:
-        candidates = [j for j in candidates if _log_chance(dense(rows[:, [j]])[:, 0]) < np.log(_BEYOND_CHANCE / rows.shape[1])]
+        candidates = [
+            j
+            for j in candidates
+            if _log_chance(dense(rows[:, [j]])[:, 0]) < np.log(_BEYOND_CHANCE / rows.shape[1])
+        ]
     if len(candidates):
         header = views.columns[v]
         names = first_few([header[j] if header else int(j) for j in candidates])
@@ -106,4 +112,6 @@ def _cramers_v(values: pd.Series, labels: pd.Series, one_way: bool = False) -> f
     most = cells["y"].nunique() - 1 if one_way else fewer
     if most <= by_chance:
         return 0.0
-    return float(np.sqrt(max((counts**2 / by_value / by_class).sum() - 1 - by_chance, 0) / (most - by_chance)))
+    return float(
+        np.sqrt(max((counts**2 / by_value / by_class).sum() - 1 - by_chance, 0) / (most - by_chance))
+    )

@@ -26,7 +26,9 @@ class Witness:
     n_present: int
 
 
-def revealing_keys(state: Mapping[str, Any], witnesses: Sequence[Witness], per_sample: Collection[str] = ()) -> list[str]:
+def revealing_keys(
+    state: Mapping[str, Any], witnesses: Sequence[Witness], per_sample: Collection[str] = ()
+) -> list[str]:
     """The entries that hold training rows or, if there are axes to turn them back into rows, samples' coordinates.
 
     The entries ``per_sample`` are known to be such coordinates. The others go by content, never by shape alone.
@@ -36,7 +38,9 @@ def revealing_keys(state: Mapping[str, Any], witnesses: Sequence[Witness], per_s
     has_axes = any(own.shape[1] in widths for found in matrices.values() for own in found)
 
     def reveals(key: str, matrix: Matrix) -> bool:
-        are_coordinates = has_axes and matrix.dtype.kind == "f" and (key in per_sample or _follows_rows(matrix, witnesses))
+        are_coordinates = (
+            has_axes and matrix.dtype.kind == "f" and (key in per_sample or _follows_rows(matrix, witnesses))
+        )
         return are_coordinates or _holds_rows(matrix, witnesses)
 
     return [key for key, found in matrices.items() if any(reveals(key, own) for own in found)]
@@ -51,7 +55,11 @@ def _matrices_in(value: Any) -> Iterator[Matrix]:
     if isinstance(value, Mapping | list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 2):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _matrices_in(item)
-    elif (sparse.issparse(value) or isinstance(value, np.ndarray)) and value.ndim == 2 and value.dtype.kind in "biuf":
+    elif (
+        (sparse.issparse(value) or isinstance(value, np.ndarray))
+        and value.ndim == 2
+        and value.dtype.kind in "biuf"
+    ):
         yield from (value, value.T)
 
 
@@ -71,7 +79,9 @@ def _holds_rows(matrix: Matrix, witnesses: Sequence[Witness]) -> bool:
         widths = [rows.shape[1] for rows in table]
         if sum(widths) == matrix.shape[1]:
             probes = np.cos(np.outer(np.arange(sum(widths)), [1, np.sqrt(2)]))
-            known = sum(rows @ own for rows, own in zip(table, np.split(probes, np.cumsum(widths)[:-1]), strict=True))
+            known = sum(
+                rows @ own for rows, own in zip(table, np.split(probes, np.cumsum(widths)[:-1]), strict=True)
+            )
             kept, tolerance = matrix @ probes, 1e-5 * np.std(known, axis=0)
             for sums in (known, known - np.mean(known, axis=0)):
                 order = np.argsort(sums[:, 0])

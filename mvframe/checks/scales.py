@@ -89,7 +89,9 @@ class Scale:
     pattern: dict[str, Array] | None = None  # how some of the scaled columns vary together
 
     @classmethod
-    def of(cls, rows: Matrix, summary: Summary, scaled: Scaled, are_amounts: bool, ignores_depth: bool) -> Scale | None:
+    def of(
+        cls, rows: Matrix, summary: Summary, scaled: Scaled, are_amounts: bool, ignores_depth: bool
+    ) -> Scale | None:
         rows = _telling(rows)
         if rows.shape[0] < FEWEST_TO_JUDGE:
             return None
@@ -118,13 +120,20 @@ class Scale:
         # The fewer rows on either side, the further out their middle may lie by chance.
         slack = (2 if may_be_shifted else 1) + (1 + 30 / self.n) / np.sqrt(rows.shape[0])
         level, size = (float(np.median(own)) for own in _levels_and_sizes(rows))
-        for what, found, (low, high) in (("mean", level, self.levels), ("root mean square", size, self.sizes)):
+        for what, found, (low, high) in (
+            ("mean", level, self.levels),
+            ("root mean square", size, self.sizes),
+        ):
             if self.ignores_depth:
                 is_inside = low / _DEPTHS <= found <= high * _DEPTHS
             else:
                 margin = max(slack * (high - low), _ROUNDING * (high if low > 0 else self.sizes[1]))
                 # Such a range as 2 to 900 has room below it only as a ratio.
-                is_inside = (low * (low / high) ** slack if 0 < 2 * low < high else low - margin) <= found <= high + margin
+                is_inside = (
+                    (low * (low / high) ** slack if 0 < 2 * low < high else low - margin)
+                    <= found
+                    <= high + margin
+                )
             if not is_inside:
                 return f"a row's {what} is about {found:.3g}, where the training rows had {low:.3g} to {high:.3g}"
         if self.pattern and not may_be_shifted and _shares_a_shift(dense(scaled(rows)), **self.pattern):
@@ -137,12 +146,16 @@ class Scale:
         if self.ranges is None or rows.shape[0] == 0:
             return {}
         (low, high), n = self.ranges, rows.shape[0]
-        first, middle, third = np.quantile(dense(rows[evenly_spaced(n, _COMPARED_ROWS)]), [0.25, 0.5, 0.75], axis=0)
+        first, middle, third = np.quantile(
+            dense(rows[evenly_spaced(n, _COMPARED_ROWS)]), [0.25, 0.5, 0.75], axis=0
+        )
         margin = (high - low) * (1 + 9 / n**2 + 10 / self.n)  # one wild value is no unit
         beyond = np.maximum(low - middle, middle - high)
         with np.errstate(all="ignore"):
             ratio = np.maximum((high / low) ** (1 + 1 / n), 2)
-            is_multiple = (low > 0) & (((beyond > margin) & (middle > 2 * high)) | ((n > 2) & (middle > 0) & (middle < low / ratio)))
+            is_multiple = (low > 0) & (
+                ((beyond > margin) & (middle > 2 * high)) | ((n > 2) & (middle > 0) & (middle < low / ratio))
+            )
         odd = is_multiple | (beyond > 5 * margin) | (third - first > 2 * margin)
         return {
             j: f"is mostly {first[j]:.3g} to {third[j]:.3g}, where the fit had {low[j]:.3g} to {high[j]:.3g}"

@@ -57,7 +57,9 @@ def resampling_of(views: Views, groups: Any = None, y: Array | None = None) -> R
     undo = f"and is kept whole in every fold and test; {mention('groups', 'none')} undoes that."
     if column := _subject_column(views.obs, classes, neighbors[0][:, 0] if neighbors else None):
         subjects = Resampling(views.obs[column])
-        note = f"{column!r} looks like the subject: each of its {subjects.n_groups:,} values is a group, {undo}"
+        note = (
+            f"{column!r} looks like the subject: each of its {subjects.n_groups:,} values is a group, {undo}"
+        )
         return Resampling(_joined(subjects.groups, sets), note, column)
     copied = np.count_nonzero(np.bincount(sets)[sets] > 1)
     note = f"{copied:,} samples are copies or near-copies of each other: each set is a group, {undo}"
@@ -72,7 +74,11 @@ def named_groups(views: Views, groups: Any) -> Any:
         by_id = isinstance(groups, pd.Series) and views.has_ids and views.index.isin(groups.index).all()
         return groups.loc[views.index] if by_id else groups
     if groups not in views.obs:
-        has = f"which has {list(views.obs)[:20]}" if views.obs.shape[1] else f"but none was given with {mention('obs')}"
+        has = (
+            f"which has {list(views.obs)[:20]}"
+            if views.obs.shape[1]
+            else f"but none was given with {mention('obs')}"
+        )
         raise ValueError(f"{mention('groups', groups)} needs the column {groups!r} in obs, {has}.")
     return views.obs[groups]
 
@@ -100,7 +106,9 @@ def _subject_column(obs: pd.DataFrame, classes: Array, neighbor: Array | None) -
             continue
         if _SUBJECT.fullmatch(str(name).casefold().rpartition(":")[2]):
             found[str(name)] = 0
-        elif neighbor is not None and values.dtype.kind != "f" and sizes.max() <= len(codes) / FEWEST_TO_JUDGE:
+        elif (
+            neighbor is not None and values.dtype.kind != "f" and sizes.max() <= len(codes) / FEWEST_TO_JUDGE
+        ):
             repeated = sizes[codes] > 1
             if repeated.mean() > 0.5 and np.mean((codes[neighbor] == codes)[repeated]) > 0.5:
                 found[str(name)] = len(sizes)
@@ -120,7 +128,9 @@ def _sketch(array: Matrix, has: Array, rng: np.random.Generator) -> Array:
     """The rows, on one scale and with a total variance of one, summed with random signs into a few columns."""
     width = array.shape[1]
     signs = rng.choice(np.array([-1, 1], np.float32), width)
-    projection = sparse.csr_array((signs, rng.permutation(width) % _SKETCH_WIDTH, np.arange(width + 1)), (width, _SKETCH_WIDTH))
+    projection = sparse.csr_array(
+        (signs, rng.permutation(width) % _SKETCH_WIDTH, np.arange(width + 1)), (width, _SKETCH_WIDTH)
+    )
     if not has.any():
         return np.zeros((len(has), _SKETCH_WIDTH), np.float32)
     rows, present = Rows.of(array), np.flatnonzero(has)

@@ -11,8 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from mvframe.checks import Finding
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, pad_rows, stack
-from mvframe.compute.arrays import rows_at_once
+from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, pad_rows, rows_at_once, stack
 from mvframe.compute.rows import BLOCK_ROWS, Rows
 from mvframe.numerics.sampling import sample_rows
 from mvframe.numerics.summary import Summary
@@ -151,7 +150,9 @@ class Inspection:
             fault = _rows_are(view, far, "far out of scale, as if in another unit")
             yield Finding("outlier", f"{fault} {if_far}", view, far)
         if len(failed := ids[self.failed]):
-            fault = _rows_are(view, failed, "all zero where the others are well filled, as after a failed assay")
+            fault = _rows_are(
+                view, failed, "all zero where the others are well filled, as after a failed assay"
+            )
             real = f"If the zeros are real, say so with {mention('zeros', 'real')}."
             matters = not zeros_are_settled and len(failed) > max(2, _STRAY_SHARE * self.survey.has.sum())
             if matters:
@@ -226,7 +227,9 @@ def is_finite(block: Matrix) -> bool:
     return bool(np.isfinite(block.data if sparse.issparse(block) else block).all())
 
 
-def _survey_block(block: Matrix, unmasked: Array, drawn: Array, ruler: Ruler | None, thorough: bool) -> Survey:
+def _survey_block(
+    block: Matrix, unmasked: Array, drawn: Array, ruler: Ruler | None, thorough: bool
+) -> Survey:
     block = sparse.csr_array(block) if sparse.issparse(block) else np.asarray(block)
     has = unmasked & filled_rows(block)
     rows, gaps, summary = block if has.all() else block[has], np.zeros(block.shape[1], np.int32), None

@@ -15,21 +15,38 @@ from mvframe.cli.commands.check import check
 from mvframe.cli.commands.compare import compare
 from mvframe.cli.commands.demo import demo
 from mvframe.cli.commands.describe import describe
+from mvframe.cli.commands.fits import (
+    apply,
+    cluster,
+    components_option,
+    embed,
+    fitting_command,
+    survival_option,
+)
 from mvframe.cli.commands.inspect import inspect
 from mvframe.cli.commands.plugins import plugins
-from mvframe.cli.commands.fits import apply, cluster, components_option, embed, fitting_command, survival_option
 from mvframe.cli.console import Program
 from mvframe.cli.options import comma_separated, file_option, parse_value
 from mvframe.parts.registry import registry
 
-__all__ = ["comma_separated", "components_option", "file_option", "fitting_command", "main", "parse_value", "survival_option"]
+__all__ = [
+    "comma_separated",
+    "components_option",
+    "file_option",
+    "fitting_command",
+    "main",
+    "parse_value",
+    "survival_option",
+]
 
 
 class _WithPlugins(Program):
     """Adds the registered commands, and a plain one for each task that has none."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({*self.commands, *(own.name for own in registry().entries if own.kind in ("command", "task"))})
+        return sorted(
+            {*self.commands, *(own.name for own in registry().entries if own.kind in ("command", "task"))}
+        )
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name in self.commands or name not in self.list_commands(ctx):

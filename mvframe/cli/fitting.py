@@ -53,17 +53,27 @@ def fit_and_write(task_name: str, inputs: Inputs, **flags: Any) -> None:
         if get_tags(model).target_tags.required and labels is None:
             raise ValueError("This fit is supervised, and no labels were found. Give them with --labels.")
         model.fit(connection.enter_context(on_cluster(dataset.views, wanted.scheduler)), labels)
-        keep(model, reading=getattr(dataset, "options", {}))
+        keep(model, reading=dict(dataset.options))
         _show_fit(fit := Fit.of(model))
         views = fit.match(dataset.views, ignore)
         remote = as_dask(views) if wanted.scheduler else None
-        run = Run(fit=fit, task=task, given=dataset.views, views=views, is_training=True, labels=labels, on_cluster=remote)
+        run = Run(
+            fit=fit,
+            task=task,
+            given=dataset.views,
+            views=views,
+            is_training=True,
+            labels=labels,
+            on_cluster=remote,
+        )
         return attrs.evolve(run, held_out=task.held_out(run)), dataset, []
 
     _write(fitted, task, wanted, inputs.paths)
 
 
-def apply_and_write(model_file: Path, inputs: Inputs, target: str | None, survival: Any, **flags: Any) -> None:
+def apply_and_write(
+    model_file: Path, inputs: Inputs, target: str | None, survival: Any, **flags: Any
+) -> None:
     wanted = _taken(Wanted, flags)
     model = load(model_file).set_params(verbose=on_terminal(), n_jobs=flags.pop("n_jobs"))
     fit = Fit.of(model.set_params(**{name: value for name, value in flags.items() if value is not None}))
@@ -80,7 +90,15 @@ def apply_and_write(model_file: Path, inputs: Inputs, target: str | None, surviv
         for finding in findings:
             warn_or_refuse(finding)
         remote = connection.enter_context(on_cluster(views, wanted.scheduler))
-        run = Run(fit=fit, task=task, given=dataset.views, views=views, is_training=fit.is_training(views), labels=labels, on_cluster=remote)
+        run = Run(
+            fit=fit,
+            task=task,
+            given=dataset.views,
+            views=views,
+            is_training=fit.is_training(views),
+            labels=labels,
+            on_cluster=remote,
+        )
         return run, dataset, findings
 
     _write(applied, task, wanted, [model_file, *inputs.paths])
@@ -96,12 +114,22 @@ def show(sections: Iterable[Section | None]) -> list[Section]:
     return shown
 
 
-def _write(work: Callable[[ExitStack], tuple[Run, Dataset, list[Finding]]], task: Task, wanted: Wanted, inputs: list[Path]) -> None:
+def _write(
+    work: Callable[[ExitStack], tuple[Run, Dataset, list[Finding]]],
+    task: Task,
+    wanted: Wanted,
+    inputs: list[Path],
+) -> None:
     """Refuse, before the ``work`` starts, what could not be written after it."""
     writer = wanted.output and writer_for(wanted.output)
     if wanted.key and not (wanted.output and takes_a_key(wanted.output)):
         raise ValueError("--key names a result inside a file that keeps several. Give such a file with -o.")
-    targets = [wanted.output, wanted.save_model, wanted.report, *(getattr(task, field) for field in task.files)]
+    targets = [
+        wanted.output,
+        wanted.save_model,
+        wanted.report,
+        *(getattr(task, field) for field in task.files),
+    ]
     with ExitStack() as connection:
         with (
             staged(*targets, inputs=inputs, force=wanted.force) as (table, model_file, page, *others),
@@ -109,10 +137,10 @@ def _write(work: Callable[[ExitStack], tuple[Run, Dataset, list[Finding]]], task
         ):
             run, dataset, findings = work(connection)
             connection.enter_context(cores(run.model.n_jobs))
+            summary = show(task.summary(run))
             if model_file:
                 keep(run.model, examples=task.examples(run) if wanted.include_samples else None)
                 save(run.model, model_file, include_samples=wanted.include_samples)
-            summary = show(task.summary(run))
             results = attrs.evolve(task.output(run), files=dataset.files, key=wanted.key or "mvframe")
             if table and writer:
                 writer(results, table)
@@ -120,7 +148,9 @@ def _write(work: Callable[[ExitStack], tuple[Run, Dataset, list[Finding]]], task
                 if path:
                     task.write(run, field, path)
             if page or exhibits:
-                text = report_of(run, summary, findings, dataset.notes, command_line(), shown_warnings(), exhibits)
+                text = report_of(
+                    run, summary, findings, dataset.notes, command_line(), shown_warnings(), exhibits
+                )
                 if page:
                     page.write_text(text, encoding="utf-8")
         # Last, so that a reader who closes the pipe early does not cost the model or the report.

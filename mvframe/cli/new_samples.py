@@ -22,7 +22,7 @@ def read_for_model(inputs: Inputs, fit: Fit, align_features: bool) -> tuple[Data
     for name, _ in inputs.sources:
         if name and not any(known == name or known.startswith(f"{name}.") for known in whole.names):
             raise ValueError(f"The model has no view {name!r}. Its views are: {listing(whole.names, 40)}.")
-    dataset = show_notes(_read(inputs, getattr(fit.fitted, "reading", {}), outlines(whole), outlines(used)))
+    dataset = show_notes(_read(inputs, fit.fitted.reading, outlines(whole), outlines(used)))
     views = dataset.views
     if selection is not None and selection.is_one_table(views):
         note(f"Found the panel's features in {views.names[0]!r}.")

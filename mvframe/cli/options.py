@@ -103,14 +103,42 @@ batch_option = click.option(
     callback=comma_separated,
     help="A column of obs, such as the site, whose effect is removed; repeatable.",
 )
-adjust_option = click.option("--adjust", metavar="A,B", multiple=True, callback=comma_separated, help="Columns of obs, such as age and sex, to adjust for.")
-groups_option = click.option("--groups", metavar="COLUMN", help="The column of obs, such as the patient, whose samples are not independent; or 'none'.  [default: guessed]")
-zeros_option = click.option("--zeros", type=click.Choice(["real", "missing"]), help="What rows of zeros mean in a view that is well filled.")
+adjust_option = click.option(
+    "--adjust",
+    metavar="A,B",
+    multiple=True,
+    callback=comma_separated,
+    help="Columns of obs, such as age and sex, to adjust for.",
+)
+groups_option = click.option(
+    "--groups",
+    metavar="COLUMN",
+    help="The column of obs, such as the patient, whose samples are not independent; or 'none'.  [default: guessed]",
+)
+zeros_option = click.option(
+    "--zeros",
+    type=click.Choice(["real", "missing"]),
+    help="What rows of zeros mean in a view that is well filled.",
+)
 output_options = stacked(
-    file_option("-o", "--output", help="A .csv, .tsv (either also .gz), .npy, .parquet, .h5ad or .h5mu file.  [default: CSV on standard output]"),
-    click.option("--key", metavar="NAME", callback=_result_key, help="The result's name in an .h5ad or .h5mu file.  [default: mvframe]"),
+    file_option(
+        "-o",
+        "--output",
+        help="A .csv, .tsv (either also .gz), .npy, .parquet, .h5ad or .h5mu file.  [default: CSV on standard output]",
+    ),
+    click.option(
+        "--key",
+        metavar="NAME",
+        callback=_result_key,
+        help="The result's name in an .h5ad or .h5mu file.  [default: mvframe]",
+    ),
     file_option("--report", help="Write an HTML report."),
-    click.option("--export", metavar="DIR", callback=_output_path, help="Write the report's tables as CSV, and its figures as SVG and PNG."),
+    click.option(
+        "--export",
+        metavar="DIR",
+        callback=_output_path,
+        help="Write the report's tables as CSV, and its figures as SVG and PNG.",
+    ),
     force_option,
     jobs_option,
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
@@ -124,6 +152,10 @@ method_options = stacked(
     zeros_option,
     seed_option,
     file_option("--save-model", help="Keep the model, for `mvframe apply`."),
-    click.option("--include-samples", is_flag=True, help="Let that file hold what training samples could be rebuilt from."),
+    click.option(
+        "--include-samples",
+        is_flag=True,
+        help="Let that file hold what training samples could be rebuilt from.",
+    ),
     output_options,
 )

@@ -9,4 +9,14 @@ from mvframe.estimator.regressor import Regressor
 from mvframe.estimator.selector import Selector
 from mvframe.estimator.translator import Translator
 
-__all__ = ["Classifier", "Clusterer", "Fit", "Method", "Model", "Reducer", "Regressor", "Selector", "Translator"]
+__all__ = [
+    "Classifier",
+    "Clusterer",
+    "Fit",
+    "Method",
+    "Model",
+    "Reducer",
+    "Regressor",
+    "Selector",
+    "Translator",
+]

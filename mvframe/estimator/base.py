@@ -19,8 +19,7 @@ from mvframe.checks import Finding, Tell, warn_or_refuse
 from mvframe.checks.privacy import WITNESS_ROWS, Witness, revealing_keys
 from mvframe.checks.subjects import named_groups, resampling_of
 from mvframe.checks.survey import sample_size
-from mvframe.compute.arrays import Array, Matrix, pad_rows
-from mvframe.compute.arrays import require_memory
+from mvframe.compute.arrays import Array, Matrix, pad_rows, require_memory
 from mvframe.compute.threads import cores, parallel_map
 from mvframe.estimator.fitted import PER_SAMPLE, Fitted
 from mvframe.estimator.preparing import Plan, Training, prepare
@@ -30,10 +29,8 @@ from mvframe.parts.interfaces import State, Traits
 from mvframe.parts.registry import name_of, registry
 from mvframe.parts.slots import parts_of, slot, slots_of
 from mvframe.parts.validators import check_options, job_count, one_of, option
-from mvframe.views.container import Views, flat_ids
-from mvframe.views.container import aligned_labels
-from mvframe.views.schema import Schema, as_views
-from mvframe.views.schema import is_wide
+from mvframe.views.container import Views, aligned_labels, flat_ids
+from mvframe.views.schema import Schema, as_views, is_wide
 
 _BYTES_PER_ROW_AND_VIEW = 32  # the survey, ids and sampling, whatever the method
 
@@ -58,10 +55,10 @@ class Configurable(BaseEstimator):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the options and, with ``deep``, those of the parts as ``part__option``."""
         params = {field.name: getattr(self, field.name) for field in attrs.fields(type(self))}
-        for name, slot in slots_of(type(self)).items() if deep else ():
+        for name, declared in slots_of(type(self)).items() if deep else ():
             with suppress(ValueError, TypeError):  # a wrong name is for `fit` to report
                 params |= {
-                    f"{name}__{key}": value for key, value in slot.nested_options(params[name]).items()
+                    f"{name}__{key}": value for key, value in declared.nested_options(params[name]).items()
                 }
         return params
 
@@ -214,7 +211,9 @@ class Method(Configurable):
         if self.groups is not None and not (isinstance(self.groups, str) and self.groups == "none"):
             named_groups(views, self.groups)
         bookkeeping = len(views) * len(views.names) * _BYTES_PER_ROW_AND_VIEW
-        require_memory(bookkeeping, f"A fit on {len(views):,} samples", "Fit on a subset, then apply the model.")
+        require_memory(
+            bookkeeping, f"A fit on {len(views):,} samples", "Fit on a subset, then apply the model."
+        )
         self.check_size(len(views), schema.widths, parts)
         rng = _generator(self.random_state)
         plan = Plan(
@@ -257,7 +256,9 @@ class Method(Configurable):
             return False
         return True
 
-    def _training_data(self, training: Training, parts: dict[str, Any], rng: np.random.Generator, tell: Tell) -> Data:
+    def _training_data(
+        self, training: Training, parts: dict[str, Any], rng: np.random.Generator, tell: Tell
+    ) -> Data:
         views, preprocessor = training.distinct, training.preprocessor
         used = list(preprocessor.used)
         names, present = [views.names[view] for view in used], views.present[:, used]
@@ -274,7 +275,10 @@ class Method(Configurable):
 
         per_view = [name for name, declared in slots_of(type(self)).items() if declared.per_view]
         return Data(
-            views=[rows.cache_if_small() if training.is_small else rows for rows in preprocessor.apply(views).views],
+            views=[
+                rows.cache_if_small() if training.is_small else rows
+                for rows in preprocessor.apply(views).views
+            ],
             names=names,
             widths=preprocessor.across.widths([views.arrays[view].shape[1] for view in used]),
             present=present,
@@ -289,7 +293,9 @@ class Method(Configurable):
 
     def _check_presence(self, present: Array, ids: Array, names: Sequence[str]) -> None:
         if (lacking := np.flatnonzero(~present.any(axis=1))).size:
-            raise ValueError(f"Sample {ids[lacking[:1]].tolist()[0]!r} has no view: all its usable rows are missing.")
+            raise ValueError(
+                f"Sample {ids[lacking[:1]].tolist()[0]!r} has no view: all its usable rows are missing."
+            )
         if not (self.allows_missing or present.all()):
             row, view = np.argwhere(~present)[0]
             able = [e.name for e, other in registry().loadable("method") if Traits.of(other).allows_missing]
@@ -309,7 +315,11 @@ class Method(Configurable):
         keys = revealing_keys(audited, witnesses, coordinates)
         for view, own in training.preprocessor.used.items():
             raw = training.samples[view]
-            keys += ["scaling"] if revealing_keys(own.scaler_state, [Witness(raw, np.arange(raw.shape[0]), -1, -1)]) else []
+            keys += (
+                ["scaling"]
+                if revealing_keys(own.scaler_state, [Witness(raw, np.arange(raw.shape[0]), -1, -1)])
+                else []
+            )
         return keys
 
     def _shapes(self, state: State, data: Data) -> tuple[list[int], list[int]]:

@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import ClusterMixin, clone
 from sklearn.utils.metaestimators import available_if
 
-from mvframe.compute.arrays import Array
 from mvframe.checks import Tell, ignore
+from mvframe.compute.arrays import Array
 from mvframe.estimator.base import Method
 from mvframe.estimator.fitted import Fitted
-from mvframe.views.container import Views
-from mvframe.views.schema import Schema
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
+from mvframe.views.container import Views
+from mvframe.views.schema import Schema
 
 
 class Clusterer(ClusterMixin, Method):

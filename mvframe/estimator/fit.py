@@ -12,6 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from mvframe.checks import Tell, warn_or_refuse
+from mvframe.checks.survey import fingerprint, row_checksums
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import Rows
 from mvframe.estimator.base import Method
@@ -21,8 +23,6 @@ from mvframe.estimator.fitted import PER_SAMPLE, Fitted
 from mvframe.estimator.format1 import matches_sample, migrated
 from mvframe.estimator.selector import Selector
 from mvframe.estimator.translator import Translator
-from mvframe.checks import Tell, warn_or_refuse
-from mvframe.checks.survey import fingerprint, row_checksums
 from mvframe.parts.spelling import mention
 from mvframe.preprocessing.preprocessor import AcrossSteps
 from mvframe.views.container import Views
@@ -232,15 +232,28 @@ def without_samples(model: Method) -> Fitted:
     """The model's fit, less the results for each sample from which that sample could be rebuilt."""
     fitted, allow = model._fitted, mention("include_samples", True)
     if fitted.revealing is None:
-        raise ValueError(f"This model is from an older file, and may hold its training samples. Save it with {allow}.")
-    optional = {*PER_SAMPLE, *model.per_sample} if model.takes_new_samples or "labels_" in fitted.state else set()
-    state = {key: value for key, value in fitted.state.items() if key not in optional or key not in fitted.revealing}
+        raise ValueError(
+            f"This model is from an older file, and may hold its training samples. Save it with {allow}."
+        )
+    optional = (
+        {*PER_SAMPLE, *model.per_sample} if model.takes_new_samples or "labels_" in fitted.state else set()
+    )
+    state = {
+        key: value
+        for key, value in fitted.state.items()
+        if key not in optional or key not in fitted.revealing
+    }
     needed = [key for key in fitted.revealing if key not in optional]
     if model.takes_new_samples and not needed:
-        widths = fitted.preprocessor.across.widths([fitted.schema.widths[v] for v in fitted.preprocessor.used])
+        widths = fitted.preprocessor.across.widths(
+            [fitted.schema.widths[v] for v in fitted.preprocessor.used]
+        )
         try:
             with np.errstate(all="ignore"):
-                codes = [model.encode(state, v, np.ones((1, own), fitted.preprocessor.dtype)) for v, own in enumerate(widths)]
+                codes = [
+                    model.encode(state, v, np.ones((1, own), fitted.preprocessor.dtype))
+                    for v, own in enumerate(widths)
+                ]
                 model.combine(state, codes, np.ones((1, len(codes)), bool))
         except KeyError as error:
             needed = [error.args[0]]

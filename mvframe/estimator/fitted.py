@@ -21,7 +21,15 @@ from mvframe.views.schema import Schema
 from mvframe.views.selection import Selection
 
 #: The results that have a row for each sample in any method. The view weights do if they have two dimensions.
-PER_SAMPLE = ("labels_", "confidence_", "embedding_", "affinity_", "sample_weights_", "nested_labels_", "view_weights_")
+PER_SAMPLE = (
+    "labels_",
+    "confidence_",
+    "embedding_",
+    "affinity_",
+    "sample_weights_",
+    "nested_labels_",
+    "view_weights_",
+)
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -83,14 +91,18 @@ class Fitted:
         for v in np.flatnonzero(views.unmasked.any(axis=0)).tolist():
             repair = (own := preprocessor.by_view[v]) and own.repair
             inspections[v] = Inspection(
-                survey=Survey.of(views.arrays[v], views.unmasked[:, v], repair and repair.ruler, may_be_training),
+                survey=Survey.of(
+                    views.arrays[v], views.unmasked[:, v], repair and repair.ruler, may_be_training
+                ),
                 ruler=None,
                 limit=(repair and repair.limit) or np.inf,
                 zero_is_failure=bool(repair and repair.zero_is_failure) and not views.presence_is_given,
             )
         views = preprocessor.without_failures(views, inspections)
         sums = {v: own.survey.checksums for v, own in inspections.items()} if may_be_training else {}
-        is_training = bool(sums) and all(fingerprint(sums[v], views.present[:, v]) == (self.fingerprint or [])[v] for v in sums)
+        is_training = bool(sums) and all(
+            fingerprint(sums[v], views.present[:, v]) == (self.fingerprint or [])[v] for v in sums
+        )
         if tell is ignore or is_training:
             return views
         batches, views.arrays = preprocessor.across.batches, list(views.arrays)
@@ -99,7 +111,10 @@ class Fitted:
                 views.arrays[v] = own.aligned(views.arrays[v], views.present[:, v], flat_ids(views))
                 inspections[v] = attrs.evolve(inspections[v], limit=np.inf)
             elif v in inspections and options["align_scale"] is None:
-                for finding in own.other_scale(inspections[v].survey.sample, may_be_shifted=bool(batches or preprocessor.across.covariates)):
+                for finding in own.other_scale(
+                    inspections[v].survey.sample,
+                    may_be_shifted=bool(batches or preprocessor.across.covariates),
+                ):
                     tell(finding)
         too_small = batches.too_small(views.present[:, list(preprocessor.used)], views.obs) if batches else ()
         for finding in (*preprocessor.findings(views, inspections, options["zeros"]), *too_small):

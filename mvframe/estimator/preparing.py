@@ -13,9 +13,15 @@ from scipy import sparse
 from mvframe.checks import Finding, Tell
 from mvframe.checks.labels import confounders, removed_with_labels, repeats_of_label
 from mvframe.checks.scales import suits_single_precision
-from mvframe.checks.survey import Inspection, are_crowding, copies_among, first_copies, fingerprint, is_original
-from mvframe.compute.arrays import Array
-from mvframe.compute.arrays import fits_in_memory
+from mvframe.checks.survey import (
+    Inspection,
+    are_crowding,
+    copies_among,
+    fingerprint,
+    first_copies,
+    is_original,
+)
+from mvframe.compute.arrays import Array, fits_in_memory
 from mvframe.compute.rows import BLOCK_ROWS, Rows, is_dask
 from mvframe.compute.threads import parallel_map
 from mvframe.parts.data import View
@@ -63,20 +69,27 @@ def prepare(views: Views, y: Array | None, plan: Plan, tell: Tell) -> Training:
     options, names = plan.options, views.names
     adjust, batch = (named_columns(option, options[option], views.obs) for option in ("adjust", "batch"))
     kernels = _kernel_views(views, plan.parts)
-    networks = sorted({*networks_among(views, kernels), *(v for v, name in enumerate(names) if name in views.links)})
+    networks = sorted(
+        {*networks_among(views, kernels), *(v for v, name in enumerate(names) if name in views.links)}
+    )
     views = with_links_from(views, networks)
     mixes_samples = bool(adjust or batch or views.links)
     if kernels and (mixes_samples or options["impute"] == "model"):
         raise ValueError(
-            f"View {names[min(kernels)]!r} is a precomputed kernel, and would no longer be one after {mention('batch')}, "
-            f"{mention('adjust')}, links or {mention('impute', 'model')} had changed its rows. Give its features instead."
+            f"View {names[min(kernels)]!r} is a precomputed kernel, and would no longer be one after "
+            f"{mention('batch')}, {mention('adjust')}, links or {mention('impute', 'model')} had changed its rows. "
+            "Give its features instead."
         )
     scalings = [AsGiven() if v in kernels else own for v, own in enumerate(plan.parts["scaling"])]
 
     views = _loaded_if_small(views)
     views.presence_is_given |= options["zeros"] == "real"
-    each = parallel_map if len(views) <= BLOCK_ROWS else map  # longer views share the cores among their blocks
-    inspections = list(each(lambda v: Inspection.of(views, v, views.presence_is_given, v in kernels), range(len(names))))
+    each = (
+        parallel_map if len(views) <= BLOCK_ROWS else map
+    )  # longer views share the cores among their blocks
+    inspections = list(
+        each(lambda v: Inspection.of(views, v, views.presence_is_given, v in kernels), range(len(names)))
+    )
 
     if y is not None and y.ndim == 1:
         removed = dict.fromkeys(adjust, "adjust") | dict.fromkeys(batch, "batch")
@@ -101,24 +114,58 @@ def prepare(views: Views, y: Array | None, plan: Plan, tell: Tell) -> Training:
             raise ValueError(f"View {names[v]!r} is missing for every sample.")
         sound = among & (inspection.survey.has if isinstance(scalings[v], AsGiven) else inspection.sound)
         rows = slice(None) if sound.all() else sound
-        cleaner = Cleaner(name=names[v], columns=views.columns[v], categories=views.categories[v], dtype=dtype.__name__, keep_sparse=stay_sparse[v])
-        view = View(name=names[v], x=raw[v].where(sound), width=views.arrays[v].shape[1], y=None, rng=np.random.default_rng(plan.seed), dtype=dtype, obs=views.obs.iloc[rows])
+        cleaner = Cleaner(
+            name=names[v],
+            columns=views.columns[v],
+            categories=views.categories[v],
+            dtype=dtype.__name__,
+            keep_sparse=stay_sparse[v],
+        )
+        view = View(
+            name=names[v],
+            x=raw[v].where(sound),
+            width=views.arrays[v].shape[1],
+            y=None,
+            rng=np.random.default_rng(plan.seed),
+            dtype=dtype,
+            obs=views.obs.iloc[rows],
+        )
         # Gaps are the rule in a table with categories, and a mistake in most others.
         if options["impute"] or keep_gaps or cleaner.categories:
             known = inspection.survey.summary if inspection.survey.is_finite and sound.all() else None
             if known and options["impute"] != "median":
                 cleaner = attrs.evolve(cleaner, fill=known.mean)
             else:
-                cleaner = cleaner.filling(view.x, ids[rows], "median" if options["impute"] == "median" else "mean")
-        return ViewPreprocessor.fit(cleaner, scalings[v], view, ids[rows], inspection, sound, is_kernel=v in kernels, must_alter=says_missing)
+                cleaner = cleaner.filling(
+                    view.x, ids[rows], "median" if options["impute"] == "median" else "mean"
+                )
+        return ViewPreprocessor.fit(
+            cleaner,
+            scalings[v],
+            view,
+            ids[rows],
+            inspection,
+            sound,
+            is_kernel=v in kernels,
+            must_alter=says_missing,
+        )
 
     by_view = list(each(fit_view, range(len(names))))
     if not any(by_view):
         raise ValueError("Every view is constant: the samples do not differ.")
-    preprocessor = Preprocessor(by_view=by_view, networks=networks, keep_gaps=keep_gaps, impute=options["impute"], allows_missing=plan.traits.allows_missing)
+    preprocessor = Preprocessor(
+        by_view=by_view,
+        networks=networks,
+        keep_gaps=keep_gaps,
+        impute=options["impute"],
+        allows_missing=plan.traits.allows_missing,
+    )
     by_position = dict(enumerate(inspections))
     views = preprocessor.without_failures(views, by_position)
-    for finding in (*_view_findings(views, preprocessor), *preprocessor.findings(views, by_position, options["zeros"])):
+    for finding in (
+        *_view_findings(views, preprocessor),
+        *preprocessor.findings(views, by_position, options["zeros"]),
+    ):
         tell(finding)
 
     distinct = views if originals is None else views[among]
@@ -134,9 +181,14 @@ def prepare(views: Views, y: Array | None, plan: Plan, tell: Tell) -> Training:
         views=views,
         distinct=distinct,
         y=None if y is None else y[slice(None) if originals is None else among],
-        is_small=fits_in_memory(sum(x.nnz if sparse.issparse(x) else x.shape[0] * x.shape[1] for x in views.arrays)),
+        is_small=fits_in_memory(
+            sum(x.nnz if sparse.issparse(x) else x.shape[0] * x.shape[1] for x in views.arrays)
+        ),
         originals=originals,
-        fingerprint=[fingerprint(own.survey.checksums, has) for own, has in zip(inspections, views.present.T, strict=True)],
+        fingerprint=[
+            fingerprint(own.survey.checksums, has)
+            for own, has in zip(inspections, views.present.T, strict=True)
+        ],
         samples=[own.survey.sample for own in inspections],
     )
 
@@ -145,8 +197,12 @@ def _loaded_if_small(views: Views) -> Views:
     """A copy, in which what is stored in a file and fits in memory has been read, once."""
     loaded = copy.copy(views)
     if fits_in_memory(np.prod(views.shape, dtype=float)):
-        is_stored = [not (isinstance(x, np.ndarray) or sparse.issparse(x) or is_dask(x)) for x in views.arrays]
-        loaded.arrays = [Rows.of(x).take() if own else x for x, own in zip(views.arrays, is_stored, strict=True)]
+        is_stored = [
+            not (isinstance(x, np.ndarray) or sparse.issparse(x) or is_dask(x)) for x in views.arrays
+        ]
+        loaded.arrays = [
+            Rows.of(x).take() if own else x for x, own in zip(views.arrays, is_stored, strict=True)
+        ]
     return loaded
 
 
@@ -156,23 +212,42 @@ def _kernel_views(views: Views, parts: Mapping[str, Any]) -> set[int]:
     kernels = {v for part in per_view for v, own in enumerate(part) if Traits.of(own).precomputed}
     for name, part in parts.items():
         if Traits.of(part).precomputed:
-            raise ValueError(f"{name}='precomputed' takes a method with a kernel for each view, which this is not.")
+            raise ValueError(
+                f"{name}='precomputed' takes a method with a kernel for each view, which this is not."
+            )
     for v in kernels:
         if not isinstance(scaling := parts["scaling"][v], ScalingRule | AsGiven):
-            raise ValueError(f"View {views.names[v]!r} is a precomputed kernel, so {name_of(scaling)!r} cannot scale it.")
+            raise ValueError(
+                f"View {views.names[v]!r} is a precomputed kernel, so {name_of(scaling)!r} cannot scale it."
+            )
     return kernels
 
 
-def _label_findings(views: Views, y: Array, inspections: Sequence[Inspection], removed: dict[str, str], plan: Plan) -> Iterator[Finding]:
+def _label_findings(
+    views: Views, y: Array, inspections: Sequence[Inspection], removed: dict[str, str], plan: Plan
+) -> Iterator[Finding]:
     """A method that ignores the labels cannot be misled by them, but whoever scores it against them can."""
     groups = plan.options["groups"]
     yield from removed_with_labels(views.obs, y, removed)
     found = [*confounders(views.obs, y, [*removed, groups if isinstance(groups, str) else None])]
-    found += [own for v, inspection in enumerate(inspections) for own in repeats_of_label(views, v, inspection.survey, y)]
-    yield from (own if plan.traits.requires_y else attrs.evolve(own, refuses=False, is_note=True) for own in found)
+    found += [
+        own
+        for v, inspection in enumerate(inspections)
+        for own in repeats_of_label(views, v, inspection.survey, y)
+    ]
+    yield from (
+        own if plan.traits.requires_y else attrs.evolve(own, refuses=False, is_note=True) for own in found
+    )
 
 
-def _originals(views: Views, y: Array | None, inspections: Sequence[Inspection], scalings: Sequence[Scaling], plan: Plan, tell: Tell) -> Array | None:
+def _originals(
+    views: Views,
+    y: Array | None,
+    inspections: Sequence[Inspection],
+    scalings: Sequence[Scaling],
+    plan: Plan,
+    tell: Tell,
+) -> Array | None:
     """Each sample's first copy, if the method is to learn from those alone. Links tell equal samples apart."""
     firsts = first_copies([own.survey for own in inspections], y)
     if firsts is None:
@@ -185,7 +260,9 @@ def _originals(views: Views, y: Array | None, inspections: Sequence[Inspection],
         why = "A view is to be used as given" if as_given else f"The {count:,} distinct ones are too few"
         tell(copies_among(views.index, firsts, f"{why}, so the fit keeps them."))
         return None
-    treatment = f"The fit learns from the {count:,} distinct samples, and each copy gets its original's result."
+    treatment = (
+        f"The fit learns from the {count:,} distinct samples, and each copy gets its original's result."
+    )
     tell(copies_among(views.index, firsts, treatment))
     return firsts
 
@@ -198,13 +275,20 @@ def _view_findings(views: Views, preprocessor: Preprocessor) -> Iterator[Finding
             text = f"left out {first_few(left_out)}, with too many different values for a category"
             yield Finding("view", f"View {name!r}: {text}. Ids belong in the index.", name)
         if v in preprocessor.networks:
-            yield Finding("view", f"View {name!r} says which samples are linked, so it is taken as links.", name, is_note=True)
+            yield Finding(
+                "view",
+                f"View {name!r} says which samples are linked, so it is taken as links.",
+                name,
+                is_note=True,
+            )
         elif own is None:
-            yield Finding("view", f"View {name!r} is constant, so it is left out of the fit and has weight 0.", name)
+            yield Finding(
+                "view", f"View {name!r} is constant, so it is left out of the fit and has weight 0.", name
+            )
         elif own.depth_warning:
             yield Finding("view", own.depth_warning, name)
         if own and len(is_shared) > 1 and not is_shared[v]:
-            text = "shares no sample with any other view, so the results for its samples cannot be compared with the rest"
+            text = "shares no sample with any other view, so its samples cannot be compared with the rest"
             yield Finding("view", f"View {name!r} {text}.", name)
 
 
@@ -212,7 +296,8 @@ def _precision(views: Views, scalings: Sequence[Scaling], inspections: Sequence[
     """Single precision for large data that it holds exactly, and can scale; otherwise double."""
     is_large = len(views) > _SINGLE_PRECISION_FROM
     is_single = is_large and all(
-        np.can_cast(array.dtype, np.float32) and (isinstance(scaling, AsGiven) or suits_single_precision(own.survey.sample))
+        np.can_cast(array.dtype, np.float32)
+        and (isinstance(scaling, AsGiven) or suits_single_precision(own.survey.sample))
         for array, scaling, own in zip(views.arrays, scalings, inspections, strict=True)
     )
     return np.float32 if is_single else np.float64

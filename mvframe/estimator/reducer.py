@@ -14,8 +14,7 @@ from mvframe.estimator.base import Method, float_type, joined_once
 from mvframe.exceptions import DataWarning
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
-from mvframe.views.container import Views
-from mvframe.views.container import in_another_order
+from mvframe.views.container import Views, in_another_order
 
 
 class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Method):
@@ -43,7 +42,9 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Method):
                 stacklevel=2,
             )
         views = self._match(X, ignore)
-        return self.transform(views) if self.takes_new_samples else self._as_asked(self.embedding_.copy(), views)
+        return (
+            self.transform(views) if self.takes_new_samples else self._as_asked(self.embedding_.copy(), views)
+        )
 
     def _learn(self, data: Data) -> State:
         state = self.learn(data)

@@ -37,7 +37,9 @@ def held_out(
     and ascends.
     """
     frames, views = [], with_links_from(views, model._fitted.preprocessor.networks)
-    for number, test in enumerate(tqdm(folds, unit=" folds", leave=False, delay=1, disable=not model.verbose), 1):
+    for number, test in enumerate(
+        tqdm(folds, unit=" folds", leave=False, delay=1, disable=not model.verbose), 1
+    ):
         train = np.setdiff1d(np.arange(len(views)), test)
         try:
             own = refit(clone(model).set_params(verbose=False), views[train], None if y is None else y[train])
@@ -50,7 +52,12 @@ def held_out(
 
 
 def fit_on_part(
-    model: Method, part: Views, y: Any, selection: Selection, tell: Tell, changes: Mapping[str, Any] | None = None
+    model: Method,
+    part: Views,
+    y: Any,
+    selection: Selection,
+    tell: Tell,
+    changes: Mapping[str, Any] | None = None,
 ) -> Fitted:
     """Fit a copy of the model to views that the ``selection`` has taken, with options for those alone."""
     parts = parts_of(type(model), model.get_params(deep=False), selection.whole.names)

@@ -11,8 +11,7 @@ from mvframe.compute.arrays import Array
 from mvframe.estimator.base import Method
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
-from mvframe.views.container import Views
-from mvframe.views.container import aligned_labels
+from mvframe.views.container import Views, aligned_labels
 from mvframe.views.schema import is_wide
 
 
@@ -35,7 +34,9 @@ class Regressor(RegressorMixin, Method):
         truth, weights = (aligned_labels(own, views, wide=is_wide(X)) for own in (y, sample_weight))
         known = pd.notna(truth)
         predicted = np.asarray(self.predict(views))[known]
-        return r2_score(np.asarray(truth)[known], predicted, sample_weight=None if weights is None else weights[known])
+        return r2_score(
+            np.asarray(truth)[known], predicted, sample_weight=None if weights is None else weights[known]
+        )
 
     def _training_samples(self, views: Views, y: Array | None) -> tuple[Views, Array | None]:
         if y is None:

@@ -1,26 +1,23 @@
 """The base of classifiers that pick a few features and then need only those."""
 
-import warnings
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from mvframe.checks import Finding, Tell, ignore, warn_or_refuse
 from mvframe.compute.arrays import Array
 from mvframe.estimator.base import Method
 from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.fitted import Fitted
-from mvframe.checks import Finding, Tell, ignore, warn_or_refuse
 from mvframe.estimator.refitting import fit_on_part
 from mvframe.parts.data import Data, class_names_in
 from mvframe.parts.interfaces import State
 from mvframe.parts.slots import slot
-from mvframe.parts.validators import check_options
 from mvframe.views.container import Views
-from mvframe.views.container import aligned_labels
 from mvframe.views.schema import Schema
 from mvframe.views.selection import Selection
 
@@ -56,7 +53,11 @@ class Selector(Classifier):
         # The scalers are those of the whole views, which the chosen features need not resemble.
         scalers = {"scaling": [used[view].scaler for view in features]}
         fitted = fit_on_part(self, part, labels, selection, ignore, scalers)
-        return attrs.evolve(fitted, state={**fitted.state, **choice}, revealing=[*(fitted.revealing or ()), *(first.revealing or ())])
+        return attrs.evolve(
+            fitted,
+            state={**fitted.state, **choice},
+            revealing=[*(fitted.revealing or ()), *(first.revealing or ())],
+        )
 
     @property
     def features_(self) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """The base of methods that predict one view from the others."""
 
-import warnings
 from typing import Any, ClassVar
 
 import attrs
@@ -8,20 +7,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted
 
-from mvframe.compute.arrays import Array, dense, require_memory
-from mvframe.estimator.base import Method
 from mvframe.checks import Tell, ignore, warn_or_refuse
 from mvframe.checks.subjects import resampling_of
 from mvframe.checks.survey import Inspection
+from mvframe.compute.arrays import Array, dense, require_memory
+from mvframe.estimator.base import Method
 from mvframe.estimator.fitted import Fitted
 from mvframe.estimator.refitting import fit_on_part
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
 from mvframe.parts.spelling import mention
-from mvframe.parts.validators import check_options
 from mvframe.views.container import Views
 from mvframe.views.conversion import cell_name
 from mvframe.views.schema import Schema
@@ -72,7 +69,9 @@ class Translator(Method):
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean R2 over the target's features, on the samples of ``X`` that have it."""
         selection, target = self._layout
-        views, values = self._pairs(selection.whole.match(X, self.views, type(self).__name__), target, warn_or_refuse)
+        views, values = self._pairs(
+            selection.whole.match(X, self.views, type(self).__name__), target, warn_or_refuse
+        )
         if len(views) < 2:
             raise ValueError(
                 f"Scoring needs 2 samples that have both {views.names[target]!r} and another view."
@@ -126,7 +125,13 @@ class Translator(Method):
         usable = has & (views.present.sum(axis=1) > 1)
         inspection = Inspection.of(views, target, views.presence_is_given or self.zeros == "real")
         inspection = attrs.evolve(inspection, limit=np.inf)
-        for finding in inspection.findings(views.names[target], views.index, if_far="", if_failed="They are left out.", zeros_are_settled=self.zeros is not None):
+        for finding in inspection.findings(
+            views.names[target],
+            views.index,
+            if_far="",
+            if_failed="They are left out.",
+            zeros_are_settled=self.zeros is not None,
+        ):
             tell(finding)
         usable &= ~inspection.failed
         views = views if usable.all() else views[usable]

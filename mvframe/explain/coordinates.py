@@ -1,12 +1,12 @@
 """Each view in a few dense columns, for explanations that cannot rely on a method's own codes."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
+from mvframe.checks import Finding, ignore
 from mvframe.compute.arrays import Array, Matrix, pad_rows, scale_rows, squared_norms, unit_rows
 from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit, Method
@@ -15,7 +15,6 @@ from mvframe.numerics.axes import compact_coordinates
 from mvframe.numerics.summary import Summary
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
-from mvframe.checks import Finding, ignore
 from mvframe.views import Views
 from mvframe.views.schema import Schema
 

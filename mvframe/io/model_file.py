@@ -16,8 +16,7 @@ from mvframe import __version__
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Method
 from mvframe.estimator.fit import Fit, restored, without_samples
-from mvframe.io.atomic import verify_members
-from mvframe.io.atomic import written_whole
+from mvframe.io.atomic import verify_members, written_whole
 from mvframe.parts.registry import registry
 from mvframe.parts.slots import AbsentPart, options_of
 

@@ -1,6 +1,5 @@
 """A view that is already a kernel: each sample's similarity to each training sample."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import attrs
@@ -11,9 +10,6 @@ from scipy import sparse
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.numerics.products import inner_products
 from mvframe.parts.data import View
-from mvframe.parts.interfaces import Scaling, ScalingRule, Traits
-from mvframe.parts.registry import name_of
-from mvframe.preprocessing.scalers.plain import AsGiven
 from mvframe.views.container import Views
 
 

@@ -14,8 +14,8 @@ import pandas as pd
 from mvframe.compute.arrays import Array, Matrix, dense
 from mvframe.compute.rows import Rows, block_edges
 from mvframe.compute.threads import parallel_map
-from mvframe.numerics.neighbors import nearest, neighbor_matrix
 from mvframe.exceptions import DataWarning
+from mvframe.numerics.neighbors import nearest, neighbor_matrix
 from mvframe.numerics.resampling import Resampling
 from mvframe.numerics.sampling import learning_sample
 from mvframe.numerics.summary import Summary
@@ -156,7 +156,12 @@ class Data:
             views = [Rows.of(own.take(), edges) for own in views]
         y = None if self.y is None else self.y[keep]
         return np.flatnonzero(keep), attrs.evolve(
-            self, views=views, present=self.present[keep], y=y, obs=self.obs[keep], grouping=lambda: self.resampling[keep]
+            self,
+            views=views,
+            present=self.present[keep],
+            y=y,
+            obs=self.obs[keep],
+            grouping=lambda: self.resampling[keep],
         )
 
     def column(self, name: str) -> pd.Series:

@@ -31,7 +31,9 @@ class Covariates:
     slopes: list[Array]  # for each view, covariates by features
 
     @classmethod
-    def fit(cls, views: Sequence[Rows], present: Array, obs: pd.DataFrame, columns: list[str], batch: list[str]) -> Covariates:
+    def fit(
+        cls, views: Sequence[Rows], present: Array, obs: pd.DataFrame, columns: list[str], batch: list[str]
+    ) -> Covariates:
         """Slopes are measured within the batches, so that a site with older patients is not taken for age."""
         blank = cls(levels=design_levels(obs, columns), centre=np.zeros(1), slopes=[])
         design, slopes = blank.design(obs), []
@@ -44,7 +46,9 @@ class Covariates:
                     f"{mention('adjust')} has {design.shape[1]} effects to estimate from {len(within):,} samples, "
                     f"which would remove most of their variation. Is one of {columns} an id?"
                 )
-            sums = rows.where(has).map(lambda block, weights: weights.T @ block, np.linalg.pinv(within, 1e-9).T)
+            sums = rows.where(has).map(
+                lambda block, weights: weights.T @ block, np.linalg.pinv(within, 1e-9).T
+            )
             slopes.append(sums.sum())
         return attrs.evolve(blank, centre=design.mean(axis=0), slopes=slopes)
 
@@ -53,7 +57,9 @@ class Covariates:
             _values(obs, column, "adjust")
         design = design_matrix(obs, list(self.levels), self.levels).to_numpy()
         if np.isinf(design).any():
-            raise ValueError(f"The columns {list(self.levels)} of obs, to adjust for, have an infinite value.")
+            raise ValueError(
+                f"The columns {list(self.levels)} of obs, to adjust for, have an infinite value."
+            )
         return design
 
     def apply(self, views: Sequence[Rows], present: Array, obs: pd.DataFrame) -> list[Rows]:
@@ -105,7 +111,9 @@ class Batches:
             sizes[np.flatnonzero(effects.known)] = 0
             small |= (sizes > 0) & (sizes < _LEAST_NEW_SAMPLES)
         if small.any():
-            listed = ", ".join(f"{names[batch][0]} {names[batch][1]!r}" for batch in np.flatnonzero(small)[:5])
+            listed = ", ".join(
+                f"{names[batch][0]} {names[batch][1]!r}" for batch in np.flatnonzero(small)[:5]
+            )
             text = (
                 f"{small.sum()} batch(es) that the fit did not see are left uncorrected: {listed}. Give at least "
                 f"{_LEAST_NEW_SAMPLES} samples of a new batch together."
@@ -137,7 +145,9 @@ def _values(obs: pd.DataFrame, column: str, option: str = "batch") -> pd.Series:
         found = (
             f"which has {list(obs)[:20]}" if len(obs.columns) else f"but none was given with {mention('obs')}"
         )
-        raise ValueError(f"{mention(option, column)} needs the column {column!r} in the samples' obs, {found}.")
+        raise ValueError(
+            f"{mention(option, column)} needs the column {column!r} in the samples' obs, {found}."
+        )
     values = obs[column]
     if (lacking := values.isna()).any():
         raise ValueError(

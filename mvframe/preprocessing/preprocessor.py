@@ -13,18 +13,16 @@ import pandas as pd
 
 from mvframe.checks import Finding
 from mvframe.checks.survey import Inspection
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix
+from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, is_sparse
 from mvframe.compute.rows import Rows, block_edges
-from mvframe.compute.arrays import is_sparse
 from mvframe.preprocessing.batch_effects import BatchEffects
 from mvframe.preprocessing.covariates import Batches, Covariates
 from mvframe.preprocessing.gap_model import GapModel, gaps_in, with_gaps
 from mvframe.preprocessing.smoothing import Smoothing
 from mvframe.preprocessing.subspace import Subspace
 from mvframe.preprocessing.view_preprocessor import ViewPreprocessor
-from mvframe.views.conversion import sources
 from mvframe.views.container import Views, filled_rows, flat_ids
-from mvframe.views.conversion import Categories
+from mvframe.views.conversion import sources
 from mvframe.views.schema import first_few
 
 # Covariates, batches and links leave no zeros in a view. So before them, a view that is mostly zero and has more
@@ -58,7 +56,13 @@ class AcrossSteps:
 
     @classmethod
     def fit(
-        cls, views: Views, scaled: Prepared, models_gaps: bool, adjust: list[str], batch: list[str], to_condense: Sequence[int]
+        cls,
+        views: Views,
+        scaled: Prepared,
+        models_gaps: bool,
+        adjust: list[str],
+        batch: list[str],
+        to_condense: Sequence[int],
     ) -> AcrossSteps:
         rows, present = list(map(Rows.cache_if_small, scaled.views)), scaled.present.take()
         gap_model = GapModel.fit(rows, scaled.gaps, present) if models_gaps else None
@@ -72,7 +76,13 @@ class AcrossSteps:
         batches = Batches.fit(rows, present, views.obs, batch) if batch else None
         rows = batches.apply(rows, present, views.obs) if batches else rows
         smoothing = Smoothing.fit(rows, present, views.links) if views.links else None
-        steps = cls(gap_model=gap_model, condensed=condensed, covariates=covariates, batches=batches, smoothing=smoothing)
+        steps = cls(
+            gap_model=gap_model,
+            condensed=condensed,
+            covariates=covariates,
+            batches=batches,
+            smoothing=smoothing,
+        )
         return steps if adjust or batch or steps.follows_links else attrs.evolve(steps, condensed={})
 
     @property
@@ -120,7 +130,12 @@ class AcrossSteps:
 
     @classmethod
     def from_plain(
-        cls, gap_model: Any = None, condensed: Any = (), covariates: Any = None, batches: Any = None, smoothing: Any = None
+        cls,
+        gap_model: Any = None,
+        condensed: Any = (),
+        covariates: Any = None,
+        batches: Any = None,
+        smoothing: Any = None,
     ) -> AcrossSteps:
         """The reverse of ``attrs.asdict``."""
         if batches:
@@ -162,7 +177,9 @@ class Preprocessor:
             and own.density < MOSTLY_ZERO
             and views.arrays[v].shape[1] > _CONDENSED_FROM
         ]
-        across = AcrossSteps.fit(views, self._scaled(views), self.impute == "model", adjust, batch, to_condense)
+        across = AcrossSteps.fit(
+            views, self._scaled(views), self.impute == "model", adjust, batch, to_condense
+        )
         return attrs.evolve(self, across=across)
 
     @property
@@ -180,7 +197,9 @@ class Preprocessor:
         each = (f"{own.cleaner.name}: {own.description}" for own in self.used.values())
         return f"Scaling of {'; of '.join(each)}."
 
-    def findings(self, views: Views, inspections: Mapping[int, Inspection], zeros: str | None) -> Iterator[Finding]:
+    def findings(
+        self, views: Views, inspections: Mapping[int, Inspection], zeros: str | None
+    ) -> Iterator[Finding]:
         """What these steps do to empty cells and to rows that would spoil a result."""
         for v, inspection in inspections.items():
             own, survey = self.by_view[v], inspection.survey
@@ -194,7 +213,9 @@ class Preprocessor:
             yield from inspection.findings(
                 views.names[v],
                 views.index,
-                if_far=as_given if own.is_as_given else f"Such rows do not count in the scaling{cut}. Their own results mean little.",
+                if_far=as_given
+                if own.is_as_given
+                else f"Such rows do not count in the scaling{cut}. Their own results mean little.",
                 if_failed=f"Such rows {treated}." if own.repair.zero_is_failure else as_given,
                 zeros_are_settled=zeros is not None or not own.repair.zero_is_failure,
             )
@@ -205,7 +226,9 @@ class Preprocessor:
         for v, inspection in inspections.items():
             own = self.by_view[v]
             present[:, v] = inspection.survey.has
-            failed[:, v] = inspection.failed & bool(own and own.repair.zero_is_failure and self.allows_missing)
+            failed[:, v] = inspection.failed & bool(
+                own and own.repair.zero_is_failure and self.allows_missing
+            )
         failed &= (present & ~failed)[:, list(self.used)].any(axis=1, keepdims=True)
         views = views.without(failed)
         views.present = present & ~failed
@@ -246,7 +269,9 @@ def _filled_cells(views: Views, v: int, gaps: Array, n: int, impute: str) -> Fin
         by_column = by_column.rename(source).groupby(level=0, sort=False).first()
     count, mostly_empty = by_column.sum(), by_column.index[by_column > max(n / 2, 2)].tolist()
     cells = "1 empty cell" if count == 1 else f"{count:,} empty cells"
-    text = f"View {views.names[v]!r}: filled {cells} ({count / (n * len(by_column)):.1%}) {FILLED_WITH[impute]}."
+    text = (
+        f"View {views.names[v]!r}: filled {cells} ({count / (n * len(by_column)):.1%}) {FILLED_WITH[impute]}."
+    )
     if mostly_empty:
         text += f" Mostly empty, and so mostly made up: {first_few(mostly_empty)}."
     return Finding("gaps", text, views.names[v])

@@ -15,20 +15,25 @@ from sklearn.impute import SimpleImputer
 from mvframe.checks import Finding
 from mvframe.checks.scales import Scale, follows_depth, require_usable_range
 from mvframe.checks.survey import FEWEST_TO_JUDGE, Inspection, Ruler, evenly_spaced, is_finite, nonzero_counts
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, map_cells, pad_rows, reciprocal, scale_rows
+from mvframe.compute.arrays import (
+    MOSTLY_ZERO,
+    Array,
+    Matrix,
+    dense,
+    map_cells,
+    pad_rows,
+    reciprocal,
+    scale_rows,
+)
 from mvframe.compute.rows import Rows
 from mvframe.numerics.summary import Summary
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Scaler, Scaling, State
 from mvframe.parts.registry import label, name_of
 from mvframe.parts.spelling import mention
-from mvframe.preprocessing.scalers.amounts import chosen
-from mvframe.preprocessing.scalers.amounts import CentredLogRatio, Log, LogNorm
-from mvframe.preprocessing.scalers.plain import AsGiven, Mixed
-from mvframe.preprocessing.scalers.plain import Rank
-from mvframe.preprocessing.scalers.amounts import TfIdf
-from mvframe.views.conversion import Categories, sources
-from mvframe.views.conversion import cell_name
+from mvframe.preprocessing.scalers.amounts import CentredLogRatio, Log, LogNorm, TfIdf, chosen
+from mvframe.preprocessing.scalers.plain import AsGiven, Mixed, Rank
+from mvframe.views.conversion import Categories, cell_name, sources
 
 _IMPUTER_ROWS = 50_000  # fix a mean or a median well enough
 _WORTH_COMPRESSING = 0.05  # below this density, sparse products beat BLAS
@@ -165,14 +170,25 @@ class ViewPreprocessor:
 
     @classmethod
     def fit(
-        cls, cleaner: Cleaner, scaling: Scaling, raw: View, ids: Array, inspection: Inspection, sound: Array, *, is_kernel: bool, must_alter: bool
+        cls,
+        cleaner: Cleaner,
+        scaling: Scaling,
+        raw: View,
+        ids: Array,
+        inspection: Inspection,
+        sound: Array,
+        *,
+        is_kernel: bool,
+        must_alter: bool,
     ) -> ViewPreprocessor | None:
         """Learn from a view's ``sound`` rows, which ``raw`` holds. A constant view gives None."""
         survey = inspection.survey
         is_kept = sound[survey.is_drawn]
         rows = cleaner.sampled(survey.sample if is_kept.all() else survey.sample[is_kept])
         view = with_medians = _cleaned(raw, cleaner, ids)
-        if survey.is_finite and survey.summary and survey.summary.n == raw.n:  # the usual case needs no new pass
+        if (
+            survey.is_finite and survey.summary and survey.summary.n == raw.n
+        ):  # the usual case needs no new pass
             view = with_medians = view.knowing(survey.summary, rows if cleaner.keep_sparse else dense(rows))
         require_usable_range(view.name, view.summary)
         if not view.summary.spread.any():
@@ -204,7 +220,13 @@ class ViewPreprocessor:
                 f"View {view.name!r}: after the scaling {name_of(scaler)!r}, {warning}. If that is no biology, "
                 f"drop the samples with the lowest totals, or try {mention('scaling', other)}."
             )
-        scale = Scale.of(cleaner.numbers(rows), view.summary, fitted._numbers_scaled, are_amounts, isinstance(scaler, _IGNORE_DEPTH))
+        scale = Scale.of(
+            cleaner.numbers(rows),
+            view.summary,
+            fitted._numbers_scaled,
+            are_amounts,
+            isinstance(scaler, _IGNORE_DEPTH),
+        )
         return attrs.evolve(fitted, scale=scale, depth_warning=warning)
 
     @property
@@ -263,7 +285,9 @@ class ViewPreprocessor:
         elif own.low >= 0:
             factor, shift = mean * reciprocal(own.mean), np.zeros_like(mean)
         else:
-            raise ValueError(f"View {name!r} has negative values, which cannot be aligned with counts or amounts.")
+            raise ValueError(
+                f"View {name!r} has negative values, which cannot be aligned with counts or amounts."
+            )
         if self.cleaner.categories:
             factor[self.cleaner.is_category], shift[self.cleaner.is_category] = 1, 0
         moved = map_cells(rows.take(), np.multiply, factor)

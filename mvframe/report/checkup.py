@@ -41,20 +41,37 @@ class Checkup:
         if (found := self.mixups) is None:
             return ["Not checked: that takes samples with two views."]
         caveat, least = too_little_shared(found), min(found.attrs["noticed"].values())
-        reach = caveat or f"In every view, the check notices {least:.0%} or more of swaps between random samples."
+        reach = (
+            caveat or f"In every view, the check notices {least:.0%} or more of swaps between random samples."
+        )
         if found.empty:
             return [reach] if caveat else ["None found.", reach]
         lines = ["Evidence of 3 means 1,000 times likelier there. Confirm it from your records."]
         if found.duplicated(["id", "belongs_to"]).any():
-            lines.append("Where one move is listed in two views, the data cannot tell which of them is wrong.")
+            lines.append(
+                "Where one move is listed in two views, the data cannot tell which of them is wrong."
+            )
         return [*lines, reach]
 
     def as_section(self) -> Section:
         doubtful, mixups = self.doubtful_rows(), self.listed_mixups()
-        found = bullets(self.findings) if self.findings else paragraph("No outliers, failed assays or duplicates.")
-        parts = [found.exporting("doubtful-rows", doubtful), paragraph(f"Mixed-up rows: {' '.join(self.on_mixups())}")]
+        found = (
+            bullets(self.findings)
+            if self.findings
+            else paragraph("No outliers, failed assays or duplicates.")
+        )
+        parts = [
+            found.exporting("doubtful-rows", doubtful),
+            paragraph(f"Mixed-up rows: {' '.join(self.on_mixups())}"),
+        ]
         if len(mixups):
-            parts.append(long_table(mixups.head(_MOST_LISTED).astype({"filed under": str, "belongs to": str}), "mixups", mixups))
-        guide = "What `mvframe check` finds. A row is one sample's values in one view; a mixed-up one fits another sample."
+            parts.append(
+                long_table(
+                    mixups.head(_MOST_LISTED).astype({"filed under": str, "belongs to": str}),
+                    "mixups",
+                    mixups,
+                )
+            )
+        guide = "What `mvframe check` finds. A row is one sample's values in one view."
         finding = f"The checks doubt {counted(len(doubtful), 'row')}." if len(doubtful) else ""
         return Section("Checks", guide, parts, finding)

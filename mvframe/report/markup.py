@@ -1,4 +1,4 @@
-"""The report as HTML, and as files of its own. Every function here escapes what it is given, but for `Html` made by another."""
+"""The report as HTML and as files. Each function escapes what it is given, but for `Html` made by another."""
 
 from __future__ import annotations
 
@@ -115,7 +115,9 @@ def export_exhibits(sections: Iterable[Section], folder: Path) -> None:
     for name, exhibit in (own for section in sections for own in _joined(section.parts).exhibits):
         for suffix in ("svg", "png") if isinstance(exhibit, Picture) else ("csv",):
             with written_whole(folder / f"{name}.{suffix}") as scratch:
-                scratch.write_bytes(exhibit.drawn(suffix, 300) if isinstance(exhibit, Picture) else as_csv(exhibit))
+                scratch.write_bytes(
+                    exhibit.drawn(suffix, 300) if isinstance(exhibit, Picture) else as_csv(exhibit)
+                )
 
 
 def as_csv(table: pd.DataFrame) -> bytes:

@@ -21,7 +21,18 @@ from mvframe.io.reading import Dataset
 from mvframe.parts.registry import name_of, registry
 from mvframe.preprocessing.preprocessor import FILLED_WITH
 from mvframe.report.checkup import Checkup
-from mvframe.report.markup import Section, bullets, code, counted, export_exhibits, folded, listed, page, paragraph, table
+from mvframe.report.markup import (
+    Section,
+    bullets,
+    code,
+    counted,
+    export_exhibits,
+    folded,
+    listed,
+    page,
+    paragraph,
+    table,
+)
 from mvframe.report.run import Run
 from mvframe.views.container import aligned_labels
 
@@ -35,7 +46,16 @@ _SCALINGS = {
     "rank": "replaced by ranks",
     "none": "used as given",
 }
-_NO_BEARING = ("n_jobs", "verbose", "views", "scaling", "impute", "batch", "adjust", "groups")  # or said in words
+_NO_BEARING = (
+    "n_jobs",
+    "verbose",
+    "views",
+    "scaling",
+    "impute",
+    "batch",
+    "adjust",
+    "groups",
+)  # or said in words
 
 
 def render_report(
@@ -76,7 +96,11 @@ def render_report(
     export : path, optional
         A folder in which each table is also written as CSV, and each figure as SVG and PNG.
     """
-    X, labels, notes = (dataset.views, dataset.labels, dataset.notes) if isinstance(dataset, Dataset) else (dataset, None, ())
+    X, labels, notes = (
+        (dataset.views, dataset.labels, dataset.notes)
+        if isinstance(dataset, Dataset)
+        else (dataset, None, ())
+    )
     fit, findings = Fit.of(model), list[Finding]()
     views = fit.match(X, findings.append)
     for finding in findings:
@@ -97,7 +121,9 @@ def render_report(
         embedding=None if embedding is None else np.asarray(embedding),
     )
     if held_out is not None:
-        run = attrs.evolve(run, held_out=pd.DataFrame({run.results.columns[0]: aligned_labels(held_out, views)}).dropna())
+        run = attrs.evolve(
+            run, held_out=pd.DataFrame({run.results.columns[0]: aligned_labels(held_out, views)}).dropna()
+        )
     with cores(fit.model.n_jobs):
         return report_of(run, task.summary(run), findings, notes, command, warnings, export)
 
@@ -105,7 +131,13 @@ def render_report(
 def task_of(model: Any, **questions: Any) -> Any:
     """The model's task, with those of the questions that it takes."""
     kind = registry().find("task", model.task_name)
-    return kind(**{name: own for name, own in questions.items() if own is not None and name in attrs.fields_dict(kind)})
+    return kind(
+        **{
+            name: own
+            for name, own in questions.items()
+            if own is not None and name in attrs.fields_dict(kind)
+        }
+    )
 
 
 def report_of(
@@ -126,7 +158,11 @@ def report_of(
         export_exhibits(sections, Path(export))
     title, outcome = run.task.headline(run)
     views = counted(run.views.present.any(axis=0).sum(), "view")
-    return page(title, f"The method {run.fit.name} took {views} (tables about the same samples) and {outcome}.", sections)
+    return page(
+        title,
+        f"The method {run.fit.name} took {views} (tables about the same samples) and {outcome}.",
+        sections,
+    )
 
 
 def versions() -> str:
@@ -138,7 +174,9 @@ def versions() -> str:
 def _cautions(messages: Iterable[object]) -> list[Section]:
     distinct = dict.fromkeys(str(own.message if isinstance(own, WarningMessage) else own) for own in messages)
     guide = "Read these first: they may change how far the rest can be trusted."
-    finding = f"Read the {'warning' if len(distinct) == 1 else counted(len(distinct), 'warning')} below first."
+    finding = (
+        f"Read the {'warning' if len(distinct) == 1 else counted(len(distinct), 'warning')} below first."
+    )
     return [Section("Warnings", guide, [bullets(distinct)], finding)] if distinct else []
 
 
@@ -150,13 +188,19 @@ def _data(run: Run, notes: Sequence[str]) -> Section:
         "Samples with it": present.sum(axis=0),
         "Without": (~present).sum(axis=0),
         "Scaling": [
-            own.description if own else "taken as links" if v in preprocessor.networks else "left out: all samples were the same"
+            own.description
+            if own
+            else "taken as links"
+            if v in preprocessor.networks
+            else "left out: all samples were the same"
             for v, own in enumerate(preprocessor.by_view)
         ],
     }
     parts = [table(pd.DataFrame(summary), "data"), *map(paragraph, steps_across(run.fit))]
     if not present.all():
-        parts.append(paragraph(f"Samples with every view: {present.all(axis=1).sum():,} of {len(present):,}."))
+        parts.append(
+            paragraph(f"Samples with every view: {present.all(axis=1).sum():,} of {len(present):,}.")
+        )
     if notes:
         parts.append(folded("How the files were read, and what had to be guessed", bullets(notes)))
     guide = "Check that these numbers are what you expect. Features are the columns of a view, such as genes."
@@ -170,7 +214,9 @@ def steps_across(fit: Fit) -> list[str]:
     if preprocessor.impute:
         steps.append(f"Any empty cells were filled {FILLED_WITH[preprocessor.impute]}.")
     if across.covariates:
-        steps.append(f"The linear effects of {listed(list(across.covariates.levels))} were removed from each feature.")
+        steps.append(
+            f"The linear effects of {listed(list(across.covariates.levels))} were removed from each feature."
+        )
     if across.batches:
         steps.append(
             f"The effects of {len(across.batches.names)} batches, by {listed(across.batches.columns)}, were removed "
@@ -190,21 +236,31 @@ def _methods(run: Run, sections: Sequence[Section], command: str) -> Section:
         for v, own in fitted.preprocessor.used.items()
     ]
     options, defaults = model.get_params(), type(model)().get_params()
-    chosen = [f"{key}={own!r}" for key, own in options.items() if key not in _NO_BEARING and repr(own) != repr(defaults.get(key))]
+    chosen = [
+        f"{key}={own!r}"
+        for key, own in options.items()
+        if key not in _NO_BEARING and repr(own) != repr(defaults.get(key))
+    ]
     resampling = vars(run).get("resampling")  # only if a section has used it
     sentences = [
         f"We analysed {counted(fitted.n_samples, 'sample')} in {counted(len(each), 'view')}: {'; '.join(each)}.",
         *steps_across(run.fit),
         f"The views were modelled with {model.described_as or f'the method {name_of(model)!r}'}, with "
         f"{f'{listed(chosen, 40)} and otherwise ' if chosen else ''}default options.",
-        "" if run.is_training else f"The fitted model was applied to {counted(len(run.views), 'new sample')}.",
-        f"Samples of one {resampling.column or 'set of replicates'} were kept together in all resampling." if resampling and resampling.is_grouped else "",
+        ""
+        if run.is_training
+        else f"The fitted model was applied to {counted(len(run.views), 'new sample')}.",
+        f"Samples of one {resampling.column or 'set of replicates'} were kept together in all resampling."
+        if resampling and resampling.is_grouped
+        else "",
         *(section.methods for section in sections),
         versions(),
     ]
     parts = [paragraph(" ".join(filter(None, sentences))), *([code(command)] if command else [])]
     if model.random_state is None:
         parts.append(paragraph("The fit had no seed, so another may give a slightly different result."))
-    settings = pd.DataFrame([(name, str(value)) for name, value in options.items()], columns=["Option", "Value"])
+    settings = pd.DataFrame(
+        [(name, str(value)) for name, value in options.items()], columns=["Option", "Value"]
+    )
     guide = "What was done, ready for a manuscript, and what it takes to repeat it."
     return Section("Methods", guide, [*parts, folded("All settings", table(settings, "settings"))])

@@ -15,7 +15,7 @@ from mvframe.checks.subjects import resampling_of
 from mvframe.compute.arrays import Array, rows_at_once, spans
 from mvframe.estimator import Fit, Method
 from mvframe.explain.coordinates import sample_points
-from mvframe.explain.inputs import component_names, sampled_rows, seen_by_model
+from mvframe.explain.inputs import Study, component_names, sampled_rows, seen_by_model
 from mvframe.explain.relations import learned_these_labels, tested
 from mvframe.numerics.resampling import Resampling
 from mvframe.views import Views
@@ -60,19 +60,25 @@ class Run:
     def chunks(self) -> Iterator[pd.DataFrame]:
         """The `results` as consecutive rows, which are computed as they are asked for."""
         whole = vars(self).get("results")
-        if whole is not None or (self.is_training and (whole := self.task.training_results(self)) is not None):
+        if whole is not None or (
+            self.is_training and (whole := self.task.training_results(self)) is not None
+        ):
             yield whole
             return
         views, model = self.on_cluster or self.views, self.model
         size = len(views) if self.fit.mixes_samples else min(8 * rows_at_once(views.shape[1]), _CHUNK_ROWS)
-        for rows in tqdm(spans(len(views), size), unit=" chunks", leave=False, delay=1, disable=not model.verbose):
+        for rows in tqdm(
+            spans(len(views), size), unit=" chunks", leave=False, delay=1, disable=not model.verbose
+        ):
             yield self.task.results(model, views if size >= len(views) else views[rows])
 
     @cached_property
     def resampling(self) -> Resampling:
         """Which of the samples belong together: by the model's ``groups``, if they have that column."""
         groups = self.model.groups
-        is_known = self.is_training or (isinstance(groups, str) and (groups == "none" or groups in self.views.obs))
+        is_known = self.is_training or (
+            isinstance(groups, str) and (groups == "none" or groups in self.views.obs)
+        )
         return resampling_of(self.given, groups if is_known else None, self.labels)
 
     @cached_property
@@ -88,7 +94,11 @@ class Run:
     @cached_property
     def rows(self) -> Array:
         """The samples that pictures and tests use: all, or a random 10,000."""
-        return np.arange(len(self.views)) if len(self.views) <= _SAMPLE_ROWS else sampled_rows(self.views, _SAMPLE_ROWS)
+        return (
+            np.arange(len(self.views))
+            if len(self.views) <= _SAMPLE_ROWS
+            else sampled_rows(self.views, _SAMPLE_ROWS)
+        )
 
     @cached_property
     def sample(self) -> Views:
@@ -113,7 +123,9 @@ class Run:
         else:
             points = self.embedding[self.rows]
         count = points.shape[1]
-        names = component_names(self.fit, count) if self.has_components else [f"PC {k + 1}" for k in range(count)]
+        names = (
+            component_names(self.fit, count) if self.has_components else [f"PC {k + 1}" for k in range(count)]
+        )
         return pd.DataFrame(points, columns=names)
 
     @cached_property
@@ -124,7 +136,9 @@ class Run:
         targets = self.points.iloc[:, :_TESTED_COMPONENTS]
         if self.groups is not None:
             targets = pd.DataFrame({"cluster": pd.Categorical(self.groups.to_numpy()[self.rows])})
-        return tested(self.sample.obs, targets, seen_by_model(self.fit, self.views))
+        return tested(
+            Study.of(self.views, None, fit=self.fit), self.rows, targets, seen_by_model(self.fit, self.views)
+        )
 
     @property
     def related_columns(self) -> list[str]:

@@ -54,7 +54,9 @@ def sample_map(run: Run) -> Section:
 def _colorings(run: Run) -> dict[str, pd.Series | None]:
     """By the ending of a file's name. Without labels, the column of obs that the result goes with best."""
     both = {"" if run.groups is None else str(run.groups.name): run.groups, "label": run.classes}
-    found = {f"-by-{name}": pd.Series(np.asarray(own), name=name) for name, own in both.items() if own is not None}
+    found = {
+        f"-by-{name}": pd.Series(np.asarray(own), name=name) for name, own in both.items() if own is not None
+    }
     if run.classes is None and run.related_columns:
         found["-by-obs"] = run.views.obs[run.related_columns[0]]
     return found or {"": None}
@@ -129,9 +131,9 @@ def views(run: Run) -> Section | None:
 def features(run: Run) -> Section | None:
     """The features that mark the groups, or else those that follow the components."""
     if run.groups is not None:
-        kind, parts = "cluster" if run.fit.clusters else "class", _heatmap(run, run.groups)
-        found = marking_features(run.fit, run.views, run.groups, _FEATURES)
-        found = found.join(contrasts(run.fit, run.views, run.groups, found)).rename(columns={"cluster": kind})
+        kind, groups = str(run.groups.name), run.groups.to_numpy()
+        parts, found = _heatmap(run, groups), marking_features(run.fit, run.views, groups, _FEATURES)
+        found = found.join(contrasts(run.fit, run.views, groups, found)).rename(columns={"cluster": kind})
         title = f"Features that mark the {kind}{'es' if kind.endswith('s') else 's'}"
         guide = (
             f"For each {kind}, the features of each view that are most clearly higher (+) or lower (-) in it "

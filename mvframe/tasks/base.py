@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
@@ -56,7 +56,7 @@ class Task:
         raise NotImplementedError(f"{type(self).__name__} must define results(model, views).")
 
     def held_out(self, run: Run) -> pd.DataFrame | None:
-        """Return the `results` of training samples from fits that did not see them, by position, if that makes sense."""
+        """Return the `results` of training samples from fits that did not see them, by position, or None."""
         return None
 
     def training_results(self, run: Run) -> pd.DataFrame | None:
@@ -75,7 +75,11 @@ class Task:
         first = next(chunks)
         options = run.model.get_params().items()
         settings = {name: value if isinstance(value, int | float) else str(value) for name, value in options}
-        settings |= {"method": name_of(run.model), "version": __version__, "views": ", ".join(run.fit.view_names)}
+        settings |= {
+            "method": name_of(run.model),
+            "version": __version__,
+            "views": ", ".join(run.fit.view_names),
+        }
         return Output(views=run.given, columns=list(first), chunks=chain([first], chunks), settings=settings)
 
     def write(self, run: Run, field: str, path: Path) -> None:
@@ -90,7 +94,7 @@ class Task:
         return f"Results for {counted(len(run.views), 'sample')}", "gave each sample a result"
 
     def summary(self, run: Run) -> Iterable[Section | None]:
-        """Return the sections that a command prints, and with which the report opens. One without parts is only printed."""
+        """Return the sections that a command prints and the report opens with. One without parts is only printed."""
         return ()
 
     def details(self, run: Run) -> Iterable[Section | None]:
@@ -112,6 +116,10 @@ class Embed(Task):
             return None
         return pd.DataFrame(run.fit.findings.embedding, columns=run.model.get_feature_names_out())
 
+    def output(self, run: Run) -> Output:
+        loadings = getattr(run.model, "loadings_", None)
+        return attrs.evolve(super().output(run), loadings=loadings if isinstance(loadings, Mapping) else {})
+
     def examples(self, run: Run) -> dict[str, Array] | None:
         if run.labels is None or not is_supervised(run):
             return None
@@ -120,7 +128,10 @@ class Embed(Task):
 
     def headline(self, run: Run) -> tuple[str, str]:
         numbers = counted(run.points.shape[1], "number")
-        return f"An embedding of {counted(len(run.views), 'sample')}", f"described each sample by {numbers}, its components"
+        return (
+            f"An embedding of {counted(len(run.views), 'sample')}",
+            f"described each sample by {numbers}, its components",
+        )
 
     def summary(self, run: Run) -> Iterator[Section | None]:
         if run.labels is not None:
@@ -128,7 +139,12 @@ class Embed(Task):
         yield likely_batches(run)
 
     def details(self, run: Run) -> Iterable[Section | None]:
-        return sections.sample_map(run), sections.associations(run), sections.views(run), sections.features(run)
+        return (
+            sections.sample_map(run),
+            sections.associations(run),
+            sections.views(run),
+            sections.features(run),
+        )
 
 
 def is_supervised(run: Run) -> bool:
@@ -142,23 +158,25 @@ def likely_batches(run: Run) -> Section | None:
     return Section("Batch or biology?", guide, [bullets(notices)], " ".join(notices)) if notices else None
 
 
-def scores_section(run: Run, scores: list[tuple[str, float, str]], n: int, interval: tuple[float, float], caveat: str = "") -> Section:
+def scores_section(
+    run: Run, scores: list[tuple[str, float, str]], n: int, interval: tuple[float, float], caveat: str = ""
+) -> Section:
     """``scores`` hold a name, a value and its meaning. The first is an accuracy, to which the ``interval`` belongs."""
     if run.is_training and is_supervised(run):
         caveat = "The fit has seen these labels, so new samples will score lower."
     texts = [f"{name} {value:.1%}" for name, value, _ in scores]
-    texts[0] += " (95% interval {:.1%} to {:.1%})".format(*interval)
+    reach = "The accuracy's 95% interval is {:.1%} to {:.1%}.".format(*interval)
     commonest = pd.Series(run.labels).value_counts(normalize=True).max()
     rows = [*scores, ("for comparison", commonest, "Accuracy of always guessing the commonest label")]
     listing = table(pd.DataFrame(rows, columns=["Score", "Value", "Meaning"]), "scores", decimals=3)
     guide = f"How well the result matches the labels; 1 is perfect. {caveat}"
-    finding = f"Scores on {n:,} labelled samples: {', '.join(texts)}. {caveat}".strip()
+    finding = f"Scores on {n:,} labelled samples: {', '.join(texts)}. {reach} {caveat}".strip()
     return Section("Match with the labels", guide, [listing], finding, [run.resampling.note])
 
 
 def _neighbor_scores(run: Run, labels: Array) -> Section:
     """New samples are scored by what the model learned, and never by their own labels alone without saying so."""
-    known, examples = pd.notna(labels), None if run.is_training else run.fit.fitted.examples
+    known, examples = pd.notna(labels), run.fit.fitted.examples
     points, labels, resampling = run.results.to_numpy()[known], labels[known], run.resampling[known]
     if examples is not None and known.any():
         nearest = examples["labels"][pairwise_distances_argmin(points, examples["points"])]
@@ -175,7 +193,17 @@ def _neighbor_scores(run: Run, labels: Array) -> Section:
     else:
         accuracy = neighbor_accuracy(points, labels)
         meaning = "Share of samples whose nearest other sample in the embedding has the same label"
-        caveat = "" if run.is_training else "The model knows no labels, so this compares the new samples only with each other."
+        caveat = (
+            ""
+            if run.is_training
+            else "The model knows no labels, so this compares the new samples only with each other."
+        )
         hits = np.arange(len(labels)) < accuracy * len(labels)
-        return scores_section(run, [("leave-one-out 1-NN accuracy", accuracy, meaning)], len(labels), resampling.share_interval(hits), caveat)
+        return scores_section(
+            run,
+            [("leave-one-out 1-NN accuracy", accuracy, meaning)],
+            len(labels),
+            resampling.share_interval(hits),
+            caveat,
+        )
     return Section("", "", [], f"No scores: {why}.")

@@ -12,7 +12,6 @@ from mvframe import explain, plots
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Clusterer, Method
 from mvframe.evaluation import clustering_scores
-from mvframe.explain.lifetimes import follow_up
 from mvframe.io.output import Output
 from mvframe.parts.spelling import mention
 from mvframe.plots.drawing import classes_of
@@ -21,14 +20,15 @@ from mvframe.report.markup import Section, counted, figure, listed, long_table, 
 from mvframe.report.run import Run
 from mvframe.tasks.base import Task, likely_batches, scores_section
 from mvframe.views import Views
+from mvframe.views.follow_up import follow_up
 
 _MOST_LABEL_COLUMNS = 12  # that fit on a page
 _STABLE = 0.75  # Hennig's (2007) rule of thumb
 _CLUSTER_SCORES = {
     "accuracy": ("accuracy", "Share of samples placed right if each cluster stands for a different label"),
-    "purity": ("purity", "Share of samples that have the commonest label of their cluster"),
     "nmi": ("NMI", "Normalised mutual information: how much the clusters tell about the labels"),
     "ari": ("ARI", "Adjusted Rand index: agreement on which pairs belong together; 0 is chance"),
+    "purity": ("purity", "Share of samples that have the commonest label of their cluster"),
 }
 
 
@@ -45,7 +45,7 @@ class Cluster(Task):
 
     def labels(self, model: Method, views: Views, given: Array | None) -> Array | None:
         if isinstance(self.survival, tuple):
-            follow_up(views, *self.survival)
+            follow_up(views.obs, *self.survival)
         return super().labels(model, views, given)
 
     def results(self, model: Any, views: Views) -> pd.DataFrame:
@@ -63,16 +63,24 @@ class Cluster(Task):
         return table
 
     def output(self, run: Run) -> Output:
-        return attrs.evolve(super().output(run), embedding=run.fit.findings.embedding if run.is_training else None)
+        return attrs.evolve(
+            super().output(run), embedding=run.fit.findings.embedding if run.is_training else None
+        )
 
     def headline(self, run: Run) -> tuple[str, str]:
-        title = f"{counted(len(run.views), 'sample')} in {counted(run.results['cluster'].nunique(), 'cluster')}"
+        title = (
+            f"{counted(len(run.views), 'sample')} in {counted(run.results['cluster'].nunique(), 'cluster')}"
+        )
         return title, "put each sample in a cluster, a group of similar samples"
 
     def summary(self, run: Run) -> Iterator[Section | None]:
         model, stability, survival = run.model, self.stability, self.survival
         if isinstance(stability, bool):
-            stability = explain.cluster_stability(model, run.views, random_state=model.random_state) if stability else None
+            stability = (
+                explain.cluster_stability(model, run.views, random_state=model.random_state)
+                if stability
+                else None
+            )
         yield _count(run)
         yield _sizes(run, stability)
         if self.details_wanted and run.fit.findings.confidence is None:
@@ -85,7 +93,12 @@ class Cluster(Task):
         yield likely_batches(run)
 
     def details(self, run: Run) -> Iterable[Section | None]:
-        return sections.sample_map(run), sections.associations(run), sections.views(run), sections.features(run)
+        return (
+            sections.sample_map(run),
+            sections.associations(run),
+            sections.views(run),
+            sections.features(run),
+        )
 
 
 def _sizes(run: Run, stability: pd.DataFrame | None) -> Section:
@@ -116,7 +129,10 @@ def _sizes(run: Run, stability: pd.DataFrame | None) -> Section:
         finding.append(
             f"Unstable on resampling: cluster {listed(shaky)}." if shaky else "All come back on resampling."
         )
-        printed += ["Stability under resampling:", stability.round(2).reset_index(drop=stability.index.name is None)]
+        printed += [
+            "Stability under resampling:",
+            stability.round(2).reset_index(drop=stability.index.name is None),
+        ]
         height = min(0.9 + 0.22 * len(stability), 8)
         pictures.append(
             figure(

@@ -205,5 +205,3 @@ def _nearest_in_space(positions: Array) -> Matrix:
         (np.ones(k * len(placed), np.float32), (placed.repeat(k), nearest[is_other])), (n, n)
     )
     return one_way.maximum(one_way.T)
-
-

@@ -6,8 +6,15 @@ from mvframe.cli import file_option, fitting_command, parse_value
 
 
 @fitting_command("supervised.classify", method="stack")
-@click.option("--n-features", type=int, metavar="N", help="The size of a panel, with --method panel.  [default: 20]")
-@click.option("--class-weight", metavar="balanced|A:2,B:1", type=parse_value, help="Count all classes equally, or each by a weight.")
+@click.option(
+    "--n-features", type=int, metavar="N", help="The size of a panel, with --method panel.  [default: 20]"
+)
+@click.option(
+    "--class-weight",
+    metavar="balanced|A:2,B:1",
+    type=parse_value,
+    help="Count all classes equally, or each by a weight.",
+)
 @click.option("--folds", type=click.IntRange(2), metavar="N", help="Of the cross-validation.  [default: 5]")
 def classify() -> None:
     """Learn the known classes of the samples in FILES, and say how well they can be predicted.

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mvframe import plots
 from mvframe.plugin import Array, Classifier, Output, Translator, held_out
-from mvframe.tasks import Run, Section, Task, as_csv, counted, figure, listed, long_table, side_by_side, table
+from mvframe.tasks import Run, Section, Task, as_csv, counted, figure, long_table, table
 
 
 @attrs.frozen(kw_only=True)
@@ -25,7 +25,12 @@ class Classify(Task):
 
     def results(self, model: Any, views: Any) -> pd.DataFrame:
         probabilities = np.asarray(model.predict_proba(views))
-        table = pd.DataFrame({"class": _plain(model.classes_)[probabilities.argmax(axis=1)], "probability": probabilities.max(axis=1)})
+        table = pd.DataFrame(
+            {
+                "class": _plain(model.classes_)[probabilities.argmax(axis=1)],
+                "probability": probabilities.max(axis=1),
+            }
+        )
         return table.assign(novel=np.asarray(model.is_novel(views))) if model.flags_novel_samples else table
 
     def held_out(self, run: Run) -> pd.DataFrame:
@@ -35,7 +40,10 @@ class Classify(Task):
         return held_out(run.model, run.given, labels, folds, self.results)
 
     def headline(self, run: Run) -> tuple[str, str]:
-        return f"The classes of {counted(len(run.views), 'sample')}", "learned to tell the known classes apart"
+        return (
+            f"The classes of {counted(len(run.views), 'sample')}",
+            "learned to tell the known classes apart",
+        )
 
     def summary(self, run: Run) -> Iterator[Section | None]:
         yield _classes(run)
@@ -43,7 +51,13 @@ class Classify(Task):
         if run.is_training and worth is not None and len(worth) > 1:
             guide = "Held-out accuracy with each view alone, without it, and with all:"
             shown = worth.map("{:.1%}".format, na_action="ignore").reset_index()
-            yield Section("What each view is worth", guide, [table(worth.reset_index(), "view-worth", decimals=3)], "", [guide, shown])
+            yield Section(
+                "What each view is worth",
+                guide,
+                [table(worth.reset_index(), "view-worth", decimals=3)],
+                "",
+                [guide, shown],
+            )
         if run.is_training and features is not None:
             guide = "The model needs only these features. Others that are correlated with them might serve as well."
             finding = f"The panel of {counted(len(features), 'feature')}:"
@@ -87,19 +101,31 @@ class Translate(Task):
             f"{scores.mean():.2f}, median {scores.median():.2f}."
         )
         listing = long_table(scores.head(500).reset_index(), "feature-scores", scores.reset_index())
-        yield Section("How well each feature is predicted", guide, [listing], finding, [scores.head(20).round(2).reset_index()])
+        yield Section(
+            "How well each feature is predicted",
+            guide,
+            [listing],
+            finding,
+            [scores.head(20).round(2).reset_index()],
+        )
 
 
 def _classes(run: Run) -> Section:
     known = np.zeros(0, bool) if run.labels is None else pd.notna(run.labels)
     if not known.any() or (run.is_training and run.held_out is None):
         sizes = run.results["class"].value_counts().reset_index()
-        return Section("The classes", "The number of samples in each predicted class.", [table(sizes, "classes")])
-    truth, found = (pd.Series(_plain(np.asarray(own)[known])).astype(str) for own in (run.labels, run.results["class"]))
+        return Section(
+            "The classes", "The number of samples in each predicted class.", [table(sizes, "classes")]
+        )
+    truth, found = (
+        pd.Series(_plain(np.asarray(own)[known])).astype(str) for own in (run.labels, run.results["class"])
+    )
     hits = (truth == found).to_numpy()
     low, high = run.resampling[known].share_interval(hits)
     kind = "The predicted classes have accuracy" if run.held_out is None else "Cross-validated accuracy:"
-    finding = f"{kind} {hits.mean():.1%} (95% interval {low:.1%} to {high:.1%}) on {len(hits):,} labelled samples."
+    finding = (
+        f"{kind} {hits.mean():.1%} (95% interval {low:.1%} to {high:.1%}) on {len(hits):,} labelled samples."
+    )
     picture = figure(partial(plots.confusion, truth, found), "confusion", "Confusion table.")
     guide = "Each row of the picture is a true class, and shows where its samples were put; the diagonal is right."
     counts = pd.crosstab(truth, found).reset_index(names="", allow_duplicates=True)

@@ -7,7 +7,7 @@ import pytest
 from scipy.io import savemat
 
 import mvframe
-from mvframe.cli import results
+from mvframe.report import run as results
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ from scipy.spatial.distance import cdist
 
 import mvframe
 from mvframe.cli.options import parse_value
-from mvframe.cli.scores import show_scores
 
 pytestmark = pytest.mark.usefixtures("study")
 EMBED = "embed rna.csv methylation.csv mirna.csv"
@@ -167,6 +166,6 @@ def test_published_tables_embed(run, shared_data):
     assert table.index.str.startswith("TCGA").all()
 
 
-def test_classes_of_one_sample_are_not_scored(capsys):
-    show_scores(np.eye(3), np.array([1, 2, 3]))
-    assert capsys.readouterr().err == "No scores: no two samples have the same label.\n"
+def test_classes_of_one_sample_are_not_scored(run, study):
+    pd.Series([f"c{i}" for i in range(60)], study["rna"].index, name="kind").to_csv("alone.csv")
+    assert "No scores: no two independent samples" in run(EMBED, "--labels", "alone.csv").stderr

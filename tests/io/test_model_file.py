@@ -104,7 +104,7 @@ def test_every_truncation_gets_a_clear_error(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3}, "format 3.*Upgrade"),
+        ({"format": 4}, "format 4.*Upgrade"),
         ({"method": "lab.magic"}, "'lab.magic'. Install the plugin 'lab'"),
     ],
 )

@@ -54,22 +54,31 @@ def check(inputs: Inputs, groups: str | None, output: Path | None, force: bool) 
     no_batches = "No view follows a column of obs closely."
     if views.obs.shape[1] == 0:
         no_batches = f"Not checked. Give the site or run of each sample with {mention('obs')}."
-    scalings = [f"{own.cleaner.name}: scaling {own.description}." for own in fit.fitted.preprocessor.used.values()]
+    scalings = [
+        f"{own.cleaner.name}: scaling {own.description}." for own in fit.fitted.preprocessor.used.values()
+    ]
     gaps = [f"{text} A fit needs {mention('impute')} for that." for text in found("gaps")]
     sections = {
         "Views": [*scalings, *gaps, *found("view")],
-        "Outliers, failed assays and duplicates": found("outlier", "failed assay", "duplicate") or ["None found."],
+        "Outliers, failed assays and duplicates": found("outlier", "failed assay", "duplicate")
+        or ["None found."],
         "Repeated subjects": [resampling_of(views, groups, dataset.labels).note or "None found."],
         "Mixed-up rows": _mixups(checkup),
         "Batches": [*found("confounder"), *followed_by_views(fit, views, dataset.labels)] or [no_batches],
         "Labels": found("label"),
     }
-    click.echo("\n\n".join("\n  ".join([title, *map(one_line, lines)]) for title, lines in sections.items() if lines))
+    click.echo(
+        "\n\n".join("\n  ".join([title, *map(one_line, lines)]) for title, lines in sections.items() if lines)
+    )
 
 
 def _mixups(checkup: Checkup) -> list[str]:
     found = checkup.listed_mixups()
-    lines = aligned([list(found), *found.head(_MOST_SHOWN).itertuples(index=False)]).splitlines() if len(found) else []
+    lines = (
+        aligned([list(found), *found.head(_MOST_SHOWN).itertuples(index=False)]).splitlines()
+        if len(found)
+        else []
+    )
     if len(found) > _MOST_SHOWN:
         lines.append(f"And {len(found) - _MOST_SHOWN:,} more; {mention('output')} lists them all.")
     return [*lines, *checkup.on_mixups()]

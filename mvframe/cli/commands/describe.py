@@ -24,7 +24,12 @@ def describe(name: str) -> None:
     from mvframe.parts.registry import registry
 
     known = registry()
-    entries = [entry for kind in known.kinds if kind not in ("task", "command") for entry in known.matches(kind, name)]
+    entries = [
+        entry
+        for kind in known.kinds
+        if kind not in ("task", "command")
+        for entry in known.matches(kind, name)
+    ]
     if not entries:
         names = ", ".join(sorted({entry.name for entry in known.entries if entry.kind in known.kinds}))
         failed = f" These plugins failed to load: {', '.join(known.failures)}." if known.failures else ""

@@ -7,7 +7,14 @@ from typing import Any
 import click
 
 from mvframe.cli.inputs import Inputs, reading_options
-from mvframe.cli.options import Command, comma_separated, file_option, jobs_option, method_options, output_options, parse_value, stacked, zeros_option
+from mvframe.cli.options import (
+    Command,
+    method_options,
+    output_options,
+    parse_value,
+    stacked,
+    zeros_option,
+)
 
 
 def fitting_command(task: str, method: str | None = None) -> Callable[[Command], click.Command]:
@@ -25,14 +32,18 @@ def fitting_command(task: str, method: str | None = None) -> Callable[[Command],
     def decorate(own: Command) -> click.Command:
         default: dict[str, Any] = {"default": method, "show_default": True} if method else {"required": True}
         choice = click.option("--method", metavar="NAME", help="See `mvframe plugins`.", **default)
-        command = click.command(own.__name__, help=own.__doc__)(stacked(choice, method_options, reading_options)(fit))
+        command = click.command(own.__name__, help=own.__doc__)(
+            stacked(choice, method_options, reading_options)(fit)
+        )
         command.params[1:1] = click.command()(own).params
         return command
 
     return decorate
 
 
-def _follow_up_columns(ctx: click.Context, option: click.Parameter, text: str | None) -> tuple[Any, str] | None:
+def _follow_up_columns(
+    ctx: click.Context, option: click.Parameter, text: str | None
+) -> tuple[Any, str] | None:
     if text is None:
         return None
     *times, event = (name.strip() for name in text.split(","))
@@ -43,7 +54,9 @@ def _follow_up_columns(ctx: click.Context, option: click.Parameter, text: str | 
 
 def survival_option(**details: Any) -> Callable[[Command], Command]:
     """``--survival``, as the pair of the time's column, or a list of two, and the event's column."""
-    text = "The columns of obs with the time and the event; or TIME,TIME,EVENT if the censored have their own."
+    text = (
+        "The columns of obs with the time and the event; or TIME,TIME,EVENT if the censored have their own."
+    )
     return click.option("--survival", metavar="TIME,EVENT", callback=_follow_up_columns, help=text, **details)
 
 
@@ -64,9 +77,19 @@ def embed() -> None:
 
 
 @fitting_command("core.cluster", method="slesl")
-@click.option("--n-clusters", metavar="N|auto", type=parse_value, help="How many clusters.  [default: auto, where the method can find a number]")
+@click.option(
+    "--n-clusters",
+    metavar="N|auto",
+    type=parse_value,
+    help="How many clusters.  [default: auto, where the method can find a number]",
+)
 @click.option("--stability", is_flag=True, help="Refit on subsamples, and say how well each cluster holds.")
-@click.option("--details", "details_wanted", is_flag=True, help="Add columns: each sample's confidence, and its cluster at other counts.")
+@click.option(
+    "--details",
+    "details_wanted",
+    is_flag=True,
+    help="Add columns: each sample's confidence, and its cluster at other counts.",
+)
 @survival_option()
 @components_option
 def cluster() -> None:
@@ -82,10 +105,21 @@ def cluster() -> None:
 
 @click.command()
 @click.argument("model_file", metavar="MODEL", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--align-features", is_flag=True, default=None, help="Ignore features that the model does not know, and fill those that the files lack.")
-@click.option("--align-scale/--no-align-scale", default=None, help="Map a cohort from another platform onto the fit's scale, or take it as it is.  [default: refuse]")
+@click.option(
+    "--align-features",
+    is_flag=True,
+    default=None,
+    help="Ignore features that the model does not know, and fill those that the files lack.",
+)
+@click.option(
+    "--align-scale/--no-align-scale",
+    default=None,
+    help="Map a cohort from another platform onto the fit's scale, or take it as it is.  [default: refuse]",
+)
 @zeros_option
-@click.option("--target", metavar="COLUMN", help="A column of obs with the true numbers, to score the model on.")
+@click.option(
+    "--target", metavar="COLUMN", help="A column of obs with the true numbers, to score the model on."
+)
 @survival_option()
 @output_options
 @reading_options
