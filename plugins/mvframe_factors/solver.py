@@ -17,6 +17,7 @@ from mvframe_factors.problem import FactorProblem, Loadings, Sums, varimax
 _GRACE = 10  # rounds in which the factors become sparse, before any is judged
 _WINDOW = 5  # rounds over which progress is judged, since the first after a restart make little
 _SETTLED = 1e-3  # progress at which the factors have taken their shape
+_CLEAR_GAIN = 5e-3  # of the bound; the rounds after that still add a part of this
 _TINY = 1e-8  # keeps a prior that a view does not use clear of zero
 
 
@@ -40,7 +41,9 @@ class Variational:
             if step.residual < _SETTLED and not is_turned:
                 # Two factors that are mixed both look dense, and then nothing draws them apart.
                 rival, is_turned = _ascent(problem, _turned(step.state["loadings"])), True
-                if (trial := next(islice(rival, _GRACE, None))).objective < step.objective - 1:
+                if (
+                    trial := next(islice(rival, _GRACE, None))
+                ).objective < step.objective - _CLEAR_GAIN * abs(step.objective) - 1:
                     ascent, step = rival, trial
             yield step
 
