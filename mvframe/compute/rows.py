@@ -25,7 +25,7 @@ def is_dask(array: object) -> bool:
 
 def block_edges(n_rows: int, width: int) -> Array:
     """Edges depend on the shape alone, never on the workers, so every runner adds the same partial sums."""
-    size = min(rows_at_once(width, least=32), BLOCK_ROWS)
+    size = min(rows_at_once(width, least=8), BLOCK_ROWS)
     return np.append(np.arange(0, n_rows, size), n_rows)
 
 

@@ -72,10 +72,11 @@ class KernelFeatures:
         what = f"The kernel {label(kernel)} on view {view.name!r}"
         if view.n <= n_landmarks or (view.width > n_landmarks and not isinstance(source, Located)):
             max_rank = None  # among so many columns, the pilot is too small to rank weak directions
+        count = min(_POINTS_PER_SAMPLE * view.n, n_landmarks)
+        if max_rank and 4 * max(view.width, max_rank) <= count:
+            count //= 2  # a pair for each direction and feature is enough, and the time follows the count
         chosen = np.arange(view.n) if view.n <= n_landmarks else _pilot_rows(view, n_landmarks)
-        drawn = (
-            None if samples or not Traits.of(kernel).euclidean else _drawn(kernel, view, chosen, n_landmarks)
-        )
+        drawn = None if samples or not Traits.of(kernel).euclidean else _drawn(kernel, view, chosen, count)
         if drawn is not None:
             landmarks, pilot = drawn
         else:
@@ -144,15 +145,15 @@ def _pilot_rows(view: View, n_landmarks: int) -> Array:
     return chosen
 
 
-def _drawn(kernel: Kernel, view: View, chosen: Array, n_landmarks: int) -> tuple[Landmarks, Matrix] | None:
+def _drawn(kernel: Kernel, view: View, chosen: Array, count: int) -> tuple[Landmarks, Matrix] | None:
     """Made-up landmarks and the pilot's coordinates; None if the kernel sees no landmark from many rows."""
     # The leading directions of a wide view take more rows to find.
-    more = sample_rows(view.n, ENOUGH_ROWS if view.width > n_landmarks else 0, view.rng)
+    more = sample_rows(view.n, ENOUGH_ROWS if view.width > count else 0, view.rng)
     rows = view.x.where(np.union1d(chosen, more)).cache_if_small()
-    landmarks = Landmarks.draw(rows, min(_POINTS_PER_SAMPLE * view.n, n_landmarks))
+    landmarks = Landmarks.draw(rows, count)
     in_pilot = np.isin(np.union1d(chosen, more), chosen)
     pilot = rows.where(in_pilot).map(landmarks.coordinates).take()
-    trial = dense(pilot[sample_rows(pilot.shape[0], n_landmarks)])
+    trial = dense(pilot[sample_rows(pilot.shape[0], count)])
     if landmarks.axes is not None:
         trial[:, -1] = 0  # what lies outside the axes is left out on purpose
     own = _evaluate(kernel, trial, trial).diagonal()

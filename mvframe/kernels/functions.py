@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import kernel_metrics
 
-from mvframe.compute.arrays import Array, Matrix, chunks, dense, squared_norms, stack, unit_rows
+from mvframe.compute.arrays import Array, Matrix, chunks, dense, rows_at_once, squared_norms, stack, unit_rows
 from mvframe.numerics.compiling import jit
 from mvframe.numerics.products import inner_products
 from mvframe.parts.data import View
@@ -92,7 +92,8 @@ class _Exponential:
     def tuned(self, view: View, /) -> Self:
         if self.bandwidth is not None:
             return self
-        sample = view.sample(_BANDWIDTH_ROWS)
+        is_dense = not sparse.issparse(view.x.take(np.zeros(1, int)))
+        sample = view.sample(min(_BANDWIDTH_ROWS, rows_at_once(is_dense * view.width / 2, least=24)))
         pairs = self._nonzero_distances(sample)
         if pairs.size == 0:  # nearly all rows are alike, and the sample missed the others
             gaps = view.x.map(lambda block: type(self).distance(block, sample[:1])[:, 0]).take()

@@ -10,9 +10,9 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, rows_at_once, squared_norms
+from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, chunks, rows_at_once, squared_norms
 from mvframe.compute.rows import Rows
-from mvframe.numerics.axes import DIRECT_UP_TO, column_signs, mean_row, principal_axes
+from mvframe.numerics.axes import DIRECT_UP_TO, column_signs, principal_axes
 from mvframe.numerics.summary import Summary
 
 _LEADING_AXES = 128  # of a view too large for all of them; more did not change the accuracy
@@ -44,19 +44,23 @@ class Landmarks:
     @classmethod
     def draw(cls, rows: Rows, count: int) -> Landmarks:
         """Make ``count`` points like the ``rows``, which are read several times."""
-        rows = _without_far_rows(rows)
-        first, summary = rows.take(np.zeros(1, int)), Summary.of(rows)
+        dtype, summary = rows.take(np.zeros(1, int)).dtype, Summary.of(rows)
+        if not (near := _near_rows(rows, summary.mean)).all():
+            rows = rows.where(near)
+            summary = Summary.of(rows)
         columns, rank = _columns_and_rank(summary, count)
         centre = summary.mean if columns is None else summary.mean[columns]
         if columns is not None:
             rows = rows.map(lambda block: block[:, columns]).cache_if_small()
         axes = principal_axes(rows, centre, rank)
-        scores = rows.map(lambda block: _along(axes, block, centre)).take()
+        along = _times(centre, axes)
+        scores = rows.map(
+            lambda x: _times(x, axes) - along if sparse.issparse(x) else _times(x - centre, axes)
+        ).take()
         spreads = np.sqrt(np.mean(scores**2, axis=0)) * column_signs(scores)
-        offsets = np.sqrt(count) * _frame(count)[:, 1 : len(spreads) + 1] * spreads
+        offsets = _white_points(count, len(spreads)) * spreads
         if columns is None and len(centre) <= count:
-            return cls(points=(centre + offsets @ axes.T).astype(first.dtype))
-        along = centre @ axes
+            return cls(points=(centre + offsets @ axes.T).astype(dtype))
         rest = centre - axes @ along.astype(axes.dtype)
         points = offsets + along
         if (length := np.linalg.norm(rest)) > 1e-6 * np.linalg.norm(centre):
@@ -64,8 +68,10 @@ class Landmarks:
             points = np.column_stack([points, np.full(count, length)])
         turn = _frame(axes.shape[1])  # a principal axis may be little else than one unusual sample
         return cls(
-            points=np.pad(points @ turn, ((0, 0), (0, 1))).astype(first.dtype),
-            axes=(axes @ turn.astype(axes.dtype)).astype(first.dtype, copy=False),
+            points=np.pad(points @ turn, ((0, 0), (0, 1))).astype(dtype),
+            axes=(axes @ turn.astype(axes.dtype)).astype(
+                np.float32 if len(chunks(*axes.shape)) > 1 else dtype, copy=False
+            ),
             columns=columns,
         )
 
@@ -78,7 +84,7 @@ class Landmarks:
         """Return the rows themselves, or their places along the axes and, last, their distance from those."""
         if self.axes is None:
             return block
-        along = (block if self.columns is None else block[:, self.columns]) @ self.axes
+        along = _times(block if self.columns is None else block[:, self.columns], self.axes)
         rest = np.sqrt(np.maximum(squared_norms(block) - squared_norms(along), 0))
         return np.column_stack([along, rest])
 
@@ -93,9 +99,7 @@ class Landmarks:
         return Landmarks(points=points, axes=axes, columns=columns[inside] - start)
 
 
-def _without_far_rows(rows: Rows) -> Rows:
-    centre = mean_row(rows)
-
+def _near_rows(rows: Rows, centre: Array) -> Array:
     def squared_distances(block: Matrix) -> Array:
         if sparse.issparse(block):
             return squared_norms(block) - 2 * (block @ centre) + centre @ centre
@@ -104,7 +108,7 @@ def _without_far_rows(rows: Rows) -> Rows:
     squares = rows.map(squared_distances).take()
     near = squares <= _FAR**2 * np.median(squares)
     is_rare_trait = np.ptp(squares[near]) <= 1e-6 * squares[near].max() if near.any() else True
-    return rows if is_rare_trait else rows.where(near)
+    return near | is_rare_trait
 
 
 def _columns_and_rank(summary: Summary, count: int) -> tuple[Array | None, int]:
@@ -119,10 +123,17 @@ def _columns_and_rank(summary: Summary, count: int) -> tuple[Array | None, int]:
     return np.sort(usable[most_varied]), rank
 
 
-def _along(axes: Array, block: Matrix, centre: Array) -> Array:
-    if sparse.issparse(block):
-        return block @ axes - centre @ axes
-    return (dense(block) - centre.astype(block.dtype)) @ axes
+def _times(x: Matrix, axes: Array) -> Array:
+    """In the precision of the axes, which may be too large to convert."""
+    return (x.astype(axes.dtype, copy=False) @ axes).astype(x.dtype, copy=False)
+
+
+def _white_points(count: int, width: int) -> Array:
+    """Fixed points with mean zero and unit covariance. In opposite pairs, they give a kernel's linear part cleanly."""
+    if count % 2 == 0 and 2 * width < count:
+        half = np.sqrt(count / 2) * _frame(count // 2)[:, 1 : width + 1]
+        return np.vstack([half, -half])
+    return np.sqrt(count) * _frame(count)[:, 1 : width + 1]
 
 
 @lru_cache(maxsize=8)

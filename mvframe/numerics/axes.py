@@ -10,13 +10,14 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, scale_rows, spans, stack
+from mvframe.compute.arrays import Array, Matrix, chunks, dense, reciprocal, scale_rows, spans, stack
 from mvframe.compute.rows import Rows
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.products import filled_by_column, inner_products
 
 DIRECT_UP_TO = 1024  # rows or columns; a larger symmetric eigenproblem costs more than iterating
 ENOUGH_ROWS = 20_000  # to find the leading directions
+_GATHERED_CHUNKS = 10  # of working memory, in single precision: 320 MiB
 _POWER_STEPS = 6  # enough for the directions that stand clear of the noise
 SPARE_AXES = 20  # in an iteration, beyond those that are wanted
 _PART_VALUES = 3_000_000  # so few rows that their vectors stay in the cache while the columns stream past
@@ -38,10 +39,11 @@ def principal_axes(rows: Rows, centre: Array, k: int, weights: Array | None = No
     weights = np.ones(len(rows)) if weights is None else weights
     if len(centre) <= min(DIRECT_UP_TO, len(rows)):
         values, axes = top_eigenpairs(rows.map(lambda x, w: _covariance(x, w, centre), weights).sum(), k)
-    elif len(rows) <= DIRECT_UP_TO:
-        values, axes = _from_gram(rows.take(), centre, weights, k)
     elif len(rows) <= ENOUGH_ROWS and sparse.issparse(rows.take(np.zeros(1, int))):
-        values, axes = sparse_axes(rows.take(), centre, weights, k)
+        find = _of_few_sparse_rows if len(rows) <= DIRECT_UP_TO else sparse_axes
+        values, axes = find(rows.take(), centre, weights, k)
+    elif len(rows) <= DIRECT_UP_TO:
+        values, axes = _of_few_dense_rows(rows, centre, weights, k)
     else:
         values, axes = _by_blocks(rows, centre, weights, k)
     return np.ascontiguousarray(axes[:, : np.count_nonzero(values > 1e-10 * values.max(initial=0))])
@@ -76,14 +78,34 @@ def _covariance(block: Matrix, weights: Array, centre: Array) -> Array:
     return (deviations.T @ deviations).astype(np.float64)
 
 
-def _from_gram(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array, Array]:
-    if not sparse.issparse(x):
-        x, centre = x - centre, np.zeros_like(centre)
-    along = x @ centre
-    gram = inner_products(x, x) - along - along[:, None] + centre @ centre
+def _from_gram(gram: Array, weights: Array, k: int, rounding: float = 0.0) -> tuple[Array, Array]:
+    """The variances, and the mixture of centred rows that gives each axis."""
     values, left = top_eigenpairs(gram * weights * weights[:, None], k)
-    left = left * weights[:, None] * reciprocal(np.sqrt(np.maximum(values, 0)))
-    return values, x.T @ left - np.outer(centre, left.sum(axis=0))
+    values = np.where(values > rounding * values[0], values, 0)
+    return values, left * weights[:, None] * reciprocal(np.sqrt(values))
+
+
+def _of_few_sparse_rows(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array, Array]:
+    along = x @ centre
+    values, mixture = _from_gram(inner_products(x, x) - along - along[:, None] + centre @ centre, weights, k)
+    return values, x.T @ mixture - np.outer(centre, mixture.sum(axis=0))
+
+
+def _of_few_dense_rows(rows: Rows, centre: Array, weights: Array, k: int) -> tuple[Array, Array]:
+    """Very wide rows are gathered a part at a time and in single precision, so that no whole copy is made."""
+    size = len(chunks(len(rows), len(centre)))
+    n_parts, dtype = math.ceil(size / _GATHERED_CHUNKS), np.float32 if size > 2 else np.float64
+
+    def gathered(among: Rows, columns: slice = slice(None)) -> Array:
+        return among.map(lambda x: (x[:, columns] - centre[columns]).astype(dtype, copy=False)).take()
+
+    panels = (gathered(rows, cut) for cut in spans(len(centre), math.ceil(len(centre) / n_parts)))
+    gram = sum(map(lambda x: (x @ x.T).astype(np.float64), panels))  # noqa: C417 (a loop would hold two panels)
+    values, mixture = _from_gram(gram, weights, k, 10 * np.finfo(dtype).eps)
+    axes = np.zeros((len(centre), len(values)), dtype)
+    for part in np.array_split(np.arange(len(rows)), n_parts):
+        axes += gathered(rows.where(part)).T @ mixture[part].astype(dtype)
+    return values, axes
 
 
 def _by_blocks(rows: Rows, centre: Array, weights: Array, k: int) -> tuple[Array, Array]:
