@@ -67,10 +67,11 @@ class Landmarks:
             axes = np.column_stack([axes, (rest / length).astype(axes.dtype)])
             points = np.column_stack([points, np.full(count, length)])
         turn = _frame(axes.shape[1])  # a principal axis may be little else than one unusual sample
+        axes_type = np.float32 if len(chunks(*axes.shape)) > 1 else dtype  # they are most of a wide model
         return cls(
             points=np.pad(points @ turn, ((0, 0), (0, 1))).astype(dtype),
             axes=(axes @ turn.astype(axes.dtype)).astype(
-                np.float32 if len(chunks(*axes.shape)) > 1 else dtype, copy=False
+                axes_type, copy=False
             ),
             columns=columns,
         )

@@ -167,9 +167,11 @@ class Sample:
 
     @classmethod
     def draw(cls, data: Data, features: Sequence[KernelFeatures]) -> Self:
-        rows = np.argsort(data.rng.random(data.n) + (data.present.sum(axis=1) < 2))[:_SAMPLE_ROWS]
+        rows = np.sort(np.argsort(data.rng.random(data.n) + (data.present.sum(axis=1) < 2))[:_SAMPLE_ROWS])
         present = data.present[rows]
-        values = data.map_views(lambda v: masked(features[v], data.views[v].take(rows), present[:, v]))
+        values = data.map_views(
+            lambda v: data.views[v].where(rows).map(partial(masked, features[v]), present[:, v]).take()
+        )
         return cls(rows=rows, features=values, present=present)
 
     def support(self) -> Array:
