@@ -1,7 +1,8 @@
 """Time `read_views` against `pandas.read_csv`, in processor time and in memory.
 
 Run as `python benchmarks/reading.py` for three long tables, or with `--rows 100 --columns 50000 --tables 1` for a
-wide one. It writes up to 330 MB of CSV files to a temporary folder.
+wide one. It writes up to 330 MB of CSV files to a temporary folder. `--methylation` reads 500 x 450,000 values both
+ways round, from 1.4 GB of text.
 """
 
 import argparse
@@ -52,13 +53,38 @@ def in_new_process(function, *arguments):
         return pool.apply(function, arguments)
 
 
+def write_methylation(path: Path, turned: bool) -> None:
+    """Beta values with a few gaps. The lines repeat, which costs the reader the same."""
+    samples, probes = [f"GSM{i + 1000}" for i in range(500)], [f"cg{j:08}" for j in range(450_000)]
+    rows, columns = (probes, samples) if turned else (samples, probes)
+    values = np.random.default_rng(0).random((5, len(columns))).round(3)
+    lines = [",".join("NA" if value < 0.01 else str(value) for value in row) for row in values.tolist()]
+    with path.open("w") as stream:
+        stream.write(",".join(["", *columns]) + "\n")
+        stream.writelines(f"{name},{lines[i % 5]}\n" for i, name in enumerate(rows))
+
+
+def methylation() -> None:
+    for turned in (False, True):
+        with tempfile.TemporaryDirectory() as folder:
+            in_new_process(write_methylation, path := Path(folder, "betas.csv"), turned)
+            seconds, megabytes = in_new_process(measure, read_views, [path])
+        print(
+            f"samples in {'columns' if turned else 'rows'}: {seconds:.0f} s, {megabytes - 1800:.0f} MB beyond the data"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=20_000)
     parser.add_argument("--columns", type=int, default=500)
     parser.add_argument("--tables", type=int, default=3)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--methylation", action="store_true")
     options = parser.parse_args()
+    if options.methylation:
+        methylation()
+        return
     rows, tenth = options.rows, options.rows // 10
 
     with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,7 @@
 """What the text in a cell, or the name above it, usually means."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)|tru
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'\u2019\s])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
 # Such as (12) or 40%: not read as numbers, but never mistaken for names.
 _FORMATTED_NUMBER = re.compile(r"[-+(<>$€£]?\d[\d.,'\u2019\s]*[-)%€]?")
+_WHOLE = re.compile(r"(-?\d+\.0)?")
 _MINUS_SIGN = "\N{MINUS SIGN}"
 
 PADDED = re.compile(r"0\d+")  # 007 is a code, not a number
@@ -111,13 +113,14 @@ def first_number(cells: pd.Index) -> int | None:
 def to_text(column: Any) -> pd.Index:
     """Return the cells as trimmed text, with accents in one form and "" where there is no value."""
     cells = pd.Series(column, dtype=object)
-    return pd.Index(cells.where(cells.notna(), "").astype(str).str.strip().str.normalize("NFC")).rename(None)
+    filled = cells.where(cells.notna(), "").tolist()
+    return pd.Index([unicodedata.normalize("NFC", str(cell).strip()) for cell in filled], dtype=object)
 
 
 def to_ids(column: Any) -> pd.Index:
     ids = to_text(column)
     # Whole numbers come back from many programs as 7.0.
-    return ids.str.removesuffix(".0") if ids.str.fullmatch(r"(-?\d+\.0)?").all() else ids
+    return ids.str.removesuffix(".0") if all(map(_WHOLE.fullmatch, ids)) else ids
 
 
 def to_labels(column: Any) -> NDArray[Any]:

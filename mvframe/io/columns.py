@@ -48,9 +48,9 @@ def to_table(
 
     ids = None if id_at is None else text.to_ids(sheet.column(id_at))
     facts = {headings[j]: typed(sheet, j, request) for j in unused if headings[j]}
-    is_bare = np.logical_and.reduce([text.to_text(sheet.column(j)) == "" for j in [id_at or 0, *categories]])
+    is_empty = np.logical_and.reduce([text.to_text(sheet.column(j)) == "" for j in [id_at or 0, *categories]])
     values = _numbers(sheet, [j for j in features if j not in categories], ids)
-    blank = is_bare & (labels is None or pd.isna(labels))  # a row of NA is a missing view, and is not blank
+    blank = is_empty & (labels is None or pd.isna(labels))  # a row of NA is a missing view, and is not blank
     blank[blank] = np.isnan(values[blank]).all(axis=1)
     table = Table(
         name=sheet.name,
@@ -65,9 +65,12 @@ def to_table(
         _check_ids(ids[~blank], np.flatnonzero(~blank), sheet)
         table = table.take(np.flatnonzero(~blank)) if blank.any() else table
         request.note(f"{sheet.source}: the ids are in {sheet.describe(id_at or 0)}.")
-    return (
-        table if labels is not None or categories else attrs.evolve(table, rows_are=rows_are(table, corner))
-    )
+    if labels is not None or categories:
+        return table
+    side = rows_are(table, corner)
+    # Nobody saves samples in columns without naming both them and the features.
+    is_bare = ids is None or sheet.names is None
+    return attrs.evolve(table, rows_are=None if is_bare and side == "either" else side)
 
 
 def _is_named_as_labels(sheet: Sheet) -> bool:

@@ -124,7 +124,7 @@ def _is_any_number(cell: str) -> bool:
 def _decimal(body: list[Row], sep: str, source: str) -> str:
     # The first column may hold ids such as 1.1.
     cells = [cell for row in body for cell in row.cells[:SAMPLED_COLUMNS][len(row.cells) > 1 :]]
-    grouped = [found for cell in cells if not is_number(cell) and (found := GROUPED.fullmatch(cell))]
+    grouped = [found for cell in cells if (found := GROUPED.fullmatch(cell)) and not is_number(cell)]
     if marks := {found[2] or {",": ".", ".": ","}.get(found[1]) for found in grouped} - {None}:
         return "." if "." in marks else ","
     cells = list(islice((cell for cell in cells if not cell.isdigit() and is_number(cell)), 1000))

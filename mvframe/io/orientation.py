@@ -40,10 +40,17 @@ def rows_are(table: Table, corner: str = "") -> RowsAre:
         return "features"
     if is_bare:
         return "samples"
-    if not ids or len(columns) < 3 or not _can_turn(attrs.evolve(table, rows_are=None)):
+    # Row numbers and short codes are the custom for samples, as numbered columns are for features.
+    are_numbers = bool(ids) and all(map(str.isdecimal, ids))
+    counts = are_numbers and (len(table) < SAMPLED_ROWS or max(map(int, ids)) < 10 * len(table))
+    if (
+        counts
+        or table.values.shape[1] < 3
+        or _are_numbered(columns)
+        or (_are_codes(ids) and not _are_codes(columns))
+    ):
         return None
-    counts = table.ids is not None and table.ids.str.fullmatch(r"\d+").all()
-    return None if counts or (_are_codes(ids) and not _are_codes(columns)) else "either"
+    return "either"
 
 
 def _spread(names: Sequence[str] | pd.Index | None) -> list[str]:
@@ -58,7 +65,12 @@ def _leaning(names: list[str]) -> int:
 
 
 def _are_codes(names: list[str]) -> bool:
-    return all(map(_CODE.fullmatch, names))
+    return bool(names) and all(map(_CODE.fullmatch, names))
+
+
+def _are_numbered(names: list[str]) -> bool:
+    numbers = [_NUMBERED.fullmatch(name) for name in names]
+    return all(numbers) and any(match and int(match[1]) <= 1 for match in numbers)
 
 
 def orient(tables: list[Table], request: Request, *, one_file: bool) -> list[Table]:
@@ -117,7 +129,7 @@ def _guess(tables: list[Table], request: Request, one_file: bool) -> Plan:
         same_columns = all(set(table.columns or ()) == set(tables[0].columns or ()) for table in tables)
         if named and same_columns and "samples" not in hints and not _same_ids(tables):
             _refuse(tables, "they share all their column names, and only some row names")
-        if hints == {"either"} and (named or min(tables[0].values.shape) >= _FEWEST_SAMPLES):
+        if hints == {"either"} and (tables[0].sides or min(tables[0].values.shape) >= _FEWEST_SAMPLES):
             _refuse(tables, "nothing says which side holds them")
         request.note(
             f"Took the rows as the samples; if the columns are, give {mention('orientation', 'columns')}."
@@ -154,13 +166,10 @@ def _names(table: Table, turned: bool) -> Sequence[str] | None:
 
 
 def _can_turn(table: Table) -> bool:
-    """A table with names on one side only is transposed unasked only if its rows are known to be features."""
-    if table.rows_are == "features":
-        return True
-    if table.rows_are == "settled" or (table.ids is None) != (table.columns is None):
-        return False
-    numbers = [_NUMBERED.fullmatch(name) for name in (table.columns or [])[:SAMPLED_ROWS]]
-    return not (all(numbers) and any(match and int(match[1]) <= 1 for match in numbers))
+    """A table that follows the custom by having names on one side only, or numbered columns, stays as it is."""
+    if table.rows_are in ("features", "either", "settled"):
+        return table.rows_are != "settled"
+    return (table.ids is None) == (table.columns is None) and not _are_numbered(_spread(table.columns))
 
 
 def _match(tables: list[Table], anchor: Table, anchor_turned: bool) -> Plan | None:

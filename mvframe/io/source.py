@@ -94,8 +94,7 @@ class Source:
 
     def guess_rows(self, table: Table) -> RowsAre:
         """Say from its names what the rows of a matrix are, where the format has no custom: for ``rows_are``."""
-        has_both = table.ids is not None and table.columns is not None
-        return rows_are(table) if has_both else rows_are(table) or "either"
+        return rows_are(table)
 
     def guess_contents(self, block: Block = None, *, declares_features: bool = False) -> Contents:
         """Read a table as views, labels or facts, whichever the user gave the file for.

@@ -123,7 +123,10 @@ class SOFT:
                 f"{source.path.name} is a SOFT file of GEO, but no data set (GDS). Fetch the series matrix instead, "
                 "or convert it with GEOparse: get_GEO(filepath=FILE).pivot_samples('VALUE').to_csv(...)."
             )
-        samples = [j for j, name in enumerate(header) if name.startswith("GSM")]
+        samples = [j for j, name in enumerate(header) if j > 1]
+        samples = [
+            j for j in samples if header[j].startswith("GSM")
+        ] or samples  # a full file adds annotation
         grid = read_columns(source, header, _until(rows, "!dataset_table_end", source), samples)
         return Contents(tables=[grid.table(source.name)], obs=pd.DataFrame(facts, dtype=object))
 

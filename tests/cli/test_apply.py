@@ -147,3 +147,9 @@ def test_published_training_and_test_files(run, shared_data):
     shuffled = run("apply m.mvf", *(folder / f"{view}_te.csv" for view in "312"))
     test = [np.loadtxt(folder / f"{view}_te.csv", delimiter=",") for view in "123"]
     np.testing.assert_allclose(shuffled.table(), mvframe.load("m.mvf").transform(test), atol=1e-8)
+
+
+def test_new_files_are_read_as_the_training_files_were(run):
+    np.save("square.npy", np.random.default_rng(0).normal(size=(30, 30)))
+    fitted = run("embed square.npy --orientation columns --method pcafc --n-components 2 --save-model m.mvf")
+    np.testing.assert_allclose(run("apply m.mvf square.npy").table(), fitted.table(), atol=1e-6)

@@ -106,3 +106,27 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_model(start):
     process.stdout.close()
     assert process.stderr.read().splitlines()[-1].startswith("View weights")
     assert Path("m.mvf").is_file()
+
+
+@pytest.mark.parametrize("option", ["-o", "--save-model", "--report"])
+def test_a_table_of_data_is_replaced_only_by_force(run, refused, option):
+    assert "--force" in refused(f"embed {option} methylation.csv mirna.csv rna.csv")
+    run(f"embed {option} methylation.csv mirna.csv rna.csv --force")
+    assert not Path("methylation.csv").read_bytes().startswith(b"id,methylation_0")
+
+
+@posix_only
+def test_an_earlier_output_is_replaced_with_its_permissions_until_it_is_edited(run, refused):
+    run("embed rna.csv -o z.csv")
+    first = Path("z.csv").read_text()
+    Path("z.csv").chmod(0o600)
+    run("embed mirna.csv -o z.csv")
+    assert (Path("z.csv").read_text() != first, Path("z.csv").stat().st_mode & 0o777) == (True, 0o600)
+    Path("z.csv").write_text(first + "my notes\n")
+    assert "--force" in refused("embed rna.csv -o z.csv")
+
+
+def test_an_export_keeps_a_table_of_the_users_that_has_one_of_its_names(run, refused):
+    run("embed rna.csv --export out -o z.csv")
+    next(Path("out").glob("*.csv")).write_text("id,mine\n")
+    assert "--force" in refused("embed mirna.csv --export out -o z.csv")

@@ -119,9 +119,10 @@ def test_backed_objects_give_their_values(tmp_path, monkeypatch, layout, limit):
 
 
 @pytest.mark.parametrize("name", ["d.h5ad", "d.zarr"])
-def test_a_large_matrix_stays_on_disk_and_fits_alike(tmp_path, monkeypatch, name):
+@pytest.mark.parametrize("layout", [sparse.csr_matrix, sparse.csc_matrix])
+def test_a_large_matrix_stays_on_disk_and_fits_alike(tmp_path, monkeypatch, name, layout):
     monkeypatch.setattr(stored, "LOADED_UP_TO_BYTES", 0)
-    views = read_views(saved(anndata.AnnData(sparse.csr_matrix(COUNTS)), tmp_path / name)).views
+    views = read_views(saved(anndata.AnnData(layout(COUNTS)), tmp_path / name)).views
     assert isinstance(views.arrays[0], StoredMatrix)
     assert_array_equal(views.arrays[0][::-3, [4, 1]].toarray(), COUNTS[::-3, [4, 1]])
     model = mvframe.build("pcafc", n_components=2, random_state=0)
@@ -163,3 +164,34 @@ def test_a_table_named_like_a_modality_is_kept_beside_it(tmp_path):
     assert after["rna"].obs["passed"].tolist() == ([True, False] * 20)[5:]
     assert_allclose(after["rna_2"][IDS].X, EMBEDDING)
     assert_array_equal(after.obsm["X_mvframe"], EMBEDDING[pd.Index(IDS).get_indexer(after.obs_names)])
+
+
+@pytest.mark.parametrize("suffix", [".h5ad", ".h5mu"])
+def test_results_find_their_rows_under_longer_ids_and_accents(tmp_path, suffix):
+    data = cells()
+    data.obs_names = [f"Jose\N{COMBINING ACUTE ACCENT}{i}-01A" for i in range(40)]
+    pd.DataFrame(PROTEIN, [f"José{i}" for i in range(40)]).rename_axis("id")[::-1].to_csv(tmp_path / "b.csv")
+    read = read_views(tmp_path / "b.csv", saved(data, tmp_path / "d.h5ad"), id_parts=1)
+    loadings = {"d": pd.DataFrame(COUNTS[:3].T, data.var_names)}
+    output = Output(
+        views=read.views, columns=list("xyz"), chunks=[EMBEDDING[::-1]], files=read.files, loadings=loadings
+    )
+    writer_for(path := tmp_path / f"out{suffix}")(output, path)
+    after = mudata.read(path)
+    assert_array_equal(after[data.obs_names].obsm["X_mvframe"], EMBEDDING)
+    assert after.n_obs == 40
+    assert_array_equal((after if suffix == ".h5ad" else after["d"]).varm["mvframe_loadings"], COUNTS[:3].T)
+
+
+@pytest.mark.parametrize("fitted_by_id", [False, True])
+def test_new_features_match_by_their_ids_or_in_spite_of_case(fitted_by_id):
+    ids, symbols = [f"ENSG{j}" for j in range(4)], list("abcd")
+    by_symbol = anndata.AnnData(PROTEIN, var=pd.DataFrame({"gene_ids": ids}, symbols))
+    by_id = anndata.AnnData(PROTEIN, var=pd.DataFrame(index=ids))
+    fitted, new = (by_id, by_symbol) if fitted_by_id else (by_symbol, by_id)
+    model = mvframe.build("pcafc", n_components=2)
+    expected = model.fit_transform({"rna": fitted})
+    assert_allclose(model.transform({"rna": new[:, ::-1].copy()}), expected)
+    assert_allclose(
+        model.transform({"rna": fitted.to_df().rename(columns=str.swapcase).iloc[:, ::-1]}), expected
+    )
