@@ -98,7 +98,8 @@ def _keys_of_a_long_table(sheet: Sheet, headings: Headings, request: Request) ->
         return None
     keys = [j for j in headings if j in sheet.text_columns or text.is_id_heading(headings[j])]
     of_features = {j for j in keys if words().feature_heading.fullmatch(headings[j])}
-    keys = sorted({*keys, *([min(headings)] if of_features else [])}.difference(counters(sheet, headings)))
+    numbered = [min(headings)] if of_features and not sheet.cells(min(headings)).is_unique else []  # samples
+    keys = sorted({*keys, *numbered}.difference(counters(sheet, headings)))
     rows = pd.DataFrame({j: text.to_ids(sheet.column(j)) for j in keys})
     rows = rows[rows.ne("").any(axis="columns")]
     if len(rows) < 6 or any(2 * rows[j].nunique() > len(rows) + 2 for j in keys):

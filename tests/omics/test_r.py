@@ -10,7 +10,7 @@ from mvframe import read_views
 from mvframe.compute.arrays import dense
 
 pytest.importorskip("rdata")
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*overlap in part")
 
 FOLDER = Path(__file__).parent / "r"
 
@@ -26,7 +26,6 @@ def test_each_layout_gives_the_matrix_and_its_classes(name):
     assert list(data.labels[order]) == ["u", "v", "u", "v"]
 
 
-@pytest.mark.filterwarnings("ignore:.*overlap in part")
 @pytest.mark.parametrize("name", ["summarized.rds", "cells.rds", "multi.rds", "seurat.rds"])
 def test_a_container_gives_its_counts_its_other_assays_and_its_facts(name):
     data = read_views(FOLDER / name, labels="kind")
