@@ -130,7 +130,7 @@ def _widened(sheet: Sheet, headings: Headings, keys: tuple[int, int], request: R
     if len(measures) != 1 or cells.duplicated(list(keys)).any():
         raise ValueError(
             f"{what}, but not one value for each. Keep one column of values and one row for each pair. If each row "
-            f"is a sample, give {mention('id_column', 'none')}."
+            f"is a sample, name the two in {mention('categories')}."
         )
     request.note(f"{what}. It was made wide; a pair that is not listed is a gap.")
     firsts = cells.drop_duplicates(sample_at).index

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import combinations, compress, product
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import attrs
 import numpy as np
@@ -17,8 +17,10 @@ from mvframe.views.joining import respelled
 
 # Tables share column names like f0, f1, ... without sharing anything else.
 _NUMBERED = re.compile(r"(?:|[fvxc]|pc|col|column|dim|var|feat|feature|gene)[ _.]?(\d+)", re.IGNORECASE)
-# Running numbers such as 17, S01 or id_7, which people give to samples.
-_CODE = re.compile(r"(?![fgv]\d)([a-z]{0,2}[ _.-]?\d{1,4}|[spcn]0\d+|0\d+|s\d+)", re.IGNORECASE)
+# Running numbers, by what their letters usually stand for.
+_SAMPLE_CODE = re.compile(r"(s|p|pt|id|c|n|r|row|obs|subj|samp|pat)[ _.-]?\d+", re.IGNORECASE)
+_FEATURE_CODE = re.compile(r"([fgvx]|pc|col|dim|var|prot|met|rna)[ _.]?\d+", re.IGNORECASE)
+_ANY_CODE = re.compile(r"[a-z]{0,2}[ _.-]?\d{1,4}", re.IGNORECASE)
 _FEWEST_SAMPLES = 10  # without names, fewer columns are a few features rather than a few samples
 _MOST_PARTS = 7  # of an id
 
@@ -34,23 +36,21 @@ def rows_are(table: Table, corner: str = "") -> RowsAre:
     heads_samples = words().sample_heading.fullmatch(corner) or words().sample_name.fullmatch(f"{corner}1")
     if (heads_samples and not is_bare) or _leaning(ids) > _leaning(columns):
         return "samples"
+    if (_code_of(ids), _code_of(columns)) == (-1, 2) and not is_bare:
+        return "features"
     if _leaning(ids) < _leaning(columns) or any(
         map(words().telling_fact.fullmatch, (table.columns or [])[:10])
     ):
         return "features"
     if is_bare:
         return "samples"
-    # Row numbers and short codes are the custom for samples, as numbered columns are for features.
+    # Weaker signs only confirm the custom of a row for each sample. They never turn a table.
     are_numbers = bool(ids) and all(map(str.isdecimal, ids))
     counts = are_numbers and (len(table) < SAMPLED_ROWS or max(map(int, ids)) < 10 * len(table))
-    if (
-        counts
-        or table.values.shape[1] < 3
-        or _are_numbered(columns)
-        or (_are_codes(ids) and not _are_codes(columns))
-    ):
-        return None
-    return "either"
+    is_coded = _code_of(ids) > _code_of(columns) or _are_numbered(columns)
+    return (
+        None if counts or is_coded or table.values.shape[1] < 3 or _differ_in_unit(table.values) else "either"
+    )
 
 
 def _spread(names: Sequence[str] | pd.Index | None) -> list[str]:
@@ -64,8 +64,19 @@ def _leaning(names: list[str]) -> int:
     return -int(sum(bool(words().feature_name.fullmatch(name)) for name in names) > min(2, len(names) // 2))
 
 
-def _are_codes(names: list[str]) -> bool:
-    return bool(names) and all(map(_CODE.fullmatch, names))
+def _code_of(names: list[str]) -> int:
+    """How much running numbers look like samples: S01 does, a7 somewhat, and g5 does not."""
+    ranks = ((_SAMPLE_CODE, 2), (_FEATURE_CODE, -1), (_ANY_CODE, 1))
+    return next((rank for code, rank in ranks if names and all(map(code.fullmatch, names))), 0)
+
+
+def _differ_in_unit(values: Any) -> bool:
+    """Whether the columns differ in size far more than the cells within one, as age and glucose do."""
+    if not isinstance(values, np.ndarray):
+        return False
+    sizes = pd.DataFrame(np.abs(values[:SAMPLED_ROWS, :SAMPLED_ROWS], dtype=float))
+    sizes = np.log(sizes.where(sizes > 0))
+    return bool(sizes.median().std() > 2 * sizes.std().median())
 
 
 def _are_numbered(names: list[str]) -> bool:
@@ -144,7 +155,9 @@ def _guess(tables: list[Table], request: Request, one_file: bool) -> Plan:
             columns = [set(table.columns or ()) for table in tables]
             if 2 * len(set.intersection(*columns)) < min(map(len, columns)):
                 _refuse(tables, "they share no id, and few column names")
-            if all(_are_codes(_spread(table.ids)) for table in tables) and not _are_codes(sorted(columns[0])):
+            if all(
+                _code_of(_spread(table.ids)) > max(1, _code_of(_spread(table.columns))) for table in tables
+            ):
                 _refuse(tables, "their rows are not the same samples")
             request.warn(
                 "Took the columns as the samples, since the tables share column names and no row name. If "

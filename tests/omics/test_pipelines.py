@@ -140,12 +140,17 @@ def test_lineages_and_proteins_are_features(name):
     ("rows", "columns"),
     [
         (["P00001", "P00002", "P00003"], ["A" * 60, "C" * 60, "G" * 60]),
-        (["s1", "s2", "s3"], ["age", "bmi", "ldl"]),
+        (["s1", "s2", "s3"], ["a0", "a1", "a2"]),
     ],
 )
 def test_patients_are_no_proteins(rows, columns):
     matrix(rows, columns)
     assert list(read_views("d.csv").views.index) == rows
+
+
+def test_columns_in_different_units_are_features():
+    write("d.csv", ",age,height,ferritin\nann,50,1.6,900\nbob,60,1.8,700\neve,45,1.7,800\n")
+    assert list(read_views("d.csv").views.index) == ["ann", "bob", "eve"]
 
 
 def test_opaque_names_are_refused_with_both_readings_and_either_option_works():
@@ -203,10 +208,9 @@ def test_a_row_for_each_treatment_gives_what_the_rows_share():
 
 
 def test_the_advice_on_tables_that_look_long_or_like_samples_works():
-    with pytest.raises(ValueError, match="long table.*id_column='none'"):
-        read_views(write("d.tsv", long("n|m|tissue|gene", "{v}.5|{v}|{s}|{f}")))
-    with pytest.warns(UserWarning, match="categories"):
-        assert len(read_views("d.tsv", id_column="none").views) == 6
+    with pytest.raises(ValueError, match="long table.*categories="):
+        read_views(write("d.tsv", long("tissue|gene|m|n", "{s}|{f}|{v}.5|{v}")))
+    assert len(read_views("d.tsv", categories=["tissue", "gene"]).views) == 6
     files = [write(f"{name}.csv", "id,x\n" + "".join(f"r{i},{i}\n" for i in range(1001))) for name in "abce"]
     with pytest.raises(ValueError, match="a file for each sample.*orientation='rows'"):
         read_views(files)
