@@ -11,7 +11,16 @@ if TYPE_CHECKING:
     from mvframe.checks.subjects import resampling_of
     from mvframe.compute.arrays import Array, Matrix, StoredMatrix, require_memory
     from mvframe.compute.rows import Rows
-    from mvframe.estimator import Classifier, Clusterer, Reducer, Regressor, Selector, Translator
+    from mvframe.estimator import (
+        Classifier,
+        Clusterer,
+        Reducer,
+        Regressor,
+        Selecting,
+        Selector,
+        SurvivalModel,
+        Translator,
+    )
     from mvframe.estimator.refitting import held_out, refit
     from mvframe.estimator.solving import Solution, require_solver, solve
     from mvframe.graphs.building import build_graphs
@@ -51,7 +60,8 @@ if TYPE_CHECKING:
     from mvframe.parts.spelling import mention
     from mvframe.parts.validators import one_of, option, real, whole
     from mvframe.views.conversion import feature_ids_in, stored_by_columns
-    from mvframe.views.obs import merged_obs
+    from mvframe.views.follow_up import follow_up, obs_numbers
+    from mvframe.views.obs import design_levels, design_matrix, merged_obs
 
 __all__ = [
     "Array",
@@ -82,6 +92,7 @@ __all__ = [
     "Resampling",
     "Rows",
     "Scaler",
+    "Selecting",
     "Selector",
     "Solution",
     "Solver",
@@ -89,6 +100,7 @@ __all__ = [
     "State",
     "Step",
     "StoredMatrix",
+    "SurvivalModel",
     "Table",
     "Traits",
     "Translator",
@@ -97,12 +109,16 @@ __all__ = [
     "Weighting",
     "Weights",
     "build_graphs",
+    "design_levels",
+    "design_matrix",
     "feature_ids_in",
+    "follow_up",
     "held_out",
     "is_label_name",
     "listing",
     "mention",
     "merged_obs",
+    "obs_numbers",
     "one_of",
     "option",
     "partition",

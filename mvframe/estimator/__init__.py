@@ -4,9 +4,10 @@ from mvframe.estimator.base import Method
 from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.clusterer import Clusterer
 from mvframe.estimator.fit import Fit, Model
+from mvframe.estimator.predictor import Regressor
 from mvframe.estimator.reducer import Reducer
-from mvframe.estimator.regressor import Regressor
-from mvframe.estimator.selector import Selector
+from mvframe.estimator.selector import Selecting, Selector
+from mvframe.estimator.survival import SurvivalModel
 from mvframe.estimator.translator import Translator
 
 __all__ = [
@@ -17,6 +18,8 @@ __all__ = [
     "Model",
     "Reducer",
     "Regressor",
+    "Selecting",
     "Selector",
+    "SurvivalModel",
     "Translator",
 ]

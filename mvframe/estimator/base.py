@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self, dataclass_transform
 
 import attrs
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
@@ -154,6 +155,10 @@ class Method(Configurable):
         """Return one row of codes for each scaled row of one view."""
         raise NotImplementedError(f"{type(self).__name__} must define encode(state, view, block).")
 
+    def encode_obs(self, state: State, obs: pd.DataFrame, /) -> Array | None:
+        """Return a row for each sample from its facts, which `combine` gets after the views' codes; or None."""
+        return None
+
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
         """Return each sample's result from its codes, which are zero where absent. By default, their mean."""
         return np.sum(codes, axis=0) / present.sum(axis=1, keepdims=True, dtype=codes[0].dtype)
@@ -194,7 +199,7 @@ class Method(Configurable):
         widths, used = self._fitted.code_widths, self._fitted.preprocessor.used
 
         def side_by_side(codes: list[Array], present: Array) -> Array:
-            return np.where(np.repeat(present, widths, axis=1), np.hstack(codes), np.nan)
+            return np.where(np.repeat(present, widths, axis=1), np.hstack(codes[: len(widths)]), np.nan)
 
         joined = self._apply(views, side_by_side, [sum(widths)], float_type(views))
         ends = np.cumsum([0, *widths])
@@ -331,7 +336,8 @@ class Method(Configurable):
         widths = [code.shape[1] for code in codes]
         if not self.takes_new_samples:
             return widths, []
-        result = self.combine(state, codes, np.ones((1, len(codes)), bool))
+        facts = [own[:1] for own in [self.encode_obs(state, data.obs)] if own is not None]
+        result = self.combine(state, codes + facts, np.ones((1, len(codes)), bool))
         self._check_result(state, result)
         return widths, list(result.shape[1:])
 
@@ -350,6 +356,8 @@ class Method(Configurable):
         preprocessor = self._fitted.preprocessor
         names, code_type = [views.names[view] for view in preprocessor.used], preprocessor.dtype
 
+        facts = [own for own in [self.encode_obs(state, views.obs)] if own is not None]
+
         def of_block(present: Array, ids: Array, *blocks: Matrix) -> Array:
             method._check_presence(present, ids, names)
 
@@ -361,11 +369,14 @@ class Method(Configurable):
                     method.encode(state, view, blocks[view] if has.all() else blocks[view][has]), has
                 )
 
-            return finish(parallel_map(encode_view, range(len(blocks))), present).astype(dtype, copy=False)
+            codes = parallel_map(encode_view, range(len(widths)))
+            return finish([*codes, *blocks[len(widths) :]], present).astype(dtype, copy=False)
 
         with cores(self.n_jobs):
             prepared = preprocessor.apply(views)
-            return prepared.present.map(of_block, flat_ids(views), *prepared.views).as_array(shape, dtype)
+            return prepared.present.map(of_block, flat_ids(views), *prepared.views, *facts).as_array(
+                shape, dtype
+            )
 
     def _combined(self, views: Views, dtype: type) -> Any:
         state, combine = self._fitted.state, clone(self).combine

@@ -1,42 +1,33 @@
 """The base of methods that learn known classes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
-import pandas as pd
 from sklearn.base import ClassifierMixin, clone
 from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from mvframe.compute.arrays import Array
-from mvframe.estimator.base import Method
+from mvframe.estimator.predictor import Predictor
 from mvframe.parts.data import Data, class_names_in
 from mvframe.parts.interfaces import State
-from mvframe.views.container import Views, aligned_labels
-from mvframe.views.schema import is_wide
+from mvframe.views.container import Views
 
 
-class Classifier(ClassifierMixin, Method):
+class Classifier(ClassifierMixin, Predictor):
     """The base of methods that learn known classes.
 
     ``data.classes()`` counts through the sorted ``classes_``, and `combine` returns a probability for each. Samples
     whose label is None or NaN are left out of the fit, unless the class sets ``allows_unlabelled``.
     """
 
-    requires_y: ClassVar[bool] = True
-    allows_unlabelled: ClassVar[bool] = False
     task_name: ClassVar[str] = "supervised.classify"
 
     def novel(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
         """Return True for each sample that is like no training class. A method that defines this has `is_novel`."""
         raise NotImplementedError(f"{type(self).__name__} cannot tell a novel sample.")
-
-    def worth_of_views(self, state: State, /) -> Mapping[str, Sequence[float]] | None:
-        """Return the columns of `view_worth_`, each with a value for each view. By default, ``state["view_worth"]``."""
-        return state.get("view_worth")
 
     @property
     def flags_novel_samples(self) -> bool:
@@ -50,16 +41,6 @@ class Classifier(ClassifierMixin, Method):
         state, novel = self._fitted.state, clone(self).novel
         return self._apply(views, lambda *both: novel(state, *both), [], bool)
 
-    @property
-    def view_worth_(self) -> pd.DataFrame:
-        """What each view is worth, if the method measures that. A view that the fit left out has NaN."""
-        check_is_fitted(self)
-        if (worth := self.worth_of_views(self._fitted.state)) is None:
-            raise AttributeError(f"{type(self).__name__} does not measure what each view is worth.")
-        names = pd.Index(self.view_names_, name="view")
-        used = names[list(self._fitted.preprocessor.used)]
-        return pd.DataFrame(worth, used).reindex(names)
-
     def predict_proba(self, X: Any) -> Any:
         """Return each sample's probability of each of ``classes_``; lazily, for Dask arrays."""
         return self._combined(self._match(X), np.float64)
@@ -71,28 +52,16 @@ class Classifier(ClassifierMixin, Method):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the samples that have a label."""
-        views = self._match(X)
-        labels = np.asarray(aligned_labels(y, views, wide=is_wide(X)))
-        known = pd.notna(labels)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return accuracy_score(
-            labels[known].tolist(), self.predict(views)[known].tolist(), sample_weight=weights
-        )
+        truth, predicted, weights = self._scored(X, y, sample_weight)
+        return accuracy_score(truth.tolist(), predicted.tolist(), sample_weight=weights)
 
-    def _training_samples(self, views: Views, y: Array | None) -> tuple[Views, Array | None]:
+    def _outcome(self, views: Views, y: Array | None) -> Array:
         class_names_in(y)
-        labelled = pd.notna(y)
-        return (
-            (views, y)
-            if self.allows_unlabelled or y is None or labelled.all()
-            else (views[labelled], y[labelled])
-        )
+        return np.asarray(y)
 
     def _learn(self, data: Data) -> State:
-        if not self.has_codes:
-            raise TypeError(f"{type(self).__name__} must define encode(state, view, block).")
         names = class_names_in(data.y)
-        return {**self.learn(attrs.evolve(data, class_names=names)), "classes_": names}
+        return {**super()._learn(attrs.evolve(data, class_names=names)), "classes_": names}
 
     def _check_result(self, state: State, result: Array) -> None:
         count = len(state["classes_"])

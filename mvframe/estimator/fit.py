@@ -244,7 +244,7 @@ def without_samples(model: Method) -> Fitted:
         if key not in optional or key not in fitted.revealing
     }
     needed = [key for key in fitted.revealing if key not in optional]
-    if model.takes_new_samples and not needed:
+    if model.takes_new_samples and not needed and len(state) < len(fitted.state):
         widths = fitted.preprocessor.across.widths(
             [fitted.schema.widths[v] for v in fitted.preprocessor.used]
         )

@@ -72,9 +72,14 @@ class Fitted:
         if isinstance(X, Views) and X.matched_to is self.schema and len(X):
             return X
         split = options["views"]
-        if self.selection is not None:
-            X, split = self.selection.match(X, split, model), None
-        views = self.schema.match(X, split, model, self.stand_ins() if options["align_features"] else None)
+        stand_ins = self.stand_ins() if options["align_features"] else None
+        if self.selection is None:
+            views = self.schema.match(X, split, model, stand_ins)
+        else:
+            part = self.selection.match(X, split, model)
+            views = self.schema.arrange(
+                part, list(map(self.schema.names.index, part.names)), model, stand_ins
+            )
         views = with_links_from(views, self.preprocessor.networks)
         views.presence_is_given |= options["zeros"] == "real"
         # Results on Dask are lazy, and unheard findings need no pass. But failed rows must be found, if any are likely.

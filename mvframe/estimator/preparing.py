@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import attrs
@@ -95,6 +96,12 @@ def prepare(views: Views, y: Array | None, plan: Plan, tell: Tell) -> Training:
         removed = dict.fromkeys(adjust, "adjust") | dict.fromkeys(batch, "batch")
         for finding in _label_findings(views, y, inspections, removed, plan):
             tell(finding)
+    elif (
+        y is not None and plan.traits.requires_y
+    ):  # an outcome of several columns, such as a time and an event
+        for column, v in product(y.T, range(len(names))):
+            for finding in repeats_of_label(views, v, inspections[v].survey, column):
+                tell(finding)
     originals = _originals(views, y, inspections, scalings, plan, tell)
     among = np.ones(len(views), bool) if originals is None else is_original(originals)
 

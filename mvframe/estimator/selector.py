@@ -1,4 +1,4 @@
-"""The base of classifiers that pick a few features and then need only those."""
+"""The bases of methods that pick a few features and then need only those."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -13,6 +13,7 @@ from mvframe.compute.arrays import Array
 from mvframe.estimator.base import Method
 from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.fitted import Fitted
+from mvframe.estimator.predictor import Predictor
 from mvframe.estimator.refitting import fit_on_part
 from mvframe.parts.data import Data, class_names_in
 from mvframe.parts.interfaces import State
@@ -22,8 +23,8 @@ from mvframe.views.schema import Schema
 from mvframe.views.selection import Selection
 
 
-class Selector(Classifier):
-    """The base of classifiers that pick a few features and then need only those.
+class Selecting(Predictor):
+    """Makes a `Regressor` or `SurvivalModel` pick a few features and then need only those. List it after that base.
 
     `choose` sees all the features. The chosen ones are then prepared anew, as if there were no others, for
     `learn`, `encode` and `combine`. So the default scaling is "columnwise", in which no feature depends on another.
@@ -37,7 +38,8 @@ class Selector(Classifier):
         """Return a state with ``columns``: for each view, the sorted positions of the features to keep.
 
         Blocks may be sparse, and samples may lack views. The other entries are added, once the fit is done, to
-        the state from `learn`. That may hold ``slopes``, chosen features by classes, for `features_`.
+        the state from `learn`. For `features_`, that may hold ``slopes`` (chosen features by classes, or in one
+        column), a ``slope`` that multiplies them, and ``frequencies``.
         """
         raise NotImplementedError(f"{type(self).__name__} must define choose(data).")
 
@@ -61,10 +63,11 @@ class Selector(Classifier):
 
     @property
     def features_(self) -> pd.DataFrame:
-        """The chosen features, strongest first: their ``view``, ``feature``, ``weight`` and ``class``.
+        """The chosen features, strongest first: their ``view``, ``feature``, ``weight``, ``class`` and ``frequency``.
 
-        A feature without a name goes by its position. Its weight is what one standard deviation adds to the log
-        odds of that class, which is the one that it changes most.
+        A feature without a name goes by its position. Its weight is what one standard deviation adds to the
+        prediction, to the log hazard, or to the log odds of the class that it changes most. Its frequency is the
+        share of the folds of a cross-validation that chose it too.
         """
         check_is_fitted(self)
         return _feature_table(self._fitted)
@@ -73,8 +76,8 @@ class Selector(Classifier):
         views = super()._match(X, tell)
         if views is not X and (blank := np.count_nonzero(~views.unmasked.any(axis=1))):
             text = (
-                f"{blank:,} samples have none of the views that {type(self).__name__} uses, {views.names}. Their "
-                "probabilities are only how common each class is."
+                f"{blank:,} samples have none of the views that {type(self).__name__} uses, {views.names}. They "
+                "get the result of the average sample."
             )
             tell(Finding("view", text))
         return views
@@ -83,6 +86,16 @@ class Selector(Classifier):
         """A sample may well have only views from which nothing was chosen."""
         if not self.allows_missing:
             super()._check_presence(present, ids, names)
+
+    def _choose(self, data: Data) -> State:
+        return self.choose(data)
+
+
+class Selector(Classifier, Selecting):
+    """The base of classifiers that pick a few features and then need only those. See `Selecting`."""
+
+    def _choose(self, data: Data) -> State:
+        return self.choose(attrs.evolve(data, class_names=class_names_in(data.y)))
 
 
 _SHARED = frozenset(attrs.fields_dict(Method))
@@ -97,10 +110,10 @@ class _FirstPass(Method):
     needs_columns: ClassVar[bool] = True
 
     scaling: Any = slot("scaler", "core.columnwise", per_view=True)
-    selector: Selector
+    selector: Selecting
 
     def learn(self, data: Data, /) -> State:
-        return self.selector.choose(attrs.evolve(data, class_names=class_names_in(data.y)))
+        return self.selector._choose(data)
 
 
 def _feature_table(fitted: Fitted) -> pd.DataFrame:
@@ -115,9 +128,12 @@ def _feature_table(fitted: Fitted) -> pd.DataFrame:
         ],
         columns=["view", "feature"],
     )
-    slopes = state.get("slopes", np.full((len(table), len(state["classes_"])), np.nan))
+    slopes = state.get("slopes", np.full((len(table), 1), np.nan))
     # With two classes the slopes are each other's negatives, and the class that a feature rises in is named.
     marked = (slopes if slopes.shape[1] == 2 else np.abs(slopes)).argmax(axis=1)
-    table = table.assign(weight=slopes[np.arange(len(table)), marked])
-    table["class"] = state["classes_"][marked]
+    table = table.assign(weight=slopes[np.arange(len(table)), marked] * state.get("slope", 1))
+    if "classes_" in state:
+        table["class"] = state["classes_"][marked]
+    if "frequencies" in state:
+        table["frequency"] = state["frequencies"]
     return table.sort_values("weight", key=np.abs, ascending=False, kind="stable", ignore_index=True)

@@ -21,20 +21,25 @@ from mvframe.numerics.products import inner_products
 from mvframe.numerics.reliability import earned_voices
 from mvframe.numerics.sampling import sample_rows
 from mvframe.numerics.spectrum import sparse_top_eigenpairs
+from mvframe.numerics.survival import baseline_hazard, concordant_pairs, hazard_at, kaplan_meier
 
 __all__ = [
     "Scatter",
     "agreement",
+    "baseline_hazard",
     "chunks",
     "column_signs",
+    "concordant_pairs",
     "cross_moments",
     "dense",
     "earned_voices",
     "fits_in_memory",
     "group_links",
+    "hazard_at",
     "indicators",
     "inner_products",
     "jit",
+    "kaplan_meier",
     "nearest",
     "neighbor_matrix",
     "parallel_map",

@@ -1,4 +1,4 @@
-"""The columns of ``obs`` that say how long each sample was followed, and whether an event ended that."""
+"""The columns of ``obs`` that hold outcomes: a number, or a time of follow-up and whether an event ended it."""
 
 from collections.abc import Sequence
 
@@ -10,19 +10,8 @@ from mvframe.compute.arrays import Array
 from mvframe.parts.spelling import mention
 from mvframe.views.schema import first_few
 
-_EVENT_WORDS = [
-    "dead",
-    "deceased",
-    "died",
-    "death",
-    "event",
-    "progressed",
-    "recurred",
-    "relapsed",
-    "true",
-    "yes",
-]
-_CENSORED_WORDS = ["alive", "living", "censored", "false", "no"]
+_EVENT_WORDS = "dead|deceased|died|death|event|progressed|recurred|relapsed|true|yes"
+_CENSORED_WORDS = "alive|living|censored|false|no"
 _GAP = r"'?-*|\[.*\]|n/?a|nan|none|unknown|not (reported|available)"
 
 
@@ -42,12 +31,20 @@ class FollowUp:
         return ~np.isnan(self.time)
 
 
-def follow_up(obs: pd.DataFrame, time: str | Sequence[str], event: str) -> FollowUp:
-    """Read the follow-up from ``obs``. ``time`` may be two columns: until the event, and until the last visit."""
+def follow_up(obs: pd.DataFrame, time: str | Sequence[str], event: str, strict: bool = False) -> FollowUp:
+    """Read the follow-up from ``obs``. ``time`` may be two columns: until the event, and until the last visit.
+
+    Negative times are left out or, if ``strict``, refused.
+
+    Examples
+    --------
+    >>> follow_up(pd.DataFrame({"days": [300, 90], "status": ["Alive", "Dead"]}), "days", "status").event
+    array([0., 1.])
+    """
     names = [time] if isinstance(time, str) else list(time)
     if len(names) not in (1, 2):
         raise ValueError(f"The time is one column of obs, or two; got {names}.")
-    columns = [_times(obs_column(obs, name)) for name in names]
+    columns = [numbers_in(obs_column(obs, name), f"The times in {name!r}") for name in names]
     events, notes = _events(obs_column(obs, event))
     # Of two columns, the time of the event is the one that the censored samples lack.
     order = np.argsort([np.sum(~np.isnan(times[events == 0])) for times in columns], kind="stable")
@@ -55,10 +52,18 @@ def follow_up(obs: pd.DataFrame, time: str | Sequence[str], event: str) -> Follo
     if len(names) == 2:
         notes.append(f"Events are timed by {names[order[0]]!r}, the other samples by {names[order[1]]!r}.")
     _refuse_one_sided_gaps(np.isnan(times), events, names)
+    # Registries give -1 to a patient last seen on the day before the diagnosis, who has no follow-up either way.
+    if strict and (negative := np.isfinite(times) & (times < np.where(events == 0, -1, 0))).any():
+        raise ValueError(
+            f"The times in {first_few(names)} must not be negative, but {obs.index[negative].tolist()[0]!r} has "
+            f"{times[negative][0]:g}. Correct it, or leave it empty."
+        )
 
     known = np.isfinite(times) & (times >= 0) & ~np.isnan(events)
     if not np.any(events[known] == 1):
-        raise ValueError(f"No sample has both a time in {first_few(names)} and an event in {event!r}.")
+        raise ValueError(
+            f"There are no events: no sample has a time in {first_few(names)} and one in {event!r}."
+        )
     if not known.all():
         ids = first_few([str(id_) for id_ in obs.index[~known]])
         notes.append(
@@ -74,27 +79,40 @@ def obs_column(obs: pd.DataFrame, name: str) -> pd.Series:
     return obs[name]
 
 
+def obs_numbers(obs: pd.DataFrame, name: str) -> Array:
+    """Return a column of ``obs`` as floats, with NaN for each way of writing a gap. Other text is refused.
+
+    Examples
+    --------
+    >>> obs_numbers(pd.DataFrame({"age": ["61", "[Not Available]"]}), "age")
+    array([61., nan])
+    """
+    return numbers_in(obs_column(obs, name), f"The values of {name!r}")
+
+
 def _texts(values: pd.Series) -> pd.Series:
     """The values in lower case, with NaN for each way of writing a gap."""
     texts = values.astype(object).map(str).str.strip().str.casefold()
     return texts.mask(values.isna() | texts.str.fullmatch(_GAP))
 
 
-def _times(values: pd.Series) -> Array:
+def numbers_in(values: pd.Series, what: str) -> Array:
     if values.dtype.kind == "m":
         values = values / pd.Timedelta(days=1)
-    if values.dtype.kind in "iuf":
+    if values.dtype.kind in "biuf":
         return values.to_numpy(float, na_value=np.nan)
     texts = _texts(values)
     numbers = pd.to_numeric(texts, errors="coerce")
     if len(stray := values[texts.notna() & numbers.isna()]):
-        raise ValueError(f"The times in {values.name!r} must be numbers, but one is {stray.tolist()[0]!r}.")
+        raise ValueError(f"{what} must be numbers, but one is {stray.tolist()[0]!r}.")
     return numbers.to_numpy(float)
 
 
 def _events(values: pd.Series) -> tuple[Array, list[str]]:
     texts = _texts(values).astype(object)
-    words = texts.map(dict.fromkeys(_EVENT_WORDS, 1) | dict.fromkeys(_CENSORED_WORDS, 0))
+    words = texts.map(
+        dict.fromkeys(_EVENT_WORDS.split("|"), 1) | dict.fromkeys(_CENSORED_WORDS.split("|"), 0)
+    )
     numbers = pd.to_numeric(texts.str.split(":").str[0], errors="coerce")  # as in 1:DECEASED
     if set(numbers.dropna()) == {1, 2} and words.isna().all():  # as R's Surv reads them
         numbers -= 1
@@ -106,9 +124,8 @@ def _events(values: pd.Series) -> tuple[Array, list[str]]:
         )
     named = [str(value).removesuffix(".0") for value in values[events == 1].unique()]
     is_plain = set(named) <= {"1", "True"}
-    return events.to_numpy(float), [] if is_plain else [
-        f"In {values.name!r}, the event is {first_few(named)}."
-    ]
+    notes = [] if is_plain else [f"In {values.name!r}, the event is {first_few(named)}."]
+    return events.to_numpy(float), notes
 
 
 def _refuse_one_sided_gaps(lacks_time: Array, events: Array, names: list[str]) -> None:

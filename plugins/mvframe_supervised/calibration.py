@@ -8,11 +8,12 @@ from typing import Any
 import attrs
 import numpy as np
 from scipy.optimize import Bounds, minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
-from mvframe.plugin import Array, Data, mention
+from mvframe.plugin import Array, mention
+from mvframe_supervised.scores import trust_in
 
-_PENALTY = 0.1
+_PENALTY = 0.1  # on all but the two scales: it matters only where samples are few
 _INTERCEPT = 0.3  # as a score, it is penalised like the others
 
 
@@ -26,56 +27,58 @@ class Calibration:
 
     log_prior: Array
     blend: Array
-    parameters: (
-        Array  # the scale of the blend, that of the prior, each expert's extra weight, a mixing matrix
-    )
+    parameters: Array  # the scales of the blend and the prior, each expert's extra weight, a mixing matrix
+    trust: float = 1.0  # the probability that the scores are more than luck
 
     @classmethod
-    def fit(cls, predictions: Array, blend: Array, classes: Array, prior: Array) -> Calibration:
-        """``predictions`` is samples x classes x experts."""
-        targets, log_prior, scores = softened(classes, prior), np.log(prior), predictions @ blend
-        inputs, by_expert = _with_intercept(scores), predictions.reshape(-1, len(blend))
+    def fit(cls, predictions: Array, blend: Array, classes: Array, prior: Array, count: float) -> Calibration:
+        """``predictions`` is samples x classes x experts, and the samples are worth ``count`` independent ones."""
+        # Classes by samples: sums over a few classes are then several times faster.
+        targets, log_prior = softened(classes, prior, count).T.copy(), np.log(prior)
+        by_expert = predictions.T.reshape(len(blend), -1)
+        inputs = np.vstack([(predictions @ blend).T, np.full(len(classes), _INTERCEPT)])
 
         def loss(parameters: Array) -> tuple[float, Array]:
-            model, free = cls(log_prior=log_prior, blend=blend, parameters=parameters), parameters[2:]
-            logs = log_softmax(model._logits(predictions), axis=1)
-            errors = np.exp(logs) - targets
-            scales = [np.sum(errors * scores), errors.sum(axis=0) @ log_prior]
-            slopes = np.concatenate([errors.ravel() @ by_expert, (inputs.T @ errors).ravel()])
-            gradient = np.concatenate([scales, slopes + _PENALTY * free])
-            return _PENALTY * (free @ free) / 2 - np.sum(targets * logs), gradient
+            (scale, prior_scale), extra, mixing = np.split(parameters, [2, 2 + len(blend)])
+            logits = ((scale * blend + extra) @ by_expert).reshape(targets.shape)
+            logits += mixing.reshape(-1, len(prior)).T @ inputs + prior_scale * log_prior[:, None]
+            logits -= logits.max(axis=0)
+            errors, free = np.exp(logits), parameters[2:]
+            errors /= (totals := errors.sum(axis=0))
+            errors -= targets
+            slopes = np.concatenate([by_expert @ errors.ravel(), (inputs @ errors.T).ravel()])
+            scales = [slopes[: len(blend)] @ blend, errors.sum(axis=1) @ log_prior]
+            value = _PENALTY * (free @ free) / 2 + np.log(totals).sum() - np.vdot(targets, logits)
+            return value, np.concatenate([scales, slopes + _PENALTY * free])
 
-        start = np.concatenate([[5, 1], np.zeros(len(blend) + inputs.shape[1] * len(prior))])
+        start = np.concatenate([[5, 1], np.zeros(len(blend) + len(inputs) * len(prior))])
         # Leaving a sample out makes its class rarer, so a negative weight would find a signal in noise.
         lowest = np.full(len(start), -np.inf)
         lowest[0] = lowest[2 : 2 + len(blend)] = 0
+        options = {"ftol": 1e-12, "gtol": max(1e-5, 1e-8 * len(classes) ** 2)}
         best = minimize(
-            loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest, np.inf), options={"ftol": 1e-12}
+            loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest, np.inf), options=options
         )
-        return cls(log_prior=log_prior, blend=blend, parameters=best.x)
+        gain = (-targets.sum(axis=1) @ log_prior - best.fun) * count / len(classes)
+        return cls(log_prior=log_prior, blend=blend, parameters=best.x, trust=trust_in(gain))
 
     def __call__(self, predictions: Array) -> Array:
-        return softmax(self._logits(predictions), axis=1)
-
-    def _logits(self, predictions: Array) -> Array:
         (scale, prior_scale), extra, mixing = np.split(self.parameters, [2, 2 + len(self.blend)])
-        mixed = _with_intercept(predictions @ self.blend) @ mixing.reshape(-1, len(self.log_prior))
-        return predictions @ (scale * self.blend + extra) + prior_scale * self.log_prior + mixed
+        mixing = mixing.reshape(-1, len(self.log_prior))
+        logits = predictions @ (scale * self.blend + extra) + (predictions @ self.blend) @ mixing[:-1]
+        found = softmax(logits + _INTERCEPT * mixing[-1] + prior_scale * self.log_prior, axis=1)
+        return self.trust * found + (1 - self.trust) * np.exp(self.log_prior)
 
 
-def softened(classes: Array, prior: Array) -> Array:
+def softened(classes: Array, prior: Array, count: float) -> Array:
     """One-hot rows with a little doubt: n samples without an error do not show an error rate far below 1 / n."""
-    doubt = 1 / (len(classes) + 2)
+    doubt = 1 / (count + 2)
     return (1 - doubt) * np.eye(len(prior))[classes] + doubt * prior
 
 
-def class_shares(classes: Array) -> Array:
-    return np.bincount(classes[classes >= 0]) / np.count_nonzero(classes >= 0)
-
-
-def class_weights(asked: Any, data: Data) -> Array:
+def class_weights(asked: Any, shares: Array, class_names: Any) -> Array:
     """Each class's factor, from the option ``class_weight``."""
-    shares, names = class_shares(data.classes()), np.asarray(data.class_names).tolist()
+    names = np.asarray(class_names).tolist()
     if asked is None or asked == "balanced":
         return np.ones(len(shares)) if asked is None else 1 / (len(shares) * shares)
     if not isinstance(asked, Mapping):
@@ -99,7 +102,3 @@ def reweighted(probabilities: Array, weights: Array) -> Array:
 def _as_text(name: object) -> str:
     """The command line gives every class as text, and labels with gaps turn 1 into 1.0."""
     return str(int(name) if isinstance(name, float) and name.is_integer() else name)
-
-
-def _with_intercept(scores: Array) -> Array:
-    return np.column_stack([scores, np.full(len(scores), _INTERCEPT)])

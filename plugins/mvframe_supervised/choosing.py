@@ -1,27 +1,25 @@
-"""Choosing a few features that tell the classes apart together."""
+"""Choosing a few features that predict well together, and linear models that take any subset of them."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 
+import attrs
 import numpy as np
 
 from mvframe.numerics import dense, reciprocal
 from mvframe.plugin import Array, Matrix
+from mvframe_supervised.blending import patterns
 
-_CANDIDATES = 2000
+_CANDIDATES = 2000  # the features that predict best alone; the others are hardly ever chosen
 _RIDGE = 1.0  # as large as a feature's variance: a second marker of one signal still adds something
 
 
-def choose_features(
-    views: Sequence[Matrix], present: Array, classes: Array, weights: Array, count: int
-) -> Array:
-    """The positions of ``count`` features among those of all views, by forward ridge regression on the classes.
+def choose_features(views: Sequence[Matrix], present: Array, targets: Array, count: int) -> Array:
+    """The positions of ``count`` features among those of all views, by forward ridge regression on the targets.
 
     The views have zeros in absent rows. A feature counts less as fewer samples have it.
     """
-    members = np.eye(len(weights))[classes]
-    shares = members.mean(axis=0)
-    # A small class counts for more than its size, but not for so much that chance would pick its markers.
-    targets = (members - shares) * np.sqrt(weights / (shares + 1 / len(shares)))
     means, factors, links = (
         np.concatenate(own)
         for own in zip(*map(_standards, views, present.T, [targets] * len(views)), strict=True)
@@ -74,3 +72,80 @@ def _forward(scores: Array, links: Array, count: int) -> list[int]:
         is_open[best] = False
         chosen.append(best)
     return chosen
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Linear:
+    """A ridge regression on z-scores, which is solved anew for the features that a sample has."""
+
+    centre: Array
+    factor: Array
+    links: Array
+    covariance: Array
+
+    @classmethod
+    def fit(cls, values: Array, has: Array, targets: Array) -> Linear:
+        centre, factor, counts = _z_scaling(values, has)
+        scores = (values - centre) * factor * has
+        ridge = max(values.shape[1], 5) / len(values) * np.eye(len(centre))
+        covariance = scores.T @ scores / np.sqrt(np.outer(counts, counts)) + ridge
+        return cls(
+            centre=centre, factor=factor, links=scores.T @ targets / counts[:, None], covariance=covariance
+        )
+
+    def predict(self, values: Array, has: Array) -> Array:
+        """A column of predictions, and one of the further variance that the features not known would explain."""
+        scores, found = (values - self.centre) * self.factor, np.empty((len(values), 2))
+        for own, rows in patterns(has):
+            slopes = np.linalg.solve(self.covariance[np.ix_(own, own)], self.links[own, 0])
+            found[rows, 0] = scores[rows][:, own] @ slopes
+            found[rows, 1] = self.slopes()[:, 0] @ self.links[:, 0] - slopes @ self.links[own, 0]
+        return found
+
+    def slopes(self) -> Array:
+        return np.linalg.solve(self.covariance, self.links)
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Discriminant:
+    """Gaussian classes with one covariance, on z-scores. ``has`` marks the values that are known."""
+
+    centre: Array
+    factor: Array
+    means: Array
+    covariance: Array
+
+    @classmethod
+    def fit(cls, values: Array, has: Array, classes: Array, n_classes: int) -> Discriminant:
+        (centre, factor, counts), members = _z_scaling(values, has), np.eye(n_classes)[classes]
+        scores = (values - centre) * factor * has
+        means = members.T @ scores / np.maximum(members.T @ has, 1)
+        residuals = (scores - means[classes]) * has / np.sqrt(counts)
+        covariance, width = residuals.T @ residuals, values.shape[1]
+        shrinkage = width / (width + len(values))
+        sphere = max(np.trace(covariance) / width, 1e-3) * np.eye(width)
+        covariance = (1 - shrinkage) * covariance + shrinkage * sphere
+        return cls(centre=centre, factor=factor, means=means, covariance=covariance)
+
+    def distances(self, values: Array, has: Array) -> Array:
+        """Each sample's squared Mahalanobis distance to each class, over the features that it has."""
+        scores, distances = (values - self.centre) * self.factor, np.empty((len(values), len(self.means)))
+        for own, rows in patterns(has):
+            whitening = np.linalg.inv(np.linalg.cholesky(self.covariance[np.ix_(own, own)])).T
+            points, means = scores[rows][:, own] @ whitening, self.means[:, own] @ whitening
+            distances[rows] = (
+                np.sum(points**2, axis=1)[:, None] - 2 * points @ means.T + np.sum(means**2, axis=1)
+            )
+        return distances
+
+    def slopes(self) -> Array:
+        """Features x classes: what one standard deviation adds to a class's log odds against the average class."""
+        slopes = np.linalg.solve(self.covariance, self.means.T)
+        return slopes - slopes.mean(axis=1, keepdims=True)
+
+
+def _z_scaling(values: Array, has: Array) -> tuple[Array, Array, Array]:
+    """Each column's mean, its reciprocal spread, and the number of its known values."""
+    counts = np.maximum(has.sum(axis=0), 1)
+    centre = np.sum(values * has, axis=0) / counts
+    return centre, reciprocal(np.sqrt(np.sum(((values - centre) * has) ** 2, axis=0) / counts)), counts

@@ -1,32 +1,70 @@
 """Telling a sample that is like no training class."""
 
+from __future__ import annotations
+
+import attrs
 import numpy as np
 
+from mvframe.numerics import indicators
 from mvframe.plugin import Array
 
-FALSE_ALARMS = 0.01
-
-_NEIGHBOURS = 3
 _POOLED_SAMPLES = 10  # how much all classes together count in one class's mean and spread
 
 
-def closeness(cosines: Array, is_peer: Array) -> Array:
-    """Each row's mean cosine with its nearest few peers among the landmarks; NaN if it has none."""
-    count = min(_NEIGHBOURS, cosines.shape[1])
-    nearest = np.partition(np.where(is_peer, cosines, -np.inf), -count, axis=1)[:, -count:]
-    return np.ma.masked_invalid(nearest).mean(axis=1).filled(np.nan)
+@attrs.frozen(kw_only=True, eq=False)
+class Usual:
+    """How close to their class left-out samples are, by each of a few measures. NaN marks one that is not known."""
+
+    means: Array  # classes x measures
+    spreads: Array
+    limits: Array  # of the strangeness of a sample with 0, 1, ... measures
+
+    @classmethod
+    def of(cls, closeness: Array, classes: Array, n_classes: int, false_alarms: float) -> Usual:
+        """``false_alarms`` is the share of samples of known classes that may be flagged."""
+        members, known = np.eye(n_classes)[classes], ~np.isnan(closeness)
+        counts, totals = members.T @ known, np.maximum(known.sum(axis=0), 1)
+        pooled = np.nansum(closeness, axis=0) / totals
+        means = (members.T @ np.nan_to_num(closeness) + _POOLED_SAMPLES * pooled) / (counts + _POOLED_SAMPLES)
+        squares = np.nan_to_num(closeness - means[classes]) ** 2
+        squares = np.minimum(
+            squares, np.quantile(squares, 0.95, axis=0)
+        )  # a few strays must not blunt a class
+        pooled = squares.sum(axis=0) / totals + 1e-12
+        spreads = np.sqrt((members.T @ squares + _POOLED_SAMPLES * pooled) / (counts + _POOLED_SAMPLES))
+        shortfalls = np.maximum((means[classes] - closeness) / spreads[classes], 0) ** 2
+        # A sample with fewer measures is compared with each run of as many among the known ones of the others.
+        runs = [
+            np.cumsum(np.take_along_axis(own, np.argsort(np.isnan(own), axis=1, kind="stable"), 1), axis=1)
+            for own in (np.roll(shortfalls, start, axis=1) for start in range(closeness.shape[1]))
+        ]
+        limits = [limit_of(sums[~np.isnan(sums)], false_alarms) for sums in np.vstack(runs).T]
+        return cls(means=means, spreads=spreads, limits=np.array([np.inf, *limits]))
+
+    def flags(self, closeness: Array, classes: Array) -> Array:
+        shortfalls = np.fmax((self.means[classes] - closeness) / self.spreads[classes], 0)
+        return np.sum(shortfalls**2, axis=1) > self.limits[np.sum(~np.isnan(closeness), axis=1)]
 
 
-def class_standards(values: Array, classes: Array, n_classes: int) -> tuple[Array, Array]:
-    """The mean and the spread of each column in each class. NaN is skipped; a small class leans on the others."""
-    members, known = np.eye(n_classes)[classes], ~np.isnan(values)
-    counts, totals = members.T @ known, np.maximum(known.sum(axis=0), 1)
-    means = (members.T @ np.nan_to_num(values) + np.nansum(values, axis=0) / totals) / (counts + 1)
-    squares = np.nan_to_num(values - means[classes]) ** 2
-    pooled = squares.sum(axis=0) / totals + 1e-12
-    return means, np.sqrt((members.T @ squares + _POOLED_SAMPLES * pooled) / (counts + _POOLED_SAMPLES))
+def limit_of(strangeness: Array, false_alarms: float = 0.01) -> float:
+    return float(np.quantile(strangeness, 1 - false_alarms, method="higher")) if strangeness.size else np.inf
 
 
-def exceeds_usual(strangeness: Array, usual: Array) -> Array:
-    """Whether each value is above all but the strangest 1% of held-out training samples."""
-    return strangeness > (np.quantile(usual, 1 - FALSE_ALARMS, method="higher") if usual.size else np.inf)
+def class_centres(
+    points: Array, has: Array, classes: Array, groups: Array, n_classes: int
+) -> tuple[Array, Array]:
+    """Each class's mean as a column, and each point's product with the mean of its class's other groups.
+
+    The points are zero where the view is absent. A class of fewer than three groups gets zeros and NaN: its mean
+    would say too much about them.
+    """
+    members, (_, first, cells) = (
+        np.eye(n_classes)[classes] * has[:, None],
+        np.unique(groups * n_classes + classes, return_index=True, return_inverse=True),
+    )
+    cell_sums, cell_counts = indicators(cells).T @ points, np.bincount(cells, has)
+    is_large = np.bincount(classes[first], cell_counts > 0, n_classes) >= 3
+    sums, counts = members.T.astype(points.dtype) @ points, members.sum(axis=0)
+    products = np.einsum("ij,ij->i", points, sums[classes] - cell_sums[cells])
+    others = np.where(has & is_large[classes], counts[classes] - cell_counts[cells], np.nan)
+    return sums.T * is_large / np.maximum(counts, 1), products / others

@@ -1,182 +1,236 @@
-"""A classifier that weighs each view by how well it predicts held-out samples."""
+"""Classes, numbers and survival, from experts that are weighed by how well they predict left-out samples."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
+import pandas as pd
 
-from mvframe.plugin import Array, Classifier, Data, Matrix, State
-from mvframe_supervised import experts
-from mvframe_supervised.calibration import Calibration, class_shares, class_weights, reweighted
-from mvframe_supervised.experts import Committee, Trial, patterns
-from mvframe_supervised.novelty import class_standards, closeness, exceeds_usual
+from mvframe.plugin import Array, Classifier, Data, Matrix, Regressor, State, SurvivalModel
+from mvframe_supervised import committee, released
+from mvframe_supervised.blending import blended_by_pattern, usable
+from mvframe_supervised.calibration import Calibration, class_weights, reweighted
+from mvframe_supervised.committee import Committee
+from mvframe_supervised.covariates import Clinical, clinical_part, removed_columns
+from mvframe_supervised.novelty import Usual, class_centres
+from mvframe_supervised.outcomes import Classes, Numbers, Outcome, Times, reach
 
-_SAMPLES_PER_PARAMETER = 10  # of a calibration, which has one for each pair of classes
+
+class Stacking:
+    """What the three methods share."""
+
+    described_as: ClassVar[str] = "a stack of ridge regressions (Breiman 1996, Machine Learning 24:49)"
+    allows_missing: ClassVar[bool] = True
+    allows_unlabelled: ClassVar[bool] = True
+    accepts_sparse: ClassVar[bool] = True
+
+    def encode(self, state: State, view: int, block: Matrix, /) -> Array:
+        return committee.encode(state, view, block)
+
+    def encode_obs(self, state: State, obs: pd.DataFrame, /) -> Array | None:
+        return Clinical(**state["clinical"])(obs) if "clinical" in state else None
 
 
-class Stack(Classifier):
+class Stack(Stacking, Classifier):
     """Learns known classes from all the views, and gives calibrated probabilities.
 
-    It fits a kernel ridge regression to each view and two to the joined views, and blends them by their
-    leave-one-out predictions: anew for each combination of views that a sample has. Unlabelled samples count in
-    the scaling, and in batches and links.
+    It fits a straight and a curved ridge regression to each view and to the joined views, and blends them by their
+    predictions of left-out samples: anew for each combination of views that a sample has. Unlabelled samples count
+    in the scaling, and in batches and links.
 
     Parameters
     ----------
     class_weight : "balanced" or dict, optional
         Gives the probabilities as if all classes were equally common, or each that many times as common.
+    clinical : str or list of str, optional
+        Columns of ``obs`` that predict beside the views, and are not shrunk. See ``added_value_``.
 
-    Attributes
-    ----------
-    classes_ : array
-        The classes, in the order of the columns of `predict_proba`.
-    view_worth_ : data frame
-        For each view, the leave-one-out accuracy with it ``alone``, ``without`` it, and ``with_all`` views.
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=(60, 4))
+    >>> Stack().fit([x], np.where(x[:, 0] > 0, "up", "down")).predict([2 * np.eye(1, 4)]).tolist()
+    ['up']
     """
 
-    allows_missing: ClassVar[bool] = True
-    allows_unlabelled: ClassVar[bool] = True
-    accepts_sparse: ClassVar[bool] = True
-
     class_weight: Any = None
+    clinical: Any = None
 
     def learn(self, data: Data, /) -> State:
-        classes, weights = data.classes(), class_weights(self.class_weight, data)
-        prior, known = class_shares(classes), classes >= 0
-        targets = np.eye(len(prior))[classes[known]] - prior
-        committee = Committee.fit(
-            data, known, targets, (["gaussian"], ["cosine", "gaussian"]), classes[known]
+        outcome = Classes.of(data)
+        weights = class_weights(self.class_weight, outcome.prior, data.class_names)
+        fitted, state = _fit(self, data, outcome)
+        trial, classes, count = fitted.trial, outcome.classes[fitted.rows], len(outcome.prior)
+
+        def calibrated(predictions: Array, blend: Array, rows: Array) -> State:
+            return attrs.asdict(
+                Calibration.fit(predictions, blend, classes[rows], outcome.prior, trial.count(rows))
+            )
+
+        for record in state["blends"]:
+            rows = trial.rows_for(record["pattern"])
+            record["calibration"] = calibrated(
+                trial.blended(record["pattern"], rows)[..., None], np.ones(1), rows
+            )
+        rows = trial.rows_for(every := np.ones(trial.present.shape[1], bool))
+        complete = calibrated(
+            trial.predictions[rows], trial.sums(rows).blend(usable(trial.needs, every))[0], rows
         )
-        state = {**committee.state, "prior": prior, "weights": weights}
-        state["usual"] = attrs.asdict(_Usual.of(committee, classes))
-        state["complete"] = attrs.asdict(_Judge.fit(state, np.ones(len(data.views), bool)))
-        return state
+        centres, closeness = zip(
+            *(
+                class_centres(
+                    fitted.coordinates[v], trial.present[:, v], classes, trial.resampling.groups, count
+                )
+                for v in range(len(data.views))
+            ),
+            strict=True,
+        )
+        return (
+            state
+            | fitted.state(centres)
+            | {
+                "complete": complete,
+                "weights": weights,
+                "usual": attrs.asdict(
+                    Usual.of(np.column_stack(closeness), classes, count, false_alarms=0.01)
+                ),
+                "has_centre": np.column_stack([own.any(axis=0) for own in centres]),
+            }
+        )
 
     def worth_of_views(self, state: State, /) -> dict[str, list[float]]:
-        return _view_worth(state)
+        return released.view_worth(state) if "trial" in state else state["view_worth"]
 
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
-        return experts.encode(state, view, block)
+        return (released if "trial" in state else committee).encode(state, view, block)
 
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
-        return reweighted(_probabilities(state, codes, present), state["weights"])
+        found = (released.probabilities if "trial" in state else _probabilities)(state, codes, present)
+        return reweighted(found, state["weights"])
 
     def novel(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
-        usual, trial = _Usual(**state["usual"]), Trial(**state["trial"])
+        if "trial" in state:
+            return released.novel(state, codes, present)
         best = _probabilities(state, codes, present).argmax(axis=1)
-        shortfalls, flags = usual.shortfalls(codes, best), np.zeros(len(present), bool)
-        for pattern, rows in patterns(present):
-            known = _strangeness(usual.held_out[trial.rows_for(pattern)], pattern)
-            flags[rows] = exceeds_usual(_strangeness(shortfalls[rows], pattern), known)
-        return flags
-
-
-@attrs.frozen(kw_only=True, eq=False)
-class _Judge:
-    """Turns the experts' predictions into probabilities, for samples with one combination of views."""
-
-    usable: Array  # the experts that need no other view
-    calibration: dict[str, Array]
-
-    @classmethod
-    def fit(cls, state: State, pattern: Array) -> "_Judge":
-        if pattern.all() and "complete" in state:
-            return cls(**state["complete"])
-        trial = Trial(**state["trial"])
-        rows, usable = trial.rows_for(pattern), trial.usable(pattern)
-        predictions, classes = trial.predictions[rows][..., usable], trial.targets[rows].argmax(axis=1)
-        calibration = Calibration.fit(predictions, trial.blend(pattern)[usable], classes, state["prior"])
-        return cls(usable=usable, calibration=attrs.asdict(calibration))
-
-    def __call__(self, predictions: Array) -> Array:
-        return Calibration(**self.calibration)(predictions[..., self.usable])
-
-
-@attrs.frozen(kw_only=True, eq=False)
-class _Usual:
-    """How close, in each view, the members of each class are to their nearest peers."""
-
-    landmark_classes: Array
-    landmark_present: Array
-    means: Array
-    spreads: Array
-    held_out: Array  # the shortfalls of the trial's samples
-
-    @classmethod
-    def of(cls, committee: Committee, classes: Array) -> "_Usual":
-        own, theirs = classes[committee.trial_rows], classes[committee.landmark_rows]
-        present = np.array([landmarks.present for landmarks in committee.by_view])
-        is_peer = (own[:, None] == theirs) & (committee.trial_rows[:, None] != committee.landmark_rows)
-        values = np.where(
-            committee.trial.present, _closeness(committee.trial_codes, is_peer, present), np.nan
-        )
-        means, spreads = class_standards(values, own, classes.max() + 1)
-        return cls(
-            landmark_classes=theirs,
-            landmark_present=present,
-            means=means,
-            spreads=spreads,
-            held_out=(means[own] - values) / spreads[own],
+        columns = np.arange(len(best)), best - len(state["weights"])
+        closeness = np.column_stack([own[columns] for own in codes[: present.shape[1]]])
+        return Usual(**state["usual"]).flags(
+            np.where(present & state["has_centre"][best], closeness, np.nan), best
         )
 
-    def shortfalls(self, codes: Sequence[Array], classes: Array) -> Array:
-        """By how many standard deviations each view of each sample is less close to a class than its members are."""
-        values = _closeness(codes, classes[:, None] == self.landmark_classes, self.landmark_present)
-        return (self.means[classes] - values) / self.spreads[classes]
+
+class Regress(Stacking, Regressor):
+    """Predicts a number from all the views, with an interval, by the experts of `Stack`.
+
+    An interval spans the errors that were made on left-out samples with the same views.
+
+    Parameters
+    ----------
+    clinical : str or list of str, optional
+        Columns of ``obs`` that predict beside the views, and are not shrunk. See ``added_value_``.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=(60, 4))
+    >>> Regress().fit([x], 50 + 10 * x[:, 0]).predict([np.eye(1, 4)]).round().tolist()
+    [60.0]
+    """
+
+    clinical: Any = None
+
+    def learn(self, data: Data, /) -> State:
+        outcome = Numbers.of(data)
+        fitted, state = _fit(self, data, outcome)
+        for record in state["blends"]:
+            rows = fitted.trial.rows_for(record["pattern"])
+            scores = fitted.trial.held_out(record["pattern"], rows)
+            record["errors"] = outcome.errors(fitted.rows[rows], scores, fitted.trial.resampling[rows])
+        return state | fitted.state() | {"mean": outcome.mean, "spread": outcome.spread}
+
+    def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
+        values = np.empty(len(present))
+        for rows, scores, _ in blended_by_pattern(state, *_predictions(state, codes, present)):
+            values[rows] = state["mean"] + state["spread"] * scores[:, 0]
+        return values
+
+    def interval(self, state: State, codes: Sequence[Array], present: Array, level: float, /) -> Array:
+        ends = np.empty((len(present), 2))
+        for rows, scores, record in blended_by_pattern(state, *_predictions(state, codes, present)):
+            ends[rows] = (
+                state["mean"] + state["spread"] * scores + reach(record["errors"], level) * np.array([-1, 1])
+            )
+        return ends
 
 
-def _closeness(codes: Sequence[Array], is_peer: Array, present: Array) -> Array:
-    return np.column_stack(
-        [closeness(x[:, :-1], is_peer & has) for x, has in zip(codes, present, strict=True)]
+class Risk(Stacking, SurvivalModel):
+    """Predicts the risk of an event, and a survival curve, by the experts of `Stack`.
+
+    The experts learn who had the event earlier than expected. A Cox model on their predictions of left-out samples
+    turns the blend into a log hazard ratio.
+
+    Parameters
+    ----------
+    clinical : str or list of str, optional
+        Columns of ``obs`` that predict beside the views, and are not shrunk. See ``added_value_``.
+
+    Examples
+    --------
+    >>> import mvframe
+    >>> x = np.random.default_rng(0).normal(size=(60, 4))
+    >>> views = mvframe.Views([x], obs={"days": 100 * np.exp(-x[:, 0]), "died": x[:, 1] > -1})
+    >>> Risk(time="days", event="died").fit(views).score(views) > 0.9
+    True
+    """
+
+    clinical: Any = None
+
+    def learn(self, data: Data, /) -> State:
+        outcome = Times.of(data)
+        fitted, state = _fit(self, data, outcome)
+        for record in sorted(state["blends"], key=lambda own: -own["pattern"].sum()):
+            rows = fitted.trial.rows_for(record["pattern"])
+            scores = fitted.trial.blended(record["pattern"], rows)
+            record["slope"], baseline = outcome.cox(fitted.rows[rows], scores, fitted.trial.count(rows))
+            baseline = state.setdefault("baseline", baseline)  # that of the samples with all views serves all
+            record["offset"] = outcome.offset(fitted.rows[rows], record["slope"] * scores[:, 0], baseline)
+        return state | fitted.state()
+
+    def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
+        risks = np.empty(len(present))
+        for rows, scores, record in blended_by_pattern(state, *_predictions(state, codes, present)):
+            risks[rows] = record["slope"] * scores[:, 0] + record["offset"]
+        return risks
+
+
+def _fit(model: Stack | Regress | Risk, data: Data, outcome: Outcome) -> tuple[Committee, State]:
+    """The experts, and the part of the state that says how to blend them and what each view is worth."""
+    clinical, state = clinical_part(data, model.clinical)
+    fitted = Committee.fit(
+        data,
+        outcome.known,
+        outcome.targets,
+        fixed=removed_columns(data, model.batch, model.adjust),
+        clinical=clinical,
+        of_classes=isinstance(outcome, Classes),
+        strata=outcome.strata,
+        verbose=model.verbose,
     )
+    worth = fitted.trial.worth(outcome, fitted.rows, len(data.views))
+    return fitted, state | worth | {"blends": fitted.trial.blends()}
 
 
-def _strangeness(shortfalls: Array, pattern: Array) -> Array:
-    return np.sum(np.fmax(shortfalls[:, pattern], 0) ** 2, axis=1)
+def _predictions(state: State, codes: Sequence[Array], present: Array) -> tuple[Array, Array]:
+    """The experts' predictions, and which sources each sample has."""
+    if "clinical" in state:
+        present = np.column_stack([present, ~np.isnan(codes[-1][:, 0])])
+        codes = [*codes[:-1], committee.encode(state, -1, np.nan_to_num(codes[-1]))]
+    return committee.predictions(state, codes), present
 
 
 def _probabilities(state: State, codes: Sequence[Array], present: Array) -> Array:
-    predictions = experts.predictions(state, codes, present)
-    probabilities = np.empty(predictions.shape[:2])
-    for pattern, rows in patterns(present):
-        probabilities[rows] = _Judge.fit(state, pattern)(predictions[rows])
+    predictions, present = _predictions(state, codes, present)
+    probabilities = Calibration(**state["complete"])(predictions)
+    partial = np.flatnonzero(~present.all(axis=1))
+    for rows, scores, record in blended_by_pattern(state, predictions[partial], present[partial]):
+        probabilities[partial[rows]] = Calibration(**record["calibration"])(scores[..., None])
     return probabilities
-
-
-def _view_worth(state: State) -> dict[str, list[float]]:
-    """All on the same samples where that is possible, so that the figures can be compared."""
-    trial = Trial(**state["trial"])
-    every = np.ones(trial.present.shape[1], bool)
-
-    def accuracy(pattern: Array) -> float:
-        rows = trial.rows_for(every) & trial.rows_for(pattern if pattern.any() else every)
-        if not rows.any():
-            return np.nan
-        best = (
-            _held_out_classes(trial, rows, pattern, state["prior"])
-            if pattern.any()
-            else state["prior"].argmax()
-        )
-        return float(np.mean(best == trial.targets[rows].argmax(axis=1)))
-
-    singles = np.eye(len(every), dtype=bool)
-    return {
-        "alone": [accuracy(own) for own in singles],
-        "without": [accuracy(~own) for own in singles],
-        "with_all": [accuracy(every)] * len(every),
-    }
-
-
-def _held_out_classes(trial: Trial, rows: Array, pattern: Array, prior: Array) -> Array:
-    """A calibration would flatter its own samples, so each half gets the other's. Few samples get none."""
-    usable = trial.usable(pattern)
-    predictions, blend = trial.predictions[rows][..., usable], trial.blend(pattern)[usable]
-    classes, scores = trial.targets[rows].argmax(axis=1), prior + predictions @ blend
-    if len(classes) >= _SAMPLES_PER_PARAMETER * len(prior) ** 2:
-        is_odd = np.argsort(np.argsort(classes, kind="stable")) % 2 == 1
-        for half in (is_odd, ~is_odd):
-            scores[half] = Calibration.fit(predictions[~half], blend, classes[~half], prior)(
-                predictions[half]
-            )
-    return scores.argmax(axis=1)

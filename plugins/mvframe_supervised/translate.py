@@ -9,43 +9,54 @@ import attrs
 import numpy as np
 from scipy import stats
 
-from mvframe.numerics import principal_axes
+from mvframe.numerics import principal_axes, rows_at_once, sample_rows
 from mvframe.plugin import Array, Data, Matrix, Rows, State, Translator
-from mvframe_supervised import experts
-from mvframe_supervised.experts import Committee, Trial, patterns
+from mvframe_supervised import committee, released
+from mvframe_supervised.blending import blended_by_pattern
+from mvframe_supervised.committee import Committee
+from mvframe_supervised.covariates import removed_columns
 
 _MOST_COLUMNS = 200  # a wider target is predicted through this many principal components
-_SKEWED = 1.0
-_SAMPLED_CELLS = 2**22
+_SKEWED = 1.0  # the skewness from which amounts are regressed as logarithms
 
 
 class Translate(Translator):
     """Predicts one view from the others, in its own units.
 
-    It blends linear and Gaussian kernel ridge regressions, with weights of their own for each feature. Counts and
+    It blends straight and curved ridge regressions, with weights of their own for each feature. Counts and
     other skewed amounts are predicted as logarithms, and turned back so that each feature keeps its mean
     and stays within its training range.
+
+    Examples
+    --------
+    >>> rna = np.random.default_rng(0).normal(size=(60, 4))
+    >>> model = Translate(target="protein").fit({"rna": rna, "protein": 50 + 10 * rna[:, :1]})
+    >>> model.predict({"rna": np.eye(1, 4)}).round().tolist()
+    [[60.0]]
     """
 
+    described_as: ClassVar[str] = "a stack of ridge regressions (Breiman 1996, Machine Learning 24:49)"
     allows_missing: ClassVar[bool] = True
     accepts_sparse: ClassVar[bool] = True
 
     def learn(self, data: Data, /) -> State:
         target = np.asarray(data.y)
         units = _Units.fit(target, data.rng)
-        shapes: list[experts.Shape] = ["linear", "gaussian"]
-        committee = Committee.fit(data, np.ones(data.n, bool), units.scores(target), (shapes, shapes), None)
-        trial = committee.trial
-        held_out = _blended(trial, trial.predictions, trial.present)
-        units = units.keeping_means(held_out, target[committee.trial_rows])
-        return {**committee.state, "units": attrs.asdict(units)}
+        scores, fixed = units.scores(target), removed_columns(data, self.batch, self.adjust)
+        fitted = Committee.fit(
+            data, np.ones(data.n, bool), scores * _is_shared(scores), fixed=fixed, verbose=self.verbose
+        )
+        state = fitted.state() | {"blends": fitted.trial.blends()}
+        left_out = _blended(state, fitted.trial.predictions, fitted.trial.present)
+        return state | {"units": attrs.asdict(units.keeping_means(left_out, target[fitted.rows]))}
 
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
-        return experts.encode(state, view, block)
+        return (released if "trial" in state else committee).encode(state, view, block)
 
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
-        scores = _blended(Trial(**state["trial"]), experts.predictions(state, codes, present), present)
-        return _Units(**state["units"]).values(scores)
+        if "trial" in state:
+            return _Units(**state["units"]).values(released.scores(state, codes, present))
+        return _Units(**state["units"]).values(_blended(state, committee.predictions(state, codes), present))
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -61,8 +72,8 @@ class _Units:
 
     @classmethod
     def fit(cls, target: Array, rng: np.random.Generator) -> _Units:
-        enough = max(_SAMPLED_CELLS // target.shape[1], 200)
-        unit = _log_unit(target[rng.permutation(len(target))[:enough]]) if target.min() >= 0 else None
+        rows = sample_rows(len(target), rows_at_once(target.shape[1], least=200), rng)
+        unit = _log_unit(target[rows]) if target.min() >= 0 else None
         values = target if unit is None else np.log1p(target / unit)
         spread = values.std(axis=0, dtype=np.float64)
         # Logarithms already share one scale, on which rare counts should not be blown up.
@@ -71,8 +82,11 @@ class _Units:
         units = cls(log_unit=unit, centre=centre, scale=scale, ceiling=values.max(axis=0))
         if target.shape[1] <= _MOST_COLUMNS:
             return units
-        axes = principal_axes(Rows.of(target).map(units.scores).cache(), np.zeros(len(centre)), _MOST_COLUMNS)
-        return attrs.evolve(units, axes=axes.astype(np.float32))
+        scores = Rows.of(target).map(units.scores).cache()
+        # From nearly all the axes, the samples could be worked out.
+        axes = principal_axes(scores, np.zeros(len(centre)), min(_MOST_COLUMNS, len(target) // 3))
+        is_shared = _is_shared(scores.map(lambda block: block @ axes).take())
+        return attrs.evolve(units, axes=(axes * is_shared).astype(np.float32))
 
     def scores(self, target: Array) -> Array:
         values = target if self.log_unit is None else np.log1p(target / self.log_unit)
@@ -106,9 +120,13 @@ def _log_unit(rows: Array) -> float | None:
     return 1.0 if (rows == np.rint(rows)).all() else float(np.quantile(rows[rows > 0], 0.1))
 
 
-def _blended(trial: Trial, predictions: Array, present: Array) -> Array:
+def _is_shared(scores: Array) -> Array:
+    """The columns that are not nearly all one sample's: the weights of such a column would be its row."""
+    return np.max(scores**2, axis=0) <= 0.8 * np.sum(scores**2, axis=0)
+
+
+def _blended(state: State, predictions: Array, present: Array) -> Array:
     scores = np.empty(predictions.shape[:2])
-    for pattern, rows in patterns(present):
-        blends = [trial.blend(pattern, slice(j, j + 1)) for j in range(predictions.shape[1])]
-        scores[rows] = np.einsum("ije,je->ij", predictions[rows], blends)
+    for rows, own, _ in blended_by_pattern(state, predictions, present):
+        scores[rows] = own
     return scores

@@ -1,4 +1,4 @@
-"""classify and translate, and apply with their models."""
+"""classify, regress, risk and translate, and apply with their models."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from scipy.stats import binomtest
+from sklearn.metrics import r2_score
 
 import mvframe
 
@@ -30,22 +31,83 @@ def save_noise(copies=1):
     return noise, facts["kind"]
 
 
+def save_cohort(name, seed):
+    """Genes, and facts that follow g0 and the age. Five of the 120 patients have no outcome."""
+    rng, ids = np.random.default_rng(seed), pd.Index([f"s{row:03}" for row in range(120)], name="id")
+    genes, age = pd.DataFrame(rng.normal(size=(120, 6)), ids).add_prefix("g"), rng.normal(size=120)
+    truth = (1.5 * genes["g0"] + 0.5 * age).mask(np.arange(120) < 5)
+    facts = {
+        "age": 60 + 10 * age,
+        "size": truth + rng.normal(size=120),
+        "days": 900 * rng.exponential(size=120) / np.exp(truth),
+    }
+    genes.to_csv(f"{name}.csv")
+    pd.DataFrame(facts | {"status": rng.choice(["Dead", "Dead", "Alive"], 120)}).to_csv(f"{name}_facts.csv")
+    return pd.read_csv(f"{name}_facts.csv", index_col=0)[5:]
+
+
+def printed(name, result):
+    return float(re.search(rf"{name}[^\n]*? (-?[\d.]+) on 115 labelled", result.stderr)[1])
+
+
 @pytest.mark.parametrize("method", ["stack", "panel"])
-def test_the_printed_accuracy_is_scikit_learns_and_at_chance_for_noise(run, method):
-    noise, kinds = save_noise()
+def test_the_printed_accuracy_is_that_of_the_results_and_at_chance_for_noise(run, method):
+    _, kinds = save_noise()
     result = run(f"classify noise.csv --labels facts.csv:kind --method {method} --folds 3")
-    folds = StratifiedKFold(3, shuffle=True, random_state=0)
-    expected = cross_val_predict(mvframe.build(method, random_state=0), noise, kinds, cv=folds)
-    assert list(result.table()["class"]) == list(expected)
-    assert printed_accuracy(result) == pytest.approx(np.mean(expected == kinds), abs=1e-3)
+    right = np.sum(result.table()["class"] == kinds)
+    assert printed_accuracy(result) == pytest.approx(right / 60, abs=1e-3)
     assert printed_accuracy(result) < 0.65
+    ends = re.search(r"95% interval ([\d.]+)% to ([\d.]+)%", result.stderr).groups()
+    np.testing.assert_allclose(
+        np.array(ends, float) / 100, binomtest(right, 60).proportion_ci(method="wilson"), atol=0.005
+    )
 
 
-def test_groups_keep_a_patients_samples_in_one_fold(run):
+def test_a_patients_samples_stay_in_one_fold_unless_that_is_undone(run):
     save_noise(copies=3)
     line = "classify noise.csv --labels facts.csv:kind --obs facts.csv --folds 3"
-    assert printed_accuracy(run(line)) > 0.85
-    assert printed_accuracy(run(f"{line} --groups patient")) < 0.7
+    assert printed_accuracy(run(f"{line} --groups none")) > 0.85
+    assert printed_accuracy(guessed := run(line)) < 0.7
+    assert guessed.stderr.count("'patient' looks like the subject") == 1
+
+
+@pytest.mark.parametrize("method", ["regress", "regress_panel"])
+def test_regress_reports_held_out_numbers_and_apply_validates_them(run, method):
+    facts, later = save_cohort("genes", 0), save_cohort("later", 1)
+    line = f"regress genes.csv --obs genes_facts.csv --target size --clinical age --method {method} --folds 3"
+    result = run(f"{line} --save-model m.mvf --export out")
+    found = result.table()
+    assert list(found) == ["prediction", "lower", "upper", "cross_validated"]
+    assert printed("R2", result) == pytest.approx(r2_score(facts["size"], found["prediction"][5:]), abs=0.005)
+    assert "5 of the 120 samples have no outcome" in result.stderr
+    assert "The views add to the clinical columns" in result.stderr
+    assert {"predicted.svg", "added-value.csv"} <= {path.name for path in Path("out").iterdir()}
+    applied = run("apply m.mvf genes=later.csv --obs later_facts.csv --target size")
+    assert printed("R2", applied) == pytest.approx(
+        r2_score(later["size"], applied.table()["prediction"][5:]), abs=0.005
+    )
+    assert printed("R2", applied) > 0.55
+
+
+def test_risk_reports_held_out_curves_and_apply_validates_them(run):
+    facts, _ = save_cohort("genes", 0), save_cohort("later", 1)
+    line = "risk genes.csv --obs genes_facts.csv --survival days,status --times 200,800 --folds 3"
+    result = run(f"{line} --save-model m.mvf --export out")
+    found = result.table()[5:]
+    assert list(found) == ["risk", "survival_200", "survival_800", "cross_validated"]
+    days, risk = facts["days"].to_numpy(), found["risk"].to_numpy()
+    earlier = (days[:, None] < days) & (facts["status"] == "Dead").to_numpy()[:, None]
+    assert printed("concordance", result) == pytest.approx((risk[:, None] > risk)[earlier].mean(), abs=0.005)
+    assert "the event is 'Dead'" in result.stderr
+    calibration = pd.read_csv("out/calibration.csv")
+    assert (calibration["predicted"] - calibration["observed"]).abs().mean() < 0.1
+    assert Path("out/survival-by-risk.svg").exists()
+    assert (
+        printed(
+            "concordance", run("apply m.mvf genes=later.csv --obs later_facts.csv --survival days,status")
+        )
+        > 0.7
+    )
 
 
 def test_unlabelled_and_new_samples_get_a_class_and_its_probability(run, study):
@@ -61,6 +123,7 @@ def test_unlabelled_and_new_samples_get_a_class_and_its_probability(run, study):
     applied = run("apply m.mvf mirna.csv --labels swapped.csv")
     expected = mvframe.load("m.mvf").predict_proba({"mirna": study["mirna"]}).max(axis=1)
     np.testing.assert_allclose(applied.table()["probability"], expected)
+    assert f"{applied.table()['novel'].sum()} of 60 samples are novel" in applied.stderr
     assert list(applied.table()) == ["class", "probability", "novel"]
     assert printed_accuracy(applied) == pytest.approx(1 / 3, abs=0.02)
 
@@ -99,6 +162,9 @@ def test_translate_fills_in_the_target_and_apply_repeats_it(run, study):
         ("classify rna.csv --labels classes.csv --n-features 3", "n_features"),
         ("classify rna.csv --labels classes.csv --groups donor", "needs the column 'donor'"),
         ("translate rna.csv mirna.csv --target protein", "--target must name"),
+        ("regress rna.csv --obs ages.csv", "--target COLUMN"),
+        ("regress rna.csv --obs classes.csv --target kind", "'kind' must be numbers"),
+        ("risk rna.csv --obs ages.csv --survival age,age", "which values of 'age'"),
         ("classify rna.csv --labels ages.csv", "like ages.*--obs"),
         ("cluster rna.csv --labels ages.csv", "like ages.*--obs"),
         ("embed rna.csv --labels ages.csv", "like ages.*--obs"),
@@ -115,16 +181,15 @@ def test_a_mistake_gets_one_line(refused, study, line, message):
     assert re.search(message, refused(line))
 
 
-def test_the_report_and_the_export_hold_the_cross_validated_figures(run, monkeypatch):
-    for slow in ("overview.sample_map", "findings.features", "findings.suspects"):
-        monkeypatch.setattr(f"mvframe.report.{slow}", lambda run: None)
+def test_the_report_and_the_export_hold_the_cross_validated_figures(run):
     _, kinds = save_noise()
     line = "classify noise.csv --labels facts.csv:kind --method panel --n-features 3 --folds 2"
     result = run(f"{line} --report r.html --export out")
-    assert f"cross-validated accuracy is {printed_accuracy(result):.1%}" in Path("r.html").read_text("utf-8")
+    assert f"in 2 folds: {printed_accuracy(result):.1%}" in Path("r.html").read_text("utf-8")
     counts = pd.crosstab(kinds, result.table()["class"])
     np.testing.assert_array_equal(pd.read_csv("out/confusion.csv", index_col=0), counts)
     assert len(pd.read_csv("out/panel.csv")) == 3
+    assert "AUC</text>" in Path("out/roc.svg").read_text("utf-8")
     assert "Weight</text>" in Path("out/panel.svg").read_text("utf-8")
     assert Path("out/panel.png").read_bytes().startswith(b"\x89PNG")
     assert not list(Path().rglob(".mvframe-*"))

@@ -6,13 +6,9 @@ import pytest
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import LeaveOneOut, cross_val_predict, cross_val_score
+from sklearn.model_selection import cross_val_score
 
 import mvframe
-from mvframe_supervised import landmarks, ridge
-from mvframe_supervised.discriminant import Discriminant
 from samples import make_counts, make_views, with_holes
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -43,27 +39,78 @@ def frames_of(views):
     }
 
 
-def test_the_closed_form_equals_refitting_without_each_sample(monkeypatch):
+def test_a_panel_is_lda_on_the_features_that_a_sample_has():
     rng = np.random.default_rng(0)
-    kernel, targets = rbf_kernel(rng.normal(size=(15, 4))), rng.normal(size=(15, 2))
-    monkeypatch.setattr(ridge, "_STRENGTHS", np.array([0.3]))
-    ours, reference = ridge.Ridge.of(kernel, targets, None), KernelRidge(alpha=0.3, kernel="precomputed")
-    coefficients, held_out = ours.best(kernel @ ours.basis, targets, each_column=False)
-    np.testing.assert_allclose(coefficients, reference.fit(kernel, targets).dual_coef_, atol=1e-8)
+    y = np.arange(3000) % 3
+    x = (rng.normal(size=(3000, 4)) + np.eye(3, 4)[y]) @ (np.eye(4) + 0.3)
+    found = build("panel").fit([x[:, :3], x[:, 3:]], y).predict_proba([x[:200, :3], None])
     np.testing.assert_allclose(
-        held_out, cross_val_predict(reference, kernel, targets, cv=LeaveOneOut()), atol=1e-8
+        found, LinearDiscriminantAnalysis().fit(x[:, :3], y).predict_proba(x[:200, :3]), atol=0.02
     )
 
 
-def test_the_discriminant_is_lda_on_the_features_that_a_sample_has():
+@both
+def test_twenty_samples_of_noise_give_no_worth_and_no_confidence(method):
+    rng, worth, sure = np.random.default_rng(0), [], []
+    for _ in range(12):
+        views = mvframe.Views(list(rng.normal(size=(2, 70, 300))))
+        model = build(method).fit(views[:20], np.arange(20) % 2)
+        sure.append(model.predict_proba(views[20:]).max(axis=1) > 0.9)
+        worth.append(getattr(model, "view_worth_", 0.5))
+    assert np.mean(sure) < 0.05
+    assert abs(np.mean(worth) - 0.5) < 0.08
+
+
+@both
+@pytest.mark.parametrize("groups", ["mouse", None])
+def test_the_samples_of_one_subject_do_not_vouch_for_each_other(method, groups):
+    rng, cage, worth, sure = np.random.default_rng(0), np.arange(120) // 4, [], []
+    for _ in range(4):
+        x = rng.normal(size=(30, 200))[cage] + 0.3 * rng.normal(size=(120, 200))
+        views = mvframe.Views([x[:, :100], x[:, 100:]], obs={"mouse": cage} if groups else None)
+        model = build(method, groups=groups).fit(views, cage % 2)
+        sure.append(model.predict_proba(list(rng.normal(size=(2, 100, 100)))).max(axis=1) > 0.9)
+        worth.append(getattr(model, "view_worth_", 0.5))
+    assert np.mean(sure) < 0.05
+    assert np.mean(worth) < 0.62
+
+
+def test_a_few_donors_with_all_types_of_cells_cost_no_confidence():
+    views, y, _ = gaussians(1400, 4)
+    views = mvframe.Views(views.arrays, obs={"donor": np.arange(1400) % 3})
+    model = build("stack", groups="donor").fit(views[:1200], y[:1200])
+    assert model.predict_proba(views[1200:])[np.arange(200), y[1200:]].mean() > 0.97
+
+
+@pytest.mark.parametrize("option", ["batch", "adjust"])
+def test_removing_the_effect_of_balanced_plates_gives_no_label_away(option):
     rng = np.random.default_rng(0)
-    y = np.arange(6000) % 3
-    x = (rng.normal(size=(6000, 4)) + np.eye(3, 4)[y]) @ (np.eye(4) + 0.3)
-    model = Discriminant.fit(x, np.ones(x.shape, bool), y, 3)
-    has = np.array([True, False, True, True])
-    found = softmax(-model.distances(x[:50], np.tile(has, (50, 1))) / 2, axis=1)
-    expected = LinearDiscriminantAnalysis().fit(x[:, has], y).predict_proba(x[:50, has])
-    np.testing.assert_allclose(found, expected, atol=0.01)
+    views = mvframe.Views(
+        list(rng.normal(size=(2, 120, 1500))), obs={"plate": (np.arange(120) // 6).astype(str)}
+    )
+    model = build("stack", groups="none", **{option: "plate"}).fit(views, np.arange(120) % 2)
+    assert model.view_worth_.to_numpy().max() < 0.65
+
+
+def test_a_saved_model_holds_nothing_like_a_training_row(tmp_path):
+    rng, y = np.random.default_rng(0), np.arange(30) % 2
+    x = rng.normal(size=(30, 200)) + 0.5 * np.outer(y, rng.normal(size=200))
+    mvframe.save(build("stack", scaling="none").fit([x], y), tmp_path / "m.mvf")
+    with np.load(tmp_path / "m.mvf") as file:
+        tables = [file[name] for name in file if name != "model.json" and file[name].ndim == 2]
+    (axes,) = [own[:200] for own in tables if len(own) == 201]
+    rebuilt = [axes[:, : own.shape[1]] @ own.T for own in tables if len(own) == 200 > own.shape[1]]
+    assert np.abs(np.corrcoef(x, np.hstack([axes, *rebuilt]).T)[:30, 30:]).max() < 0.8
+    assert not any(30 in own.shape for own in tables)
+
+
+def test_weights_of_a_score_go_by_id():
+    views, y, _ = gaussians(60, 0.5)
+    ids = pd.Index([f"s{row}" for row in range(60)])
+    tables, weights = [pd.DataFrame(x, ids) for x in views.arrays], pd.Series(np.arange(60.0), ids)
+    model = build("stack").fit(tables, y)
+    expected = np.average(model.predict(tables) == y, weights=weights)
+    assert model.score(tables, pd.Series(y, ids)[::-1], weights[::-1]) == pytest.approx(expected)
 
 
 @both
@@ -134,7 +181,7 @@ def test_a_new_site_is_corrected(method):
     shifted = [x + 5 * np.eye(3, 8)[site] for x in views.arrays]
     views = mvframe.Views(shifted, obs=pd.DataFrame({"site": NAMES[site]}))
     plain, corrected = (
-        build(method, batch=batch).fit(views[:200], y[:200]).score(views[200:], y[200:])
+        build(method, batch=batch, align_scale=False).fit(views[:200], y[:200]).score(views[200:], y[200:])
         for batch in (None, "site")
     )
     assert corrected > 0.9 > plain + 0.1
@@ -169,12 +216,14 @@ def test_dask_arrays_give_the_same_probabilities(method):
     np.testing.assert_allclose(found.compute(), build(method).fit(arrays, y).predict_proba(arrays), atol=1e-5)
 
 
-def test_with_few_landmarks_all_samples_still_count(monkeypatch):
-    monkeypatch.setattr(landmarks, "_MOST_LANDMARKS", 60)
-    monkeypatch.setattr(landmarks, "_FEWEST_LANDMARKS", 60)
-    views, y, truth = gaussians(2500, 0.8)
-    found = build("stack").fit(views[:2000], y[:2000]).predict(views[2000:])
-    assert np.mean(found == truth[2000:].argmax(axis=1)) > 0.9
+def test_of_many_samples_all_count_and_not_only_those_that_tune_the_model():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(8000, 2)), np.arange(8000) % 2
+    x[:, 0] += 3 * y
+    x[:4], y[:4] = x[:4] / 10 + [1.5, 6], 2
+    model = build("stack").fit([x[:7000]], y[:7000])
+    assert np.mean(model.predict([x[7000:]]) == (x[7000:, 0] > 1.5)) > 0.98
+    assert model.predict([np.array([[1.5, 6.0]])]) == 2
 
 
 def test_view_worth_tells_a_view_of_noise():

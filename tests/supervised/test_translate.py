@@ -6,7 +6,6 @@ from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 
 import mvframe
-from mvframe_supervised import translate
 from samples import make_views, with_holes
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -56,12 +55,23 @@ def test_missing_views_in_the_fit_and_in_new_samples(target):
     assert r2_score(arrays[target][100:], model.predict([None, arrays[1][100:], None])) > 0.7
 
 
-def test_a_wide_target_goes_through_its_components(monkeypatch):
-    monkeypatch.setattr(translate, "_MOST_COLUMNS", 6)
-    (rna, protein), _ = make_views(150, widths=(10, 40), noise=0.2)
+def test_a_wide_target_goes_through_its_components():
+    (rna, protein), _ = make_views(150, widths=(10, 240), noise=0.2)
     assert (
         r2_score(protein[100:], build("view1").fit([rna[:100], protein[:100]]).predict([rna[100:], None]))
         > 0.8
+    )
+
+
+def test_the_scores_are_for_new_subjects():
+    rng, mouse = np.random.default_rng(0), np.arange(120) // 6
+    rna, protein = (rng.normal(size=(20, p))[mouse] + 0.5 * rng.normal(size=(120, p)) for p in (80, 5))
+    views = mvframe.Views({"rna": rna, "protein": protein}, obs={"mouse": mouse})
+    assert (
+        build(groups="mouse").fit(views).feature_scores_.mean()
+        < 0.05
+        < 0.5
+        < build(groups="none").fit(views).feature_scores_.mean()
     )
 
 

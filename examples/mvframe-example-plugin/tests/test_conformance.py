@@ -29,7 +29,7 @@ def test_partitioner():
     check_partitioner("communities")
 
 
-@pytest.mark.parametrize("method", ["balanced_pca", "centroids", "ward"])
+@pytest.mark.parametrize("method", ["balanced_pca", "bayes", "centroids", "cox", "ward"])
 def test_method(method):
     check_method(method)
 

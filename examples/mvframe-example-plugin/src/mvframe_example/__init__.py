@@ -14,7 +14,9 @@ def mvframe_parts() -> dict[str, dict[str, str]]:
         "partitioner": {"communities": "mvframe_example.partitioner:Communities"},
         "method": {
             "balanced_pca": "mvframe_example.method:BalancedPCA",
+            "bayes": "mvframe_example.regressor:Bayes",
             "centroids": "mvframe_example.classifier:Centroids",
+            "cox": "mvframe_example.survival:Cox",
             "trend": "mvframe_example.with_obs:Trend",
             "ward": "mvframe_example.training_only:Ward",
         },

@@ -1,0 +1,162 @@
+"""Weighing the experts by how they predict left-out samples, anew for each combination of views."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+from scipy.optimize import nnls
+
+from mvframe.plugin import Array, Resampling, State
+from mvframe_supervised.outcomes import Outcome
+from mvframe_supervised.scores import Score, added_value, independent_count
+
+_FOLDS = 5  # as in the commands, so that the scores can be compared
+_ENOUGH_ROWS = 50  # with all the views of a combination, for those that lack some not to be needed
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Sums:
+    """The sums of products from which a blend follows: for each target, or for all together."""
+
+    square: Array  # targets x experts x experts
+    cross: Array
+    total: Array
+    count: float  # of independent samples
+
+    def blend(self, usable: Array) -> Array:
+        """Targets x experts: the non-negative weights with the least squared error."""
+        weights, size = np.zeros(self.cross.shape), int(usable.sum())
+        for target in range(len(weights)) if size else ():
+            # A ridge worth one sample shares the weight among experts that do equally well.
+            ridge = (self.total[target] / self.count + 1e-12) * np.eye(size)
+            root = np.linalg.cholesky(self.square[target][np.ix_(usable, usable)] + ridge)
+            weights[target, usable] = nnls(root.T, np.linalg.solve(root, self.cross[target, usable]))[0]
+        return weights
+
+    def explained(self, weights: Array) -> float:
+        """The share of the targets' variance that a blend explains."""
+        return float(np.sum(weights * self.cross) / max(self.total.sum(), 1e-300))
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Trial:
+    """Training samples, each predicted by experts that were fitted without its group. No model keeps it.
+
+    A pattern says which sources a sample has.
+    """
+
+    predictions: Array  # samples x targets x experts
+    targets: Array
+    present: Array
+    needs: Array  # experts x sources
+    resampling: Resampling
+    is_pooled: bool  # whether all targets share one blend
+    folds: list[Array]  # masks of the rows that each holds out
+    nested: Array | None = None  # for each fold, the predictions of experts that never saw it
+
+    def rows_for(self, pattern: Array) -> Array:
+        """The samples that have all these sources; if those are few, also the samples that have some."""
+        n_present = self.present[:, pattern].sum(axis=1)
+        complete, partial = n_present == pattern.sum(), n_present > 0
+        return complete if complete.sum() >= min(_ENOUGH_ROWS, partial.sum() / 2) else partial
+
+    def count(self, rows: Array) -> float:
+        return independent_count(self.targets[rows], self.resampling.groups[rows])
+
+    def sums(self, rows: Array) -> Sums:
+        predictions, targets = self.predictions[rows].swapaxes(0, 1), self.targets[rows].T[..., None]
+        if self.is_pooled:
+            predictions, targets = predictions.reshape(1, -1, len(self.needs)), targets.reshape(1, -1, 1)
+        return Sums(
+            square=predictions.swapaxes(1, 2) @ predictions,
+            cross=(targets.swapaxes(1, 2) @ predictions)[:, 0],
+            total=np.sum(targets**2, axis=(1, 2)),
+            count=self.count(rows),
+        )
+
+    def blended(self, pattern: Array, rows: Array) -> Array:
+        """The scores of some rows under the blend that was tuned on them: for further tuning, never for scoring."""
+        return blended(self.predictions[rows], self.sums(rows).blend(usable(self.needs, pattern)))
+
+    def held_out(self, pattern: Array, rows: Array) -> Array:
+        """The scores of some rows, each under a blend that was tuned without its group."""
+        scores = np.zeros(self.targets.shape)
+        for fold, test in enumerate(self.folds):
+            inner = self if self.nested is None else attrs.evolve(self, predictions=self.nested[fold])
+            weights = inner.sums(rows & ~test).blend(usable(self.needs, pattern))
+            scores[test] = blended(inner.predictions[test], weights)
+        return scores[rows]
+
+    def worth(self, outcome: Outcome, positions: Array, n_views: int) -> State:
+        """The held-out score of each view, and of the clinical columns. ``positions`` are the rows in ``outcome``."""
+        singles = np.eye(self.present.shape[1], dtype=bool)
+        common = self.rows_for(every := singles.any(axis=0))
+
+        def score(pattern: Array, rows: Array = common) -> Score:
+            """On the same samples for all patterns, where that is possible, so that the scores can be compared."""
+            rows = rows & self.rows_for(pattern if pattern.any() else every)
+            return outcome.score(positions[rows], self.held_out(pattern, rows), self.resampling[rows])
+
+        ranges = {
+            "alone": [score(own).with_interval() for own in singles[:n_views]],
+            "without": [score(~own).with_interval() for own in singles[:n_views]],
+            "with_all": [score(every).with_interval()] * n_views,
+        }
+        values = {name: [own[0] for own in by_view] for name, by_view in ranges.items()}
+        state: State = {"view_worth": values, "view_worth_intervals": ranges}
+        if len(singles) > n_views:
+            shared = common & self.rows_for(singles[-1]) & self.rows_for(~singles[-1])
+            state["added_value"] = added_value(
+                *(score(own, shared) for own in (singles[-1], ~singles[-1], every))
+            )
+        return state
+
+    def usual_patterns(self) -> Array:
+        """All sources, each alone, and all but each."""
+        singles = np.eye(self.present.shape[1], dtype=bool)
+        found = np.unique(np.vstack([singles.any(axis=0), singles, ~singles]), axis=0)
+        return found[found.any(axis=1)]
+
+    def blends(self) -> list[State]:
+        """What `blended_by_pattern` needs, for each of the usual patterns."""
+        records = []
+        for pattern in self.usual_patterns():
+            sums = self.sums(self.rows_for(pattern))
+            explained = sums.explained(sums.blend(usable(self.needs, pattern)))
+            records.append({"pattern": pattern, "sums": attrs.asdict(sums), "explained": explained})
+        return records
+
+
+def fold_masks(resampling: Resampling, strata: Array) -> list[Array]:
+    folds = resampling.folds(_FOLDS, np.random.default_rng(0), strata)
+    return [np.isin(np.arange(len(resampling)), test) for test in folds]
+
+
+def blended_by_pattern(
+    state: State, predictions: Array, present: Array
+) -> Iterator[tuple[Array, Array, State]]:
+    """For each pattern: its rows, their scores, and its own record of ``state["blends"]`` or one that does as well."""
+    for pattern, rows in patterns(present):
+        wider = [own for own in state["blends"] if own["pattern"][pattern].all()]
+        record = min(wider, key=lambda own: own["pattern"].sum())
+        weights = (sums := Sums(**record["sums"])).blend(usable(state["needs"], pattern))
+        if (record["pattern"] != pattern).any():
+            gaps = [abs(own["explained"] - sums.explained(weights)) for own in state["blends"]]
+            record = state["blends"][np.argmin(gaps)]
+        yield rows, blended(predictions[rows], weights), record
+
+
+def blended(predictions: Array, weights: Array) -> Array:
+    return np.einsum("...e,...e->...", predictions, weights)
+
+
+def usable(needs: Array, pattern: Array) -> Array:
+    """The experts that need no other sources than these."""
+    return ~needs[:, ~pattern].any(axis=1)
+
+
+def patterns(present: Array) -> list[tuple[Array, Array]]:
+    """Each pattern that occurs, and which samples have it."""
+    return [(pattern, (present == pattern).all(axis=1)) for pattern in np.unique(present, axis=0)]

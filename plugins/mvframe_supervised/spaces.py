@@ -1,0 +1,152 @@
+"""A view as coordinates that a ridge regression can use, and from which a model keeps no row."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+from scipy import linalg, sparse
+
+from mvframe.numerics import column_signs, dense, inner_products, squared_norms
+from mvframe.plugin import Array, Matrix, View
+
+_LEADING_AXES = (
+    64  # for curved experts: 32 lost accuracy on Scene15, and along further axes they are straight
+)
+_LIFT_COLUMNS = 4  # in a view this narrow, a row's length matters as much as its direction
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Sphere:
+    """Centres rows, gives them one more coordinate whose square is ``lift``, and scales them to unit length.
+
+    The lift is negligible in a wide view. In a narrow one it keeps apart the rows that differ only in length.
+    """
+
+    centre: Array
+    lift: float
+    usual_length: float
+
+    @classmethod
+    def of(cls, mean: Array, variance: float) -> Sphere:
+        variance = variance or 1.0
+        lift = variance * min(1, _LIFT_COLUMNS / len(mean))
+        return cls(centre=mean, lift=lift, usual_length=(variance + lift) ** 0.5)
+
+    @classmethod
+    def around(cls, view: View) -> Sphere:
+        return cls.of(view.summary.mean, float(np.sum(view.summary.spread**2)))
+
+    def lengths(self, block: Matrix) -> Array:
+        if sparse.issparse(block):  # centring would fill it
+            squares = squared_norms(block) - 2 * (block @ self.centre) + self.centre @ self.centre
+        else:
+            squares = squared_norms(block - self.centre)
+        return np.sqrt(np.maximum(squares, 0) + self.lift)
+
+    def unit_rows(self, block: Matrix) -> Array:
+        lifts = np.full(block.shape[0], self.lift**0.5, block.dtype)
+        return np.column_stack([dense(block) - self.centre, lifts]) / self.lengths(block)[:, None]
+
+    def project(self, block: Matrix, axes: Array) -> Array:
+        """The unit rows times ``axes``, whose last row is for the lift."""
+        if sparse.issparse(block):
+            products = block @ axes[:-1] - self.centre @ axes[:-1]
+        else:
+            products = (block - self.centre) @ axes[:-1]
+        return (products + self.lift**0.5 * axes[-1]) / self.lengths(block)[:, None]
+
+    def mixtures(self, block: Matrix, weights: Array) -> Array:
+        """Weighted sums of the unit rows, as columns."""
+        weights = (weights / self.lengths(block)[:, None]).astype(block.dtype)
+        totals = weights.sum(axis=0)
+        return np.vstack([block.T @ weights - np.outer(self.centre, totals), self.lift**0.5 * totals])
+
+    def cosines(self, block: Matrix, rows: Matrix) -> Array:
+        if sparse.issparse(block) or sparse.issparse(rows):
+            products = inner_products(block, rows)
+            products -= (block @ self.centre)[:, None]
+            products -= rows @ self.centre - self.centre @ self.centre
+        else:
+            products = (block - self.centre) @ (rows - self.centre).T
+        return (products + self.lift) / self.lengths(block)[:, None] / self.lengths(rows)
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Space:
+    """The principal axes of one view's unit rows. It serves the fit only, and no model keeps it.
+
+    The axes are ``mixing`` itself or, in a view with more columns than rows, that mixture of the ``rows``.
+    """
+
+    sphere: Sphere
+    rows: Matrix | None
+    mixing: Array
+    variances: Array
+
+    @classmethod
+    def of(cls, sphere: Sphere, rows: Matrix, most: int) -> Space:
+        """``most`` limits the number of axes. The rows are in random order."""
+        sphere = attrs.evolve(sphere, centre=sphere.centre.astype(rows.dtype))
+        if rows.shape[1] < min(rows.shape[0], most):
+            units = sphere.unit_rows(rows)
+            values, axes = spectrum(units.T @ units)
+            axes *= column_signs(axes).astype(axes.dtype)
+            return cls(sphere=sphere, rows=None, mixing=axes, variances=values / len(units))
+        rows = rows[:most]
+        values, vectors = spectrum(sphere.cosines(rows, rows))
+        mixing = vectors * column_signs(vectors).astype(values.dtype) / np.sqrt(values)
+        return cls(sphere=sphere, rows=rows, mixing=mixing, variances=values / len(vectors))
+
+    @property
+    def n_leading(self) -> int:
+        """How many axes a model may keep. From nearly all the axes of a wide view, its rows could be worked out."""
+        rank = len(self.variances)
+        return min(_LEADING_AXES, rank if self.rows is None else max(rank // 4, min(rank, 1)))
+
+    def locate(self, block: Matrix) -> tuple[Array, Array]:
+        """The rows' coordinates, and a column of their lengths as multiples of the usual one."""
+        block = block.astype(self.mixing.dtype, copy=False)
+        lengths = self.sphere.lengths(block)[:, None] / self.sphere.usual_length
+        if self.rows is None:
+            return self.sphere.project(block, self.mixing), lengths
+        return self.sphere.cosines(block, self.rows) @ self.mixing, lengths
+
+    def axes(self, weights: Sequence[Array]) -> Array:
+        """For `Sphere.project`: what gives the leading coordinates times each of ``weights``, side by side."""
+        mixed = np.hstack([self.mixing[:, : len(own)] @ own.astype(self.mixing.dtype) for own in weights])
+        return mixed if self.rows is None else self.sphere.mixtures(self.rows, mixed)
+
+
+def curvature(cosines: Array, bandwidth: float) -> Array:
+    """What a Gaussian kernel on unit rows adds to a constant and to the cosines themselves."""
+    return bandwidth * np.expm1(cosines / bandwidth) - cosines
+
+
+def drawn_landmarks(points: Array, count: int, rng: np.random.Generator) -> Array:
+    """Draws from a Gaussian with the mean and covariance of the points, at their usual length.
+
+    They depend on nothing else, so even someone who knows the seed learns no more than that.
+    """
+    centre = points.mean(axis=0)
+    values, vectors = spectrum((points - centre).T @ (points - centre) / len(points))
+    noise = rng.standard_normal((count, len(centre)))
+    draws = centre + noise @ (vectors * np.sqrt(values)) @ vectors.T
+    return draws * np.sqrt(squared_norms(points).mean() / np.maximum(squared_norms(draws), 1e-30))[:, None]
+
+
+def whitening(kernel: Array) -> Array:
+    """What turns the kernel with the landmarks into features whose inner products are the kernel (Nystroem)."""
+    jitter = 1e-5 * np.trace(kernel) / len(kernel) + 1e-12
+    return linalg.lapack.dtrtri(np.linalg.cholesky(kernel + jitter * np.eye(len(kernel))), lower=True)[0].T
+
+
+def spectrum(square: Array) -> tuple[Array, Array]:
+    """The eigenvalues that stand clear of rounding, largest first, and their vectors."""
+    # NumPy's solver lets other threads run, but only SciPy's is quicker in single precision.
+    values, vectors = (
+        np.linalg.eigh(square) if square.dtype == np.float64 else linalg.eigh(square, driver="evd")
+    )
+    clear = values > values[-1] * max(1e-9, 4 * np.finfo(square.dtype).eps)
+    return values[clear][::-1], np.ascontiguousarray(vectors[:, clear][:, ::-1])
