@@ -170,42 +170,39 @@ def _tests(
     values: Measurements, membership: Matrix, names: Array, targets: Targets, min_size: int
 ) -> Iterator[pd.DataFrame]:
     """A table for each target. ``membership`` is features by sets."""
-    n, rng = values.x.shape[0], np.random.default_rng(0)
-    weights = np.vstack([fit.weights for _, fit in targets])
-    sums, total, probes = np.zeros((n, len(names))), np.zeros((n, 1)), np.zeros((n, _PROBES))
-    effects, sizes, probe_sums = np.zeros((len(weights), 0)), np.zeros(len(names), int), np.zeros(_PROBES)
+    weights, rng = np.vstack([fit.weights for _, fit in targets]), np.random.default_rng(0)
+    sums, sizes = np.zeros(1), np.zeros(1)  # over each set, over all features, and for each probe
+    columns, effects = [], []
     for positions, chunk in values.chunks():
         z = np.nan_to_num(chunk - np.nanmean(chunk, axis=0))
         z *= reciprocal(np.linalg.norm(z, axis=0))
-        signs, own = rng.choice([-1.0, 1.0], (len(positions), _PROBES)), membership[positions]
-        sums, sizes, total = (
-            sums + z @ own,
-            sizes + own.sum(axis=0).astype(int),
-            total + z.sum(axis=1, keepdims=True),
-        )
-        probes, probe_sums, effects = (
-            probes + z @ signs,
-            probe_sums + signs.sum(axis=0),
-            np.hstack([effects, weights @ z]),
-        )
-    width = effects.shape[1]
-    if not (kept := (sizes >= min_size) & (width - sizes >= min_size)).any():
+        signs = np.column_stack([np.ones(len(positions)), rng.choice([-1, 1], (len(positions), _PROBES))])
+        sums, sizes = sums + np.hstack([z @ membership[positions], z @ signs]), sizes + signs.sum(axis=0)
+        columns += positions.tolist()
+        effects += [weights @ z]
+    membership, width = membership[columns], len(columns)
+    counts = membership.sum(axis=0).astype(int)
+    if not (kept := np.flatnonzero((counts >= min_size) & (width - counts >= min_size))).size:
         return
-    sums, sizes = sums[:, kept], sizes[kept]
-    profiles = sums / sizes - (total - sums) / (width - sizes)
-    probes = (probes - total * probe_sums / width) / np.sqrt(width - 1)
-    spreads = iter(effects.var(axis=1, ddof=1))
+    sets, total, probes = np.hsplit(sums, [len(names), len(names) + 1])
+    counts, factors = counts[kept], width / counts[kept] / (width - counts[kept])
+    profiles = (sets[:, kept] - total * counts / width) * factors  # the mean inside, less the mean outside
+    probes = (probes - total * sizes[1:] / width) / np.sqrt(width - 1)
+    scores = map(_tamed, np.hstack(effects))
     for labels, fit in targets:
         errors, typical = (fit.variances(own) * fit.unscaled[:, None] for own in (profiles, probes))
-        for k, label in enumerate(labels):
+        for label, error, noise, dof, score in zip(labels, errors, typical, fit.dof, scores, strict=False):
             # Features differ in their true effects too, so a set of any few has some effect.
-            variance = errors[k] + (next(spreads) - typical[k].mean()) * (1 / sizes + 1 / (width - sizes))
-            variance = np.maximum(variance, errors[k] / 2)
-            if not np.isnan(fit.dof[k]):
-                score = fit.weights[k] @ profiles * reciprocal(np.sqrt(variance))
-                dof = np.minimum(
-                    fit.dof[k] / np.clip(errors[k] * reciprocal(variance), 1e-6, 1) ** 2, width - 2
-                )
-                p = pd.Series(2 * stats.t.sf(np.abs(score), dof))
-                tests = {"score": score, "p": p, "q": false_discovery_rates(p)}
-                yield pd.DataFrame({"target": label, "set": names[kept], "size": sizes, **tests})
+            variance = np.maximum(error + (score.var(ddof=1) - noise.mean()) * factors, error / 2)
+            t = (score @ membership)[kept] * factors * reciprocal(np.sqrt(variance))
+            freedom = np.minimum(dof / np.clip(error * reciprocal(variance), 1e-6, 1) ** 2, width - 2)
+            p = pd.Series(2 * stats.t.sf(np.abs(t), freedom))
+            tests = {"size": counts, "score": t, "p": p, "q": false_discovery_rates(p)}
+            if not np.isnan(dof):
+                yield pd.DataFrame({"target": label, "set": names[kept], **tests})
+
+
+def _tamed(effects: Array) -> Array:
+    """Centred, with the extremes cut back: one outstanding gene is no enrichment of every set that holds it."""
+    cut = np.clip(effects - effects.mean(), -3 * effects.std(), 3 * effects.std())
+    return cut - cut.mean()

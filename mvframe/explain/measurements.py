@@ -20,8 +20,8 @@ from mvframe.preprocessing.scalers.amounts import Auto, TfIdf
 from mvframe.views import Views
 
 SCALES = {
-    "counts": "log2, after correcting for each sample's depth",
-    "log": "log2",
+    "counts": "log2 values corrected for depth",
+    "log": "log2 values",
     "none": "the values as given",
 }
 _MANY = 100  # features: enough to show a sample's depth

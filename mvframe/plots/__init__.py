@@ -14,6 +14,7 @@ from mvframe.plots.explanations import (
     view_shares,
     view_weights,
 )
+from mvframe.plots.findings import enrichment, feature_pairs, volcano
 from mvframe.plots.heatmap import markers
 from mvframe.plots.maps import embedding, tissue, umap, view_tsne
 from mvframe.plots.outcomes import calibration, confusion, predicted, roc, survival, survival_by_risk
@@ -26,6 +27,8 @@ __all__ = [
     "convergence",
     "eigenvalue_gaps",
     "embedding",
+    "enrichment",
+    "feature_pairs",
     "features",
     "markers",
     "predicted",
@@ -42,4 +45,5 @@ __all__ = [
     "view_shares",
     "view_tsne",
     "view_weights",
+    "volcano",
 ]

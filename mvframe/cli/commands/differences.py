@@ -1,0 +1,88 @@
+"""``mvframe differences`` and ``mvframe pairs``: tests of single features, which need no model."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mvframe.cli.inputs import Inputs, reading_options, show_notes
+from mvframe.cli.options import adjust_option, file_option, groups_option, parse_value, stacked
+from mvframe.cli.outputs import force_option
+
+_shared_options = stacked(
+    adjust_option,
+    groups_option,
+    click.option(
+        "--scaling",
+        metavar="NAME",
+        type=parse_value,
+        default="auto",
+        help="auto, counts, log or none; or one for each view, as in rna:counts,protein:log.",
+    ),
+    file_option("-o", "--output", help="Write the tests to a .csv file.  [default: standard output]"),
+    file_option("--plot", help="Draw them in a .png, .svg or .pdf file."),
+    file_option("--report", help="Write an HTML report, with a paragraph on the methods."),
+    file_option("--export", help="A folder for all tables as CSV, and the figures as SVG and PNG."),
+    force_option,
+    reading_options,
+)
+
+
+@click.command()
+@click.option("--by", metavar="COLUMN", help="The column of obs to test.  [default: the labels]")
+@click.option(
+    "--reference", metavar="VALUE", help="The value to compare the others with.  [default: the first]"
+)
+@click.option("--gene-sets", metavar="FILE", type=Path, help="Also test the sets of this GMT file.")
+@_shared_options
+def differences(
+    inputs: Inputs, by: str | None, reference: str | None, gene_sets: Path | None, **options: Any
+) -> None:
+    """Test which features differ between kinds of sample, or follow a number.
+
+    \b
+      mvframe differences rna.csv lipids.csv --obs mice.csv --by diet --adjust sex --report diet.html
+      mvframe differences counts.tsv --obs visits.csv --by arm --groups patient --gene-sets hallmark.gmt
+    """
+    from mvframe import explain
+    from mvframe.cli.feature_tests import Files, differences_section, gene_sets_section
+
+    files, sets = Files.taken_from(options), gene_sets and explain.read_gene_sets(gene_sets)
+    with files.staged([*inputs.paths, *filter(None, [gene_sets])]) as write:
+        dataset = show_notes(inputs.read())
+        if by is None and dataset.labels is None:
+            raise ValueError("Say what to test: give --by, with a column of --obs, or give --labels.")
+        if by is None:
+            dataset.views.obs[by := "label"] = dataset.labels
+            dataset.views.obs[by] = dataset.views.obs[by].astype("category")
+        found = explain.differences(dataset.views, by, reference=reference, **options)
+        tests = [differences_section(found)]
+        if sets:
+            tests.append(gene_sets_section(explain.enrichment(found, dataset.views, sets)))
+        write(f"Differences by {by}", tests, dataset.notes)
+
+
+@click.command()
+@click.option("--first", metavar="VIEW", help="One of the two views.  [default: the first of two]")
+@click.option("--second", metavar="VIEW", help="The other.")
+@click.option(
+    "--top", metavar="N", type=click.IntRange(1), default=100_000, show_default=True, help="Pairs to list."
+)
+@_shared_options
+def pairs(inputs: Inputs, first: str | None, second: str | None, **options: Any) -> None:
+    """Test which features of two views go together.
+
+    \b
+      mvframe pairs genera.csv metabolites.csv --obs visits.csv --adjust age --groups patient --plot pairs.png
+    """
+    from mvframe import explain
+    from mvframe.cli.feature_tests import Files, pairs_section
+
+    with Files.taken_from(options).staged(inputs.paths) as write:
+        dataset = show_notes(inputs.read())
+        others = [name for name in dataset.views.names if name not in (first, second)]
+        if not (first and second) and len(dataset.views.names) != 2:
+            raise ValueError(f"Name two of the views {dataset.views.names} with --first and --second.")
+        first, second = first or others[0], second or others[-1]
+        found = explain.feature_pairs(dataset.views, first, second, **options)
+        write(f"Pairs of {first} and {second}", [pairs_section(found)], dataset.notes)
