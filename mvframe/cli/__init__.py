@@ -15,6 +15,7 @@ from mvframe.cli.commands.check import check
 from mvframe.cli.commands.compare import compare
 from mvframe.cli.commands.demo import demo
 from mvframe.cli.commands.describe import describe
+from mvframe.cli.commands.differences import differences, pairs
 from mvframe.cli.commands.fits import (
     apply,
     cluster,
@@ -26,7 +27,7 @@ from mvframe.cli.commands.fits import (
 from mvframe.cli.commands.inspect import inspect
 from mvframe.cli.commands.plugins import plugins
 from mvframe.cli.console import Program
-from mvframe.cli.options import comma_separated, file_option, parse_value
+from mvframe.cli.options import comma_separated, file_option, gene_sets_option, parse_value
 from mvframe.parts.registry import registry
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "components_option",
     "file_option",
     "fitting_command",
+    "gene_sets_option",
     "main",
     "parse_value",
     "survival_option",
@@ -70,7 +72,7 @@ def _described(name: str, text: str) -> Callable[[], None]:
 @click.group(
     "mvframe",
     cls=_WithPlugins,
-    commands=[apply, check, cluster, compare, demo, describe, embed, inspect, plugins],
+    commands=[apply, check, cluster, compare, demo, describe, differences, embed, inspect, pairs, plugins],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="mvframe %(version)s")

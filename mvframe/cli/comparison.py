@@ -1,25 +1,26 @@
 """What ``mvframe compare`` prints, writes and draws."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
 from mvframe.cli.console import aligned
 from mvframe.evaluation import plot_accuracy, plot_precision_recall, plot_spread, summarize
 from mvframe.evaluation.results import CONSENSUS, SCORES, TITLES, columns_among
-from mvframe.io.writers import as_cell
+from mvframe.plots.drawing import save_panels
 
 
 def show_table(results: pd.DataFrame, retrieved: int) -> None:
     """Print a line for each method and view: its dimensions side by side, or else its scores."""
     summary, repeats = summarize(results), results["repeat"].nunique()
     names = ["method", "view"] if summary["view"].nunique() > 1 else ["method"]
-    click.echo(
-        f"Mean (standard deviation) of {repeats} repeats, in %." if repeats > 1 else "One repeat, in %."
-    )
+    kind = f"Mean (standard deviation) of {repeats} repeats" if repeats > 1 else "One repeat"
+    click.echo(f"{kind}{' [95% interval]' if 'lower' in summary else ''}, in %.")
     if "train_share" in summary:
         for share, rows in summary.groupby("train_share"):
             columns = {f"d = {d}": (own, "accuracy") for d, own in rows.groupby("dimension")}
@@ -34,33 +35,27 @@ def show_table(results: pd.DataFrame, retrieved: int) -> None:
         _show_block(title, names, {TITLES[s]: (rows, s) for s in columns_among(rows, SCORES)}, repeats)
 
 
-def write_runs(results: pd.DataFrame, path: Path) -> None:
-    cells = results.astype(object).where(results.notna(), "").map(as_cell)
-    path.write_text(
-        "".join(",".join(row) + "\n" for row in [list(cells), *cells.to_numpy()]), encoding="utf-8"
-    )
-
-
 def draw(results: pd.DataFrame, path: Path) -> None:
     """Draw the consensus: for each training share if there are any, an overview and the spread."""
     results = results[(results["view"] == CONSENSUS) & results["error"].isna()]
-    panels = list(results.groupby("train_share")) if "train_share" in results else [(None, results)]
-    figure = Figure(figsize=(11, 4 * len(panels)), layout="constrained")
-    for (share, rows), (left, right) in zip(
-        panels, figure.subplots(len(panels), 2, squeeze=False), strict=True
-    ):
-        if "dimension" not in rows:
-            plot_spread(rows, "accuracy", ax=left)
-            plot_spread(rows, "nmi", ax=right)
-            continue
-        d = rows["dimension"].max()
-        largest = rows[rows["dimension"] == d]
-        if share is None:
-            plot_precision_recall(largest, ax=left).set_title(f"d = {d}")
-        else:
-            plot_accuracy(rows, ax=left).set_title(f"{share:.0%} training")
-        plot_spread(largest, ax=right).set_title(f"d = {d}")
-    figure.savefig(path, dpi=120)
+    if "dimension" not in results:
+        return save_panels(
+            [partial(plot_spread, results, score) for score in ("accuracy", "nmi")], path, (5.5, 4)
+        )
+
+    def panel(plot: Callable[..., Axes], rows: pd.DataFrame, title: str) -> Callable[..., Any]:
+        return lambda ax: plot(rows, ax=ax).set_title(title)
+
+    d, panels = results["dimension"].max(), []
+    for share, rows in results.groupby("train_share") if "train_share" in results else [(None, results)]:
+        largest = rows[rows["dimension"] == d], f"d = {d}"
+        overview = (
+            panel(plot_accuracy, rows, f"{share:.0%} training")
+            if share
+            else panel(plot_precision_recall, *largest)
+        )
+        panels += [overview, panel(plot_spread, *largest)]
+    return save_panels(panels, path, (5.5, 4))
 
 
 def _show_block(
@@ -81,6 +76,8 @@ def _cell(row: dict[str, Any], score: str, repeats: int) -> str:
     text = f"{100 * row[score]:.1f}"
     if row["runs"] > 1:
         text += f" ({100 * row[f'{score}_std']:.1f})"
+    if score == "accuracy":
+        text += f" [{100 * row['lower']:.0f}, {100 * row['upper']:.0f}]"
     if row.get("n_components") != row.get("dimension"):
         text += f" at d = {row['n_components']}"
     return text if row["runs"] == repeats else f"{text}, {row['runs']} of {repeats} runs"

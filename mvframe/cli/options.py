@@ -115,6 +115,12 @@ groups_option = click.option(
     metavar="COLUMN",
     help="The column of obs, such as the patient, whose samples are not independent; or 'none'.  [default: guessed]",
 )
+gene_sets_option = click.option(
+    "--gene-sets",
+    metavar="FILE",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Test the sets of features in this GMT file, such as pathways.",
+)
 zeros_option = click.option(
     "--zeros",
     type=click.Choice(["real", "missing"]),

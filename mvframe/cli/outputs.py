@@ -77,6 +77,11 @@ def export_folder(
             move_into_place(file, target)
 
 
+def require_suffix(path: Path | None, *suffixes: str) -> None:
+    if path and path.suffix.lower() not in suffixes:
+        raise ValueError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
+
+
 def _require_replaceable(targets: Iterable[Path], force: bool) -> None:
     for target in targets:
         if not force and target.is_file() and target.stat().st_size and not _is_ours(target):

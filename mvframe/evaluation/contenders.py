@@ -17,7 +17,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.preprocessing import normalize
 from sklearn.utils import get_tags
 
-from mvframe.compute.arrays import Array, Matrix, dense
+from mvframe.compute.arrays import Array, Matrix, dense, rows_at_once
 from mvframe.estimator import Reducer
 from mvframe.estimator.building import build
 from mvframe.estimator.fit import Fit, embeds_new_samples
@@ -26,8 +26,6 @@ from mvframe.views import Views
 
 #: Names, or a dict from the name of a row to a method's name or an estimator.
 Methods: TypeAlias = str | Sequence[str] | Mapping[str, str | BaseEstimator]
-_DENSE_CELLS = 2**24
-_SCORES_FOR_LDA = 200
 
 
 @runtime_checkable
@@ -61,7 +59,7 @@ def fit_embedding(
         )
 
     def fit(d: int | None) -> BaseEstimator:
-        return _with_defaults(model, n_components=d, random_state=seed).fit(views, classes)
+        return with_defaults(model, n_components=d, random_state=seed).fit(views, classes)
 
     dimension = min(dimension, len(views) - 1)
     try:
@@ -81,15 +79,15 @@ def find_clusters(model: BaseEstimator, views: Views, n_clusters: int, dimension
     if is_supervised(model):
         raise ValueError("It learns from the labels, so they cannot score its clusters.")
     if isinstance(model, _Clusters):
-        return np.asarray(_with_defaults(model, n_clusters=n_clusters, random_state=seed).fit_predict(views))
+        return np.asarray(with_defaults(model, n_clusters=n_clusters, random_state=seed).fit_predict(views))
     if isinstance(model, Reducer) and not model.takes_new_samples:
-        embedding = _with_defaults(model, n_components=dimension, random_state=seed).fit_transform(views)
+        embedding = with_defaults(model, n_components=dimension, random_state=seed).fit_transform(views)
     else:
         embedding = fit_embedding(model, views, None, dimension, seed).transform(views)
     return KMeans(n_clusters, n_init=10, random_state=seed).fit_predict(np.asarray(embedding))
 
 
-def _with_defaults(model: BaseEstimator, **options: Any) -> BaseEstimator:
+def with_defaults(model: BaseEstimator, **options: Any) -> BaseEstimator:
     """A copy with those of the options that the model has, unless the user has set them."""
     declared, given = signature(type(model)).parameters, model.get_params(deep=False)
     unset = [name for name in options if name in declared and given[name] == declared[name].default]
@@ -107,7 +105,7 @@ class Preparation(Unlearned):
     def joined(self, views: Views) -> Matrix:
         """The same, side by side."""
         blocks = self.each(views)
-        is_large = Fit.of(self).fitted.n_samples * views.shape[1] > _DENSE_CELLS
+        is_large = Fit.of(self).fitted.n_samples > rows_at_once(views.shape[1] / 2)
         if is_large and any(map(sparse.issparse, blocks)):
             return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
         return np.hstack([dense(block) for block in blocks])
@@ -116,12 +114,13 @@ class Preparation(Unlearned):
 class CarefulPCA(BaseEstimator):
     """PCA of the joined views, with unit rows."""
 
-    def __init__(self, n_components: int = 30, random_state: int | None = None) -> None:
+    def __init__(self, n_components: int = 30, random_state: int | None = None, adjust: Any = None) -> None:
         self.n_components = n_components
         self.random_state = random_state
+        self.adjust = adjust
 
     def fit(self, views: Views, y: Any = None) -> Self:
-        self.preparation_ = Preparation(random_state=self.random_state).fit(views)
+        self.preparation_ = Preparation(random_state=self.random_state, adjust=self.adjust).fit(views)
         self.pca_ = _fit_pca(self.preparation_.joined(views), self.n_components, self.random_state)
         return self
 
@@ -133,9 +132,9 @@ class CarefulLDA(CarefulPCA):
     """Shrunken LDA on 200 principal components of the joined views, with unit rows."""
 
     def fit(self, views: Views, y: Any = None) -> Self:
-        self.preparation_ = Preparation(random_state=self.random_state).fit(views)
+        self.preparation_ = Preparation(random_state=self.random_state, adjust=self.adjust).fit(views)
         joined = self.preparation_.joined(views)
-        self.pca_ = _fit_pca(joined, _SCORES_FOR_LDA, self.random_state)
+        self.pca_ = _fit_pca(joined, 200, self.random_state)
         d = min(self.n_components, self.pca_.n_components_, len(np.unique(y)) - 1)
         self.lda_ = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3, n_components=d)
         with warnings.catch_warnings():
@@ -150,9 +149,10 @@ class CarefulLDA(CarefulPCA):
 class CarefulSpectral(ClusterMixin, BaseEstimator):
     """Spectral clustering of the joined views' nearest-neighbour graph."""
 
-    def __init__(self, n_clusters: int = 8, random_state: int | None = None) -> None:
+    def __init__(self, n_clusters: int = 8, random_state: int | None = None, adjust: Any = None) -> None:
         self.n_clusters = n_clusters
         self.random_state = random_state
+        self.adjust = adjust
 
     def fit(self, views: Views, y: Any = None) -> Self:
         spectral = SpectralClustering(
@@ -161,7 +161,7 @@ class CarefulSpectral(ClusterMixin, BaseEstimator):
             n_neighbors=min(10, len(views) - 1),
             random_state=self.random_state,
         )
-        joined = Preparation(random_state=self.random_state).fit(views).joined(views)
+        joined = Preparation(random_state=self.random_state, adjust=self.adjust).fit(views).joined(views)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Graph is not fully connected")  # a user can do nothing
             self.labels_ = spectral.fit_predict(joined)

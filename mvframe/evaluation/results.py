@@ -28,12 +28,14 @@ def summarize(results: pd.DataFrame) -> pd.DataFrame:
     -------
     pandas.DataFrame
         A row for each method, view and setting. Each score has its mean, and its standard deviation as
-        ``<score>_std``. ``runs`` counts the repeats that worked, and ``error`` says why another failed.
+        ``<score>_std``. ``lower`` and ``upper`` are the mean 95% interval of the accuracy. ``runs`` counts the repeats
+        that worked, and ``error`` says why another failed.
     """
     scores = columns_among(results, SCORES)
     wanted = {name: (name, "min") for name in columns_among(results, ["n_components"])}
     for score in scores:
         wanted |= {score: (score, "mean"), f"{score}_std": (score, "std")}
+    wanted |= {end: (end, "mean") for end in columns_among(results, ["lower", "upper"])}
     wanted |= {"runs": (scores[0], "count"), "error": ("error", "first")}
     return results.groupby(columns_among(results, SETTINGS), sort=False).agg(**wanted).reset_index()
 

@@ -8,13 +8,14 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
-from sklearn.neighbors import NearestNeighbors
+from sklearn.metrics.pairwise import euclidean_distances
 
-from mvframe.compute.arrays import Array, reciprocal, spans
+from mvframe.compute.arrays import Array, chunks, reciprocal
+from mvframe.plugin import Resampling, resampling_of
+from mvframe.views import Views
 from mvframe.views.container import in_another_order
 
-_MOST_QUERIES = 2000
-_RANKED_CELLS = 2**21
+_MOST_QUERIES, _MOST_SEARCHED = 2000, 100_000  # so many queries give an accuracy to a point, within seconds
 
 
 def clustering_scores(y: Any, labels: Any) -> dict[str, float]:
@@ -32,44 +33,84 @@ def clustering_scores(y: Any, labels: Any) -> dict[str, float]:
     dict
         ``accuracy`` under the best one-to-one matching of clusters to classes, ``nmi``, ``ari`` and
         ``purity``. Each is 1 for a perfect clustering.
+
+    Examples
+    --------
+    >>> clustering_scores(["a", "a", "b", "b"], [1, 1, 1, 0])["accuracy"]
+    0.75
     """
     classes = class_codes(_in_order_of(labels, y), len(labels))
-    known = classes >= 0
+    hits, known = _matched_hits(labels, classes), classes >= 0
     classes, clusters = classes[known], pd.factorize(np.asarray(labels)[known])[0]
-    counts = contingency_matrix(classes, clusters)
     return {
-        "accuracy": float(counts[linear_sum_assignment(counts, maximize=True)].sum() / len(classes)),
+        "accuracy": float(hits.mean()),
         "nmi": float(normalized_mutual_info_score(classes, clusters)),
         "ari": float(adjusted_rand_score(classes, clusters)),
-        "purity": float(counts.max(axis=0).sum() / len(classes)),
+        "purity": float(contingency_matrix(classes, clusters).max(axis=0).sum() / len(classes)),
     }
 
 
-def neighbor_accuracy(Z: Any, y: Any) -> float:
-    """Return the share of samples whose nearest other sample has their class (leave-one-out 1-NN).
+def neighbor_accuracy(Z: Any, y: Any, *, groups: Any = None) -> float:
+    """Return the share of samples whose nearest sample of another subject has their class (leave-one-out 1-NN).
 
     Parameters
     ----------
     Z : array with one row per sample
-        An embedding. Above 2,000 samples, a fixed random 2,000 look for their nearest among all.
+        An embedding. Above 2,000 samples, a fixed random 2,000 look for their nearest among up to 100,000.
     y : array of one value per sample
         The classes, as numbers or text. Samples whose class is missing (None or NaN) are skipped.
+    groups : array of one value per sample, optional
+        The subjects. None takes copies and near-copies as one, and "none" takes all samples as independent.
+
+    Examples
+    --------
+    >>> neighbor_accuracy([[0], [1], [5], [6]], ["a", "a", "b", "b"], groups=["p", "q", "r", "r"])
+    0.5
     """
-    classes = class_codes(_in_order_of(Z, y), len(Z))
-    points, classes = np.asarray(Z)[classes >= 0], classes[classes >= 0]
+    return accuracy_with_interval(np.reshape(Z, (len(Z), -1)) if np.ndim(Z) == 1 else Z, y, groups=groups)[0]
+
+
+def accuracy_with_interval(result: Any, y: Any, *, groups: Any = None) -> tuple[float, float, float]:
+    """Return the accuracy of clusters or the `neighbor_accuracy` of an embedding, and the ends of its 95% interval.
+
+    Examples
+    --------
+    >>> [round(end, 2) for end in accuracy_with_interval([0, 1] * 10, ["a", "b"] * 10)]
+    [1.0, 0.82, 1.0]
+    """
+    classes = class_codes(_in_order_of(result, y), len(result))
+    points = np.asarray(result, float) if np.ndim(result) == 2 else np.zeros((len(classes), 1))
+    resampling = resampling_of(
+        Views([points]), _in_order_of(result, groups), np.where(classes < 0, np.nan, classes)
+    )
+    hits = (
+        _neighbor_hits(points, classes, resampling)
+        if np.ndim(result) == 2
+        else _matched_hits(result, classes)
+    )
+    return float(hits.mean()), *resampling[hits.index].share_interval(hits.to_numpy())
+
+
+def _matched_hits(labels: Any, classes: Array) -> pd.Series:
+    """By row, whether the cluster stands for the class under the best one-to-one matching."""
+    rows = np.flatnonzero(classes >= 0)
+    clusters = pd.factorize(np.asarray(labels)[rows], use_na_sentinel=False)[0]
+    matched, partners = linear_sum_assignment(contingency_matrix(clusters, classes[rows]), maximize=True)
+    return pd.Series(pd.Series(partners, matched).reindex(clusters).to_numpy() == classes[rows], rows)
+
+
+def _neighbor_hits(points: Array, classes: Array, resampling: Resampling) -> pd.Series:
     # Shuffled, or ties in a file that is sorted by class would favour the right answer.
-    order = np.random.default_rng(0).permutation(len(points))
-    points, classes = points[order], classes[order]
-    queries = np.arange(min(len(points), _MOST_QUERIES))
-    search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(points)
-    first, second = search.kneighbors(points[queries], return_distance=False).T
-    return float(np.mean(classes[np.where(first == queries, second, first)] == classes[queries]))
-
-
-def held_out_accuracy(train: Array, train_classes: Array, test: Array, test_classes: Array) -> float:
-    """The share of test rows whose nearest training row has their class."""
-    search = NearestNeighbors(n_neighbors=1, algorithm="brute").fit(train)
-    return float(np.mean(train_classes[search.kneighbors(test, return_distance=False)[:, 0]] == test_classes))
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0))[:_MOST_SEARCHED]
+    points, groups, found = points[rows] - points[rows].mean(axis=0), resampling.groups[rows], []
+    if np.ptp(groups) == 0:
+        raise ValueError(
+            "A sample's neighbour must be of another subject, but all labelled samples are of one."
+        )
+    for cut in chunks(min(len(rows), _MOST_QUERIES), len(rows)):
+        distances = euclidean_distances(points[cut], points, squared=True)
+        found += np.where(groups[cut, None] == groups, np.inf, distances).argmin(axis=1).tolist()
+    return pd.Series(classes[rows[found]] == classes[rows[: len(found)]], rows[: len(found)])
 
 
 def retrieval_scores(
@@ -82,7 +123,7 @@ def retrieval_scores(
     queries, query_classes = queries[findable], query_classes[findable]
     returned, ranks = np.minimum(cuts, len(gallery)), np.arange(1, len(gallery) + 1)
     precisions, recalls, averages = [], [], []
-    for cut in spans(len(queries), max(_RANKED_CELLS // len(gallery), 1)):
+    for cut in chunks(len(queries), 4 * len(gallery)):
         ranking = np.argsort(cdist(queries[cut], gallery, "cityblock"), kind="stable")
         relevant = gallery_classes[ranking] == query_classes[cut, None]
         hits = relevant.cumsum(axis=1)

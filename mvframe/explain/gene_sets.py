@@ -18,6 +18,8 @@ from mvframe.explain.differential import Comparison
 from mvframe.explain.inputs import Study, as_text, check_count, component_names, label_name, sampled_rows
 from mvframe.explain.linear import Regression, false_discovery_rates
 from mvframe.explain.measurements import Measurements, feature_names
+from mvframe.views import Views
+from mvframe.views.schema import as_views
 
 _READ_ROWS = 5000  # with more, the scatter among the features outweighs that among the samples
 _PROBES = 200  # random weightings of the features, which give a typical feature's error to a tenth
@@ -86,36 +88,20 @@ def enrichment(
     >>> enrichment(model, views, gene_sets="hallmark.gmt").query("q < 0.05")  # doctest: +SKIP
     """
     check_count("min_size", min_size)
-    if not isinstance(gene_sets, Mapping | str | PathLike):
-        raise TypeError(f"gene_sets takes a GMT file or a dict of lists, not {type(gene_sets).__name__}.")
-    sets = gene_sets if isinstance(gene_sets, Mapping) else read_gene_sets(gene_sets)
-    if not sets or any(isinstance(own, str) for own in sets.values()):
-        raise ValueError("gene_sets must give a list of members for each set's name.")
-    pairs = [(place, str(member)) for place, own in enumerate(sets.values()) for member in own]
-    members = pd.DataFrame(pairs, columns=["set", "member"]).assign(key=lambda own: _keys(own["member"]))
-    members, names = members.drop_duplicates(["set", "key"]), np.array(list(sets), object)
-
-    tables, matches = [], []
-    source = _contrasts if isinstance(model, pd.DataFrame) else _results
-    for view, values, targets in source(model, views, groups):
+    is_table = isinstance(model, pd.DataFrame)
+    views = as_views(views)[0] if is_table else Fit.of(model).match(views)
+    (members, note), tables = matched_sets(gene_sets, views, min_size), []
+    names = members["set"].cat.categories.to_numpy()
+    for view, values, targets in (_contrasts if is_table else _results)(model, views, groups):
         found = members.merge(pd.DataFrame({"key": _keys(values.names)}).reset_index())
-        matches.append((found["key"].nunique(), view, values.names))
+        places = found["index"], found["set"].cat.codes
+        membership = sparse.csr_array((np.ones(len(found)), places), (len(values.names), len(names)))
         if len(found) >= min_size:
-            places = found["index"], found["set"]
-            membership = sparse.csr_array((np.ones(len(found)), places), (len(values.names), len(names)))
             tables += [own.assign(view=view) for own in _tests(values, membership, names, targets, min_size)]
-    count, view, features = max(matches, key=lambda match: match[0], default=(0, "", np.array([None])))
-    note = (
-        f"{count:,} of the {members['key'].nunique():,} names in the gene sets are features of view {view!r}."
-    )
-    theirs, ours = _stranger(members["member"], features), _stranger(features, members["member"])
-    examples = f"{note} The sets have {theirs!r}, and the view has {ours!r}."
     if not tables:
         raise ValueError(
-            f"No gene set has {min_size} varying features of a view in it, and as many outside. {examples}"
+            f"No gene set has {min_size} varying features of a view in it, and as many outside. {note}"
         )
-    if count < 0.2 * min(len(features), members["key"].nunique()):
-        warnings.warn(f"Few names match. {examples}", OverlapWarning, stacklevel=2)
     table = pd.concat(tables, ignore_index=True)[["target", "view", "set", "size", "score", "p", "q"]]
     table = table.iloc[np.lexsort((-table["score"].abs(), table["p"]))].reset_index(drop=True)
     table.attrs["notes"] = [f"{note} Tested {table['set'].nunique():,} of {len(names):,} sets."]
@@ -127,27 +113,49 @@ def enrichment(
     return table
 
 
+def matched_sets(gene_sets: Any, views: Views, min_size: int = 5) -> tuple[pd.DataFrame, str]:
+    """A row for each ``set`` and member's ``key``, and a sentence on how many of them the best view has."""
+    if not isinstance(gene_sets, Mapping | str | PathLike):
+        raise TypeError(f"gene_sets takes a GMT file or a dict of lists, not {type(gene_sets).__name__}.")
+    sets = gene_sets if isinstance(gene_sets, Mapping) else read_gene_sets(gene_sets)
+    pairs = [(name, str(member)) for name, own in sets.items() for member in own]
+    if not pairs or any(isinstance(own, str) for own in sets.values()):
+        raise ValueError("gene_sets must give a list of members for each set's name.")
+    members = pd.DataFrame(pairs, columns=["set", "name"]).astype({"set": "category"})
+    members = members.assign(key=_keys(members["name"])).drop_duplicates(["set", "key"])
+    theirs = dict(zip(members["key"], members["name"], strict=True))
+    features = {name: feature_names(views, view) for view, name in enumerate(views.names)}
+    view = max(features, key=lambda name: len(theirs.keys() & _keys(features[name])))
+    ours = dict(zip(_keys(features[view]), features[view], strict=True))
+    count = len(theirs.keys() & ours.keys())
+    note = f"{count:,} of the {len(theirs):,} names in the gene sets are features of view {view!r}."
+    one, other = (
+        own[max(own, key=lambda key: key not in theirs or key not in ours)] for own in (theirs, ours)
+    )
+    message = f"Few names match. {note} The sets have {one!r}, and the view has {other!r}."
+    if members["set"][members["key"].isin(ours)].value_counts().max() < min_size:
+        raise ValueError(f"No gene set has {min_size} members among the features. {message}")
+    if count < 0.2 * min(len(ours), len(theirs)):
+        warnings.warn(message, OverlapWarning, stacklevel=3)
+    return members, note
+
+
 def _keys(names: Any) -> list[str]:
     return [str(name).strip().casefold() for name in names]
 
 
-def _stranger(names: Any, others: Any) -> object:
-    """One of the names that the others lack, if there is one."""
-    known = set(_keys(others))
-    return max(zip(names, _keys(names), strict=True), key=lambda own: own[1] not in known, default=[None])[0]
-
-
-def _contrasts(table: pd.DataFrame, X: Any, groups: Any) -> Iterator[tuple[str, Measurements, Targets]]:
+def _contrasts(table: pd.DataFrame, views: Views, groups: Any) -> Iterator[tuple[str, Measurements, Targets]]:
     if "options" not in table.attrs:
         raise ValueError("This table does not say how it was made. Give it as `differences` returned it.")
-    comparison = Comparison.of(X, **table.attrs["options"] | ({} if groups is None else {"groups": groups}))
+    comparison = Comparison.of(
+        views, **table.attrs["options"] | ({} if groups is None else {"groups": groups})
+    )
     for name, values, design in comparison.by_view():
         yield name, values, [(comparison.contrasts, design.regression())]
 
 
-def _results(model: Any, X: Any, groups: Any) -> Iterator[tuple[str, Measurements, Targets]]:
+def _results(model: Any, views: Views, groups: Any) -> Iterator[tuple[str, Measurements, Targets]]:
     fit = Fit.of(model)
-    views = fit.match(X)
     rows, subjects = sampled_rows(views, _READ_ROWS), Study.of(views, groups, fit=fit).groups
     if kind := label_name(fit):
         targets = pd.get_dummies(fit.labels(views)[rows], dtype=float)

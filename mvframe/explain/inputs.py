@@ -13,26 +13,12 @@ import pandas as pd
 from mvframe.compute.arrays import Array, dense, is_sparse, rows_at_once
 from mvframe.estimator import Fit
 from mvframe.numerics import sample_rows
+from mvframe.plugin import Resampling, resampling_of
 from mvframe.views import Views
 from mvframe.views.follow_up import obs_column
 from mvframe.views.obs import design_matrix
 
 _COMPARED_ROWS = 200  # enough to recognise a copy of a column
-
-
-@attrs.frozen
-class Resampling:
-    groups: Array
-    note: str = ""
-    column: str | None = None
-
-    @property
-    def is_grouped(self) -> bool:
-        return bool(self.groups.max() + 1 < len(self.groups))
-
-
-def resampling_of(views: Views, groups: Any, y: Any) -> Resampling:
-    return Resampling(np.arange(len(views)) if groups in (None, "none") else views.obs[groups].factorize()[0])
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -48,9 +34,15 @@ class Study:
 
     @classmethod
     def of(
-        cls, views: Views, groups: Any, adjust: Any = None, by: str | None = None, fit: Fit | None = None
+        cls,
+        views: Views,
+        groups: Any,
+        adjust: Any = None,
+        by: str | None = None,
+        fit: Fit | None = None,
+        y: Any = None,
     ) -> Study:
-        """``by`` is a column to be tested. The model's ``groups`` stand in if none are given."""
+        """``by`` is a column to be tested, or ``y`` are labels. The model's ``groups`` stand in if none are given."""
         if not isinstance(adjust, str | Sequence | None):
             raise TypeError(f"adjust takes names of columns of obs, not {type(adjust).__name__}.")
         adjust = [adjust] if isinstance(adjust, str) else list(adjust or ())
@@ -63,8 +55,10 @@ class Study:
             ).to_numpy()
         if not known.any():
             raise ValueError(f"No sample has a value in {' and '.join(map(repr, names))}.")
-        groups = fit.model.get_params().get("groups") if groups is None and fit else groups
-        resampling = resampling_of(views, groups, None if by is None else views.obs[by].to_numpy())
+        if groups is None and fit and isinstance(own := fit.model.groups, str):
+            groups = own if own == "none" or own in views.obs else None  # new samples may lack the column
+        y = y if by is None else views.obs[by].to_numpy()
+        resampling = groups if isinstance(groups, Resampling) else resampling_of(views, groups, y)
         lacking = f"Left out {np.sum(~known):,} of {len(views):,} samples that lack {' or '.join(map(repr, names))}."
         return cls(
             views=views,

@@ -178,7 +178,7 @@ def _test_of_counts(counts: Array) -> tuple[str, float]:
     return "chi-square, random tables", stats.chi2_contingency(counts, False, method=method).pvalue
 
 
-def followed_by_result(fit: Fit, views: Views, labels: Array | None = None) -> list[str]:
+def followed_by_result(fit: Fit, views: Views, labels: Array | None = None, groups: Any = None) -> list[str]:
     """Sentences on the columns that the clusters, or else the leading components, follow. None if there are none.
 
     Columns that were corrected for, that are features, or that are the known ``labels`` are no news.
@@ -193,8 +193,7 @@ def followed_by_result(fit: Fit, views: Views, labels: Array | None = None) -> l
         targets = pd.DataFrame(
             points, columns=[f"Component {name} follows" for name in component_names(fit, points.shape[1])]
         )
-    batches = fit.fitted.preprocessor.across.batches
-    return _notices(fit, views, rows, targets, labels, batches.columns if batches else [])
+    return _notices(fit, views, rows, targets, labels, groups)
 
 
 def followed_by_views(fit: Fit, views: Views, labels: Array | None = None) -> list[str]:
@@ -207,14 +206,15 @@ def followed_by_views(fit: Fit, views: Views, labels: Array | None = None) -> li
         scores = leading_scores(tamed(prepared.where(has)), _LEADING_COMPONENTS)
         for rank, own in enumerate(np.where(has[:, None], pad_rows(scores, has), np.nan).T, start=1):
             components[f"Principal component {rank} of {views.names[view]!r} follows"] = own
-    return _notices(fit, views, rows, pd.DataFrame(components), labels, [])
+    return _notices(fit, views, rows, pd.DataFrame(components), labels, None)
 
 
 def _notices(
-    fit: Fit, views: Views, rows: Array, targets: pd.DataFrame, labels: Array | None, corrected: Sequence[str]
+    fit: Fit, views: Views, rows: Array, targets: pd.DataFrame, labels: Array | None, groups: Any
 ) -> list[str]:
     """Each target is named by the opening of its sentence."""
-    known, views = {*corrected, *seen_by_model(fit, views)}, copy(views)
+    batches = fit.fitted.preprocessor.across.batches
+    known, views = {*(batches.columns if batches else ()), *seen_by_model(fit, views)}, copy(views)
     views.obs = views.obs.astype(
         {name: "category" for name, values in views.obs.items() if may_be_codes(values)}
     )
@@ -224,7 +224,7 @@ def _notices(
             for name in views.obs
             if np.array_equal(views.obs[name].factorize()[0], pd.factorize(labels)[0])
         }
-    table, found = tested(Study.of(views, None, fit=fit), rows, targets, known), {}
+    table, found = tested(Study.of(views, groups, fit=fit), rows, targets, known), {}
     table = table.assign(effect=table["effect"].abs())[table["q"] < _BEYOND_CHANCE]
     for test in (
         table.sort_values("effect", ascending=False, kind="stable").drop_duplicates("column").itertuples()

@@ -1,6 +1,7 @@
 """What all plots share: axes, colours and their keys, and names that stay text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, hsv_to_rgb, to_rgb, to_rgba_array
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from mvframe.compute.arrays import Array
@@ -37,6 +39,15 @@ def axes(ax: Axes | None) -> Axes:
         ax = pyplot.subplots(layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def save_panels(panels: Sequence[Callable[..., Any]], path: Path, inches: tuple[float, float]) -> None:
+    """Draw one picture of this size for each function, two abreast. Each takes ``ax``."""
+    columns, rows = min(len(panels), 2), (len(panels) + 1) // 2
+    figure = Figure((inches[0] * columns, inches[1] * rows), layout="constrained")
+    for place, draw in enumerate(panels, start=1):
+        draw(ax=figure.add_subplot(rows, columns, place))
+    figure.savefig(path, dpi=150)
 
 
 def required(found: T | None, fit: Fit, what: str) -> T:

@@ -137,7 +137,7 @@ class Run:
         if self.groups is not None:
             targets = pd.DataFrame({"cluster": pd.Categorical(self.groups.to_numpy()[self.rows])})
         return tested(
-            Study.of(self.views, None, fit=self.fit), self.rows, targets, seen_by_model(self.fit, self.views)
+            Study.of(self.views, self.resampling), self.rows, targets, seen_by_model(self.fit, self.views)
         )
 
     @property

@@ -1,6 +1,7 @@
 """The sections that explain any task's result: by a map, by views, by features and by what else is known."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,15 @@ import pandas as pd
 from mvframe import explain, plots
 from mvframe.compute.arrays import Array
 from mvframe.explain.features import closest_features, contrasts, marking_features
+from mvframe.explain.gene_sets import matched_sets
 from mvframe.explain.views import variance_table
 from mvframe.numerics import sample_rows
 from mvframe.plots.heatmap import draw_markers
 from mvframe.plots.maps import draw_map, tsne_points
+from mvframe.report import feature_tests
 from mvframe.report.markup import Html, Section, figure, listed, long_table, p_value, side_by_side
 from mvframe.report.run import Run
+from mvframe.views import Views
 
 # As many as a reader takes in at a glance.
 _COMPONENTS, _FEATURES, _HEATMAP_ROWS, _TRACKS = 5, 5, 50, 3
@@ -81,12 +85,25 @@ def associations(run: Run) -> Section | None:
         finding = f"{subject} go with {listed(real, 4)} (q < 0.05)."
     else:
         finding = f"{subject} go with no column of obs beyond chance." if found["q"].notna().any() else ""
+    allowing = ", allowing for repeated subjects (Dutilleul 1993)" if run.resampling.is_grouped else ""
     methods = (
-        f"{subject} were tested against the samples' annotations with rank and chi-squared tests, and p-values were "
-        "adjusted for the false discovery rate (Benjamini and Hochberg 1995)."
+        f"{subject} were tested against the samples' annotations with rank and chi-squared tests{allowing}, and "
+        "p-values were adjusted for the false discovery rate (Benjamini and Hochberg 1995)."
     )
     parts = [long_table(listing, "associations", found)]
     return Section("What else they go with", guide, parts, finding, methods=methods)
+
+
+def gene_sets(run: Run, path: Path | None) -> Section | None:
+    """The sets of a GMT file that lie behind the clusters or the components. See `require_gene_sets`."""
+    found = explain.enrichment(run.model, run.views, path, groups=run.resampling) if path else None
+    return None if found is None else feature_tests.gene_sets(found)
+
+
+def require_gene_sets(path: Path | None, views: Views) -> None:
+    """Refuse, before a fit, a GMT file that is broken or that does not name the views' features."""
+    if path:
+        matched_sets(path, views)
 
 
 def views(run: Run) -> Section | None:

@@ -16,7 +16,7 @@ from sklearn.utils import get_tags
 from mvframe import __version__
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Method, Reducer
-from mvframe.evaluation import neighbor_accuracy
+from mvframe.evaluation import accuracy_with_interval
 from mvframe.explain.inputs import as_text
 from mvframe.explain.relations import followed_by_result
 from mvframe.io.output import Output
@@ -108,6 +108,12 @@ class Embed(Task):
 
     base: ClassVar[type[Method]] = Reducer
 
+    gene_sets: Path | None = None
+
+    def labels(self, model: Method, views: Views, given: Array | None) -> Array | None:
+        sections.require_gene_sets(self.gene_sets, views)
+        return super().labels(model, views, given)
+
     def results(self, model: Any, views: Views) -> pd.DataFrame:
         return pd.DataFrame(np.asarray(model.transform(views)), columns=model.get_feature_names_out())
 
@@ -137,6 +143,7 @@ class Embed(Task):
         if run.labels is not None:
             yield _neighbor_scores(run, run.labels)
         yield likely_batches(run)
+        yield sections.gene_sets(run, self.gene_sets)
 
     def details(self, run: Run) -> Iterable[Section | None]:
         return (
@@ -153,7 +160,7 @@ def is_supervised(run: Run) -> bool:
 
 def likely_batches(run: Run) -> Section | None:
     """The columns of obs that the result follows so closely that it may show how the samples were handled."""
-    notices = followed_by_result(run.fit, run.views, run.labels)
+    notices = followed_by_result(run.fit, run.views, run.labels, run.resampling)
     guide = "The result follows these columns of obs closely."
     return Section("Batch or biology?", guide, [bullets(notices)], " ".join(notices)) if notices else None
 
@@ -191,19 +198,18 @@ def _neighbor_scores(run: Run, labels: Array) -> Section:
     elif pd.Series(labels).is_unique or resampling.n_groups < 2:
         why = "no two independent samples have the same label"
     else:
-        accuracy = neighbor_accuracy(points, labels)
-        meaning = "Share of samples whose nearest other sample in the embedding has the same label"
+        accuracy, low, high = accuracy_with_interval(points, labels, groups=resampling.groups)
+        meaning = "Share of samples whose nearest independent sample in the embedding has the same label"
         caveat = (
             ""
             if run.is_training
             else "The model knows no labels, so this compares the new samples only with each other."
         )
-        hits = np.arange(len(labels)) < accuracy * len(labels)
         return scores_section(
             run,
             [("leave-one-out 1-NN accuracy", accuracy, meaning)],
             len(labels),
-            resampling.share_interval(hits),
+            (low, high),
             caveat,
         )
     return Section("", "", [], f"No scores: {why}.")

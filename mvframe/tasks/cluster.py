@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 import attrs
@@ -11,7 +12,7 @@ import pandas as pd
 from mvframe import explain, plots
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Clusterer, Method
-from mvframe.evaluation import clustering_scores
+from mvframe.evaluation import accuracy_with_interval, clustering_scores
 from mvframe.io.output import Output
 from mvframe.parts.spelling import mention
 from mvframe.plots.drawing import classes_of
@@ -42,10 +43,12 @@ class Cluster(Task):
     stability: Any = False  # whether to measure it, or what `cluster_stability` gave
     details_wanted: bool = False
     survival: Any = None  # the columns of the time and the event, or what `survival` gave
+    gene_sets: Path | None = None
 
     def labels(self, model: Method, views: Views, given: Array | None) -> Array | None:
         if isinstance(self.survival, tuple):
             follow_up(views.obs, *self.survival)
+        sections.require_gene_sets(self.gene_sets, views)
         return super().labels(model, views, given)
 
     def results(self, model: Any, views: Views) -> pd.DataFrame:
@@ -88,9 +91,12 @@ class Cluster(Task):
         if run.labels is not None:
             yield _scores(run, run.labels)
         if isinstance(survival, tuple):
-            survival = explain.survival(model, run.views, time=survival[0], event=survival[1])
+            survival = explain.survival(
+                model, run.views, time=survival[0], event=survival[1], groups=run.resampling
+            )
         yield survival and _survival(survival)
         yield likely_batches(run)
+        yield sections.gene_sets(run, self.gene_sets)
 
     def details(self, run: Run) -> Iterable[Section | None]:
         return (
@@ -179,8 +185,10 @@ def _scores(run: Run, labels: Array) -> Section:
         return Section("", "", [], "No scores: they need two samples with labels.")
     values = clustering_scores(labels, run.results["cluster"].to_numpy())
     scores = [(name, values[key], meaning) for key, (name, meaning) in _CLUSTER_SCORES.items()]
-    hits = np.arange(known.sum()) < values["accuracy"] * known.sum()
-    return scores_section(run, scores, known.sum(), run.resampling[known].share_interval(hits))
+    _, low, high = accuracy_with_interval(
+        run.results["cluster"].to_numpy(), labels, groups=run.resampling.groups
+    )
+    return scores_section(run, scores, known.sum(), (low, high))
 
 
 def _survival(result: explain.Survival) -> Section:
@@ -202,7 +210,7 @@ def _survival(result: explain.Survival) -> Section:
     guide = (
         "The curves show the share of each cluster that is still without the event. A hazard ratio of 2 means "
         f"twice the rate of events of cluster {result.reference}. If you tried several clusterings and kept "
-        "the best, these p-values are too small."
+        f"the best, these p-values are too small. {' '.join(result.notes)}"
     )
     caption = "Kaplan-Meier curves. A tick marks a sample that was last seen without the event."
     parts = [
@@ -213,7 +221,7 @@ def _survival(result: explain.Survival) -> Section:
     if result.p < 0.05:
         finding += f" It is worst in cluster {ratios['hazard_ratio'].idxmax()}."
     shown = ratios.round(2).assign(p=ratios["p"].map(p_value))
-    printed = [f"Hazard ratios are against cluster {result.reference}:", shown.reset_index()]
+    printed = [*result.notes, f"Hazard ratios are against cluster {result.reference}:", shown.reset_index()]
     methods = "Survival was compared by Kaplan-Meier curves, the log-rank test and Cox regression (Cox 1972)."
     return Section("Survival", guide, [side_by_side(*parts)], finding, printed, methods)
 

@@ -31,7 +31,8 @@ def test_the_table_and_the_file_hold_the_results_of_python(run, study):
     written = pd.read_csv("runs.csv")
     assert written["accuracy"].tolist() == pytest.approx(expected["accuracy"].tolist())
     for method, scores in (100 * written["accuracy"]).groupby(written["method"]):
-        assert shown[method] == [f"{scores.mean():.1f} ({scores.std():.1f})"]
+        lower, upper = 100 * written.loc[scores.index, ["lower", "upper"]].mean()
+        assert shown[method] == [f"{scores.mean():.1f} ({scores.std():.1f}) [{lower:.0f}, {upper:.0f}]"]
 
 
 def test_methods_take_options_of_their_own(run):
@@ -39,7 +40,7 @@ def test_methods_take_options_of_their_own(run):
     shown = cells(run(f"{COMPARE} --dimensions 2,4 --train 0.5 --methods cca --methods", methods))
     lda, kcca = "kmsa:graph=lda:kernel=[rbf,linear]", "kcca:kernel={rna:linear}:ridge=2"
     assert list(shown) == ["Method", "cca", lda, kcca, "careful PCA", "careful PCA + LDA"]
-    assert shown[lda] == ["100.0 (0.0)", "100.0 (0.0) at d = 2"]
+    assert shown[lda] == ["100.0 (0.0) [88, 100]", "100.0 (0.0) [88, 100] at d = 2"]
 
 
 def test_by_default_every_method_that_suits_the_task_is_compared(run):
@@ -80,7 +81,7 @@ def test_a_view_name_stays_text_in_the_file(run):
         (f"{COMPARE} --methods cca --set ridge=-1", "ridge must be"),
         (f"{COMPARE} --train 30", "fractions between 0 and 1"),
         (f"{COMPARE} --task clustering --train 0.5", "--train does not apply"),
-        (f"{COMPARE} --task clustering --dimensions 2,3", "one whole number"),
+        (f"{COMPARE} --task clustering --dimensions 2,3", "a whole number"),
         (f"{COMPARE} --plot p.gif", ".png"),
         (f"{COMPARE} -o classes.csv", "one of the inputs"),
     ],

@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import average_precision_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -53,7 +54,7 @@ def test_all_methods_meet_the_same_splits_and_a_seed_repeats_them(views, classes
     def run(seed):
         return compare_classification(views, classes, {"a": spy, "b": spy}, **QUICK, random_state=seed)
 
-    pd.testing.assert_frame_equal(run(1), run(1))
+    pd.testing.assert_frame_equal(run(np.random.default_rng(1)), run(np.random.default_rng(1)))
     run(2)
     trained_on = [tuple(train) for train, _ in spy.fits]
     assert trained_on[:2] == trained_on[2:4] != trained_on[-2:]
@@ -66,6 +67,18 @@ def test_retrieval_holds_out_a_tenth_of_each_class(views, classes, spy):
     assert everything["method"].tolist() == ["spy", "careful PCA"]
     assert_allclose(everything["recall"], 1)
     assert_allclose(everything["precision"], (1 * 9 + 2 * 18 + 3 * 27) / 6 / 54)
+
+
+def test_retrieval_scores_against_one_query_at_a_time(views, classes, spy):
+    found = compare_retrieval(views, classes, {"spy": spy}, n_retrieved=5, repeats=1).iloc[0]
+    gallery, x = spy.fits[0][0], views["faint"]
+    distances = {row: np.abs(x[gallery] - x[row]).sum(axis=1) for row in np.setdiff1d(range(60), gallery)}
+    pairs = [(own, classes[gallery] == classes[row]) for row, own in distances.items()]
+    hits = np.array([relevant[np.argsort(own)[:5]].sum() for own, relevant in pairs])
+    precision, recall = hits.mean() / 5, np.mean(hits / [relevant.sum() for _, relevant in pairs])
+    average = np.mean([average_precision_score(relevant, -own) for own, relevant in pairs])
+    expected = [precision, recall, 2 / (1 / precision + 1 / recall), average]
+    assert found[["precision", "recall", "f1", "map"]].tolist() == pytest.approx(expected)
 
 
 def test_clustering_takes_clusterers_and_embeddings_but_no_supervised_method(views, classes):
@@ -157,7 +170,7 @@ def test_summarize_by_hand():
         ({"methods": [PCA()]}, "give a dict"),
         ({"train_shares": 30}, "fractions between 0 and 1"),
         ({"dimensions": [0, 2]}, "dimensions takes whole numbers"),
-        ({"repeats": 0}, "repeats takes"),
+        ({"repeats": 0}, "repeats must be"),
     ],
 )
 def test_mistakes_are_refused(views, classes, change, message):
@@ -180,3 +193,24 @@ def test_plots_draw_the_means_and_leave_out_failures(views, classes):
     assert right.lines[0].get_xdata()[-1] == 1
     with pytest.raises(ValueError, match="have the scores: accuracy"):
         evaluation.plot_precision_recall(results, ax=right)
+
+
+def test_a_subject_is_never_split_so_random_labels_score_by_chance(spy):
+    rng, subject = np.random.default_rng(0), np.arange(120) // 3
+    tables = [rng.normal(size=(40, 20))[subject] + 0.3 * rng.normal(size=(120, 20)) for _ in range(2)]
+    views, y = mvframe.Views(tables, obs={"tank": subject}), subject % 2
+    for groups in ("tank", None):
+        found = compare_classification(views, y, {"spy": spy}, groups=groups, **QUICK)
+        assert (found["lower"] < 0.5).all() and (found["upper"] - found["lower"] > 0.3).all()
+    assert all(set(np.bincount(subject[train])) == {0, 3} for train, _ in spy.fits)
+    assert compare_classification(views, y, {"spy": spy}, groups="none", **QUICK)["accuracy"].mean() > 0.8
+    for groups in (subject, None):
+        assert evaluation.neighbor_accuracy(tables[0], y, groups=groups) < 0.65
+    assert evaluation.neighbor_accuracy(tables[0], y, groups="none") == 1
+
+
+def test_adjust_reaches_every_method(views, classes, spy):
+    given = mvframe.Views(views, obs={"site": classes})
+    assert compare_classification(given, classes, "pcafc", adjust="site", **QUICK)["accuracy"].max() < 0.6
+    with pytest.raises(ValueError, match="'spy' has no option adjust"):
+        compare_classification(given, classes, {"spy": spy}, adjust="site")

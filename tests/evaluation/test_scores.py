@@ -1,12 +1,10 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
-from sklearn.metrics import adjusted_rand_score, average_precision_score, normalized_mutual_info_score
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from mvframe.evaluation import clustering_scores, neighbor_accuracy
-from mvframe.evaluation.scores import retrieval_scores
 
 
 def test_clustering_scores_by_hand():
@@ -48,23 +46,3 @@ def test_unusable_labels_are_refused(score):
         score([0, 1])
     with pytest.raises(ValueError, match="at least 2 samples with a label"):
         score([None, None, 1])
-
-
-def test_retrieval_scores_against_one_query_at_a_time():
-    rng = np.random.default_rng(0)
-    gallery, queries = rng.normal(size=(40, 3)), rng.normal(size=(9, 3))
-    known, wanted = rng.integers(3, size=40), rng.integers(3, size=9)
-    pairs = [
-        (row, known == label) for row, label in zip(cdist(queries, gallery, "cityblock"), wanted, strict=True)
-    ]
-    hits = np.array([relevant[row <= np.sort(row)[4]].sum() for row, relevant in pairs])
-    precision, recall = hits.mean() / 5, np.mean(hits / np.bincount(known)[wanted])
-    assert retrieval_scores(np.array([5]), gallery, known, queries, wanted)[0] == pytest.approx(
-        {
-            "n_retrieved": 5,
-            "precision": precision,
-            "recall": recall,
-            "f1": 2 / (1 / precision + 1 / recall),
-            "map": np.mean([average_precision_score(relevant, -row) for row, relevant in pairs]),
-        }
-    )

@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mvframe import Views
-from mvframe.evaluation.protocols import seeds
 
 FRAME = pd.DataFrame(np.arange(8.0).reshape(4, 2), list("abcd"), ["x", "y"])
 
@@ -29,8 +28,3 @@ def test_their_tables_are_joined_by_id(library, convert):
     views = Views([FRAME[::-1], convert(pytest.importorskip(library))])
     assert views.columns[1] == ["x", "y"]
     assert_array_equal(views.arrays[1], FRAME[::-1])
-
-
-def test_a_generator_seeds_a_comparison():
-    first, again, other = (seeds(3, np.random.default_rng(seed)) for seed in (0, 0, 1))
-    assert first == again != other

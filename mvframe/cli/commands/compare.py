@@ -9,15 +9,17 @@ import click
 from mvframe.cli.console import note, on_terminal
 from mvframe.cli.inputs import Inputs, reading_options, show_notes
 from mvframe.cli.options import (
+    adjust_option,
     batch_option,
     file_option,
+    groups_option,
     impute_option,
     jobs_option,
     parse_value,
     seed_option,
     set_option,
 )
-from mvframe.cli.outputs import staged
+from mvframe.cli.outputs import force_option, require_suffix, staged
 
 #: For each task, the flags that it takes and their names in Python.
 _TASKS = {
@@ -57,9 +59,12 @@ _PIECES = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,:])+")
 @set_option
 @impute_option
 @batch_option
+@adjust_option
+@groups_option
 @seed_option
 @file_option("-o", "--output", help="Write every run's scores to a .csv file.")
 @file_option("--plot", help="Draw the comparison in a .png, .svg or .pdf file.")
+@force_option
 @jobs_option
 @reading_options
 def compare(
@@ -68,12 +73,10 @@ def compare(
     task: str,
     repeats: int,
     settings: dict[str, Any],
-    impute: str | None,
-    batch: list[str] | None,
     seed: int,
     output: Path | None,
     plot: Path | None,
-    n_jobs: int | None,
+    force: bool,
     **flags: Any,
 ) -> None:
     """Score methods against the labels of FILES.
@@ -87,22 +90,21 @@ def compare(
       mvframe compare rna.csv mirna.csv --labels subtype.csv --task clustering
     """
     from mvframe import evaluation
-    from mvframe.cli.comparison import draw, show_table, write_runs
+    from mvframe.cli.comparison import draw, show_table
     from mvframe.evaluation.protocols import RETRIEVED
+    from mvframe.report.markup import as_csv
 
-    options = _task_options(task, flags)
+    shared = {name: value for name in ("impute", "batch", "n_jobs") if (value := flags.pop(name)) is not None}
+    options = {name: flags.pop(name) or settings.get(name) for name in ("groups", "adjust")} | _task_options(
+        task, flags
+    )
     retrieved = flags["retrieved"] or _SHOWN_RETRIEVED
     if task == "retrieval":
         options["n_retrieved"] = [retrieved, *RETRIEVED]  # one for the table, and the rest for the curve
-    _require_suffix(output, ".csv")
-    _require_suffix(plot, ".png", ".svg", ".pdf")
-    shared = {
-        name: value
-        for name, value in {"impute": impute, "batch": batch, "n_jobs": n_jobs}.items()
-        if value is not None
-    }
+    require_suffix(output, ".csv")
+    require_suffix(plot, ".png", ".svg", ".pdf")
     models = _models(methods, task, shared | settings)
-    with staged(output, plot, inputs=inputs.paths) as (table, picture):
+    with staged(output, plot, inputs=inputs.paths, force=force) as (table, picture):
         dataset = show_notes(inputs.read())
         if dataset.labels is None:
             raise ValueError(
@@ -117,13 +119,15 @@ def compare(
             verbose=on_terminal(),
             **options,
         )
+        for line in results.attrs["notes"]:
+            note(line)
         failed = results.dropna(subset="error")
         for method, error in failed[["method", "error"]].drop_duplicates("method").itertuples(index=False):
             note(f"{method} failed: {error}")
         if len(failed) == len(results):
             raise ValueError("Every method failed.")
         if table:
-            write_runs(results, table)
+            table.write_bytes(as_csv(results))
         if picture:
             draw(results, picture)
     show_table(results, retrieved)
@@ -134,11 +138,6 @@ def _task_options(task: str, flags: dict[str, Any]) -> dict[str, Any]:
     if unused := sorted(given.keys() - _TASKS[task].keys()):
         raise ValueError(f"--{unused[0].replace('_', '-')} does not apply to --task {task}.")
     return {_TASKS[task][flag]: value for flag, value in given.items()}
-
-
-def _require_suffix(path: Path | None, *suffixes: str) -> None:
-    if path and path.suffix.lower() not in suffixes:
-        raise ValueError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
 
 
 def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[str, Any]:

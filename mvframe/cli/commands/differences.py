@@ -6,7 +6,14 @@ from typing import Any
 import click
 
 from mvframe.cli.inputs import Inputs, reading_options, show_notes
-from mvframe.cli.options import adjust_option, file_option, groups_option, parse_value, stacked
+from mvframe.cli.options import (
+    adjust_option,
+    file_option,
+    gene_sets_option,
+    groups_option,
+    parse_value,
+    stacked,
+)
 from mvframe.cli.outputs import force_option
 
 _shared_options = stacked(
@@ -33,10 +40,10 @@ _shared_options = stacked(
 @click.option(
     "--reference", metavar="VALUE", help="The value to compare the others with.  [default: the first]"
 )
-@click.option("--gene-sets", metavar="FILE", type=Path, help="Also test the sets of this GMT file.")
+@gene_sets_option
 @_shared_options
 def differences(
-    inputs: Inputs, by: str | None, reference: str | None, gene_sets: Path | None, **options: Any
+    inputs: Inputs, by: str | None, reference: str | None, gene_sets: Path | None, **flags: Any
 ) -> None:
     """Test which features differ between kinds of sample, or follow a number.
 
@@ -45,21 +52,24 @@ def differences(
       mvframe differences counts.tsv --obs visits.csv --by arm --groups patient --gene-sets hallmark.gmt
     """
     from mvframe import explain
-    from mvframe.cli.feature_tests import Files, differences_section, gene_sets_section
+    from mvframe.cli.feature_tests import run_tests
+    from mvframe.report import feature_tests
 
-    files, sets = Files.taken_from(options), gene_sets and explain.read_gene_sets(gene_sets)
-    with files.staged([*inputs.paths, *filter(None, [gene_sets])]) as write:
-        dataset = show_notes(inputs.read())
+    options = {name: flags.pop(name) for name in ("adjust", "groups", "scaling")}
+
+    def work() -> Any:
+        dataset, column = show_notes(inputs.read()), by or "label"
         if by is None and dataset.labels is None:
             raise ValueError("Say what to test: give --by, with a column of --obs, or give --labels.")
         if by is None:
-            dataset.views.obs[by := "label"] = dataset.labels
-            dataset.views.obs[by] = dataset.views.obs[by].astype("category")
-        found = explain.differences(dataset.views, by, reference=reference, **options)
-        tests = [differences_section(found)]
-        if sets:
-            tests.append(gene_sets_section(explain.enrichment(found, dataset.views, sets)))
-        write(f"Differences by {by}", tests, dataset.notes)
+            dataset.views.obs = dataset.views.obs.assign(label=dataset.labels).astype({column: "category"})
+        found = explain.differences(dataset.views, column, reference=reference, **options)
+        sections = [feature_tests.differences(found)]
+        if gene_sets:
+            sections.append(feature_tests.gene_sets(explain.enrichment(found, dataset.views, gene_sets)))
+        return f"Differences by {column}", found, sections, dataset.notes
+
+    run_tests(work, [*inputs.paths, *filter(None, [gene_sets])], **flags)
 
 
 @click.command()
@@ -69,20 +79,25 @@ def differences(
     "--top", metavar="N", type=click.IntRange(1), default=100_000, show_default=True, help="Pairs to list."
 )
 @_shared_options
-def pairs(inputs: Inputs, first: str | None, second: str | None, **options: Any) -> None:
+def pairs(inputs: Inputs, first: str | None, second: str | None, **flags: Any) -> None:
     """Test which features of two views go together.
 
     \b
       mvframe pairs genera.csv metabolites.csv --obs visits.csv --adjust age --groups patient --plot pairs.png
     """
     from mvframe import explain
-    from mvframe.cli.feature_tests import Files, pairs_section
+    from mvframe.cli.feature_tests import run_tests
+    from mvframe.report import feature_tests
 
-    with Files.taken_from(options).staged(inputs.paths) as write:
+    options = {name: flags.pop(name) for name in ("adjust", "groups", "scaling", "top")}
+
+    def work() -> Any:
         dataset = show_notes(inputs.read())
         others = [name for name in dataset.views.names if name not in (first, second)]
         if not (first and second) and len(dataset.views.names) != 2:
             raise ValueError(f"Name two of the views {dataset.views.names} with --first and --second.")
-        first, second = first or others[0], second or others[-1]
-        found = explain.feature_pairs(dataset.views, first, second, **options)
-        write(f"Pairs of {first} and {second}", [pairs_section(found)], dataset.notes)
+        one, other = first or others[0], second or others[-1]
+        found = explain.feature_pairs(dataset.views, one, other, **options)
+        return f"Pairs of {one} and {other}", found, [feature_tests.pairs(found)], dataset.notes
+
+    run_tests(work, inputs.paths, **flags)

@@ -9,6 +9,7 @@ import click
 from mvframe.cli.inputs import Inputs, reading_options
 from mvframe.cli.options import (
     Command,
+    gene_sets_option,
     method_options,
     output_options,
     parse_value,
@@ -65,6 +66,7 @@ components_option = click.option("--n-components", type=int, metavar="N", help="
 
 @fitting_command("core.embed", method="kmsa")
 @components_option
+@gene_sets_option
 def embed() -> None:
     """Join the views in FILES into one embedding.
 
@@ -92,6 +94,7 @@ def embed() -> None:
 )
 @survival_option()
 @components_option
+@gene_sets_option
 def cluster() -> None:
     """Put the samples in FILES into clusters.
 
