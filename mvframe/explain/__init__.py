@@ -4,7 +4,7 @@ from mvframe.explain.differential import differences
 from mvframe.explain.evidence import cluster_evidence
 from mvframe.explain.features import cluster_features, component_features
 from mvframe.explain.gene_sets import enrichment, read_gene_sets
-from mvframe.explain.lifetimes import Survival, survival
+from mvframe.explain.lifetimes import Survival, component_survival, survival
 from mvframe.explain.ownership import mixups
 from mvframe.explain.pairs import feature_pairs
 from mvframe.explain.relations import associations
@@ -19,6 +19,7 @@ __all__ = [
     "cluster_features",
     "cluster_stability",
     "component_features",
+    "component_survival",
     "differences",
     "enrichment",
     "feature_pairs",

@@ -1,4 +1,4 @@
-"""Whether the clusters differ in the time until an event."""
+"""Whether the clusters or the components go with the time until an event."""
 
 import warnings
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from scipy import stats
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit, Model
 from mvframe.exceptions import ResultWarning
-from mvframe.explain.inputs import Study
-from mvframe.explain.linear import Dependence, span, without
+from mvframe.explain.inputs import Study, component_names
+from mvframe.explain.linear import Dependence, false_discovery_rates, span, without
 from mvframe.explain.relations import learned_these_labels, made_the_result, score_test
 from mvframe.numerics.survival import curves_by_group
 from mvframe.parts.extras import require_extra
@@ -89,13 +89,9 @@ def survival(
     --------
     >>> survival(model, views, time="days", event="died", adjust="age").hazard_ratios  # doctest: +SKIP
     """
-    duration = require_extra("statsmodels.duration.api", "survival")
     fit = Fit.of(model)
-    views = fit.match(X)
-    times = [time] if isinstance(time, str) else list(time)
-    followed, study = follow_up(views.obs, time, event), Study.of(views, groups, adjust, fit=fit)
-    cases = pd.DataFrame({"time": followed.time, "event": followed.event, "cluster": fit.labels(views)})
-    cases = cases.assign(group=study.groups).dropna().drop_duplicates()
+    cases, study = _cases(fit, X, time, event, adjust, groups)
+    cases = cases.assign(cluster=fit.labels(study.views)[cases.index]).drop_duplicates()
     if cases["cluster"].nunique() < 2:
         raise ValueError(
             f"There is nothing to compare: all samples with {time!r} and {event!r} are in one cluster."
@@ -110,21 +106,67 @@ def survival(
         raise ValueError(
             f"reference must be a cluster that has an event, one of {eventful}; got {reference!r}."
         )
-    table, p = table.join(_cox(duration, cases, reference, study)), _log_rank(duration, cases)
-    if seen := sorted(made_the_result(fit, views) & {*times, event}):
+    # A cluster without an event has a hazard of zero, which no fit reaches.
+    compared = _adjustable(cases[cases["cluster"].isin(eventful)], study)
+    members = pd.get_dummies(compared["cluster"], dtype=float)
+    if reference not in members:
+        raise ValueError(
+            f"No sample of cluster {reference!r} has the columns to adjust for. Choose another reference."
+        )
+    table, p = table.join(_cox(compared, members.drop(columns=reference), study)), _log_rank(cases)
+    table.loc[reference, "hazard_ratio"] = 1.0
+    if _is_circular(fit, study, time, event):
         p = table["p"] = np.nan
-        if not learned_these_labels(fit, views):
-            message = f"{seen[0]!r} is a feature that helped to make the clusters, so it gets no p-value."
-            warnings.warn(message, ResultWarning, stacklevel=2)
-    notes = [*followed.notes, *study.notes]
+    name = " / ".join(np.atleast_1d(time))
     return Survival(
-        p=float(p),
-        curves=curves,
-        hazard_ratios=table,
-        reference=reference,
-        time=" / ".join(times),
-        notes=notes,
+        p=float(p), curves=curves, hazard_ratios=table, reference=reference, time=name, notes=study.notes
     )
+
+
+def component_survival(
+    model: Model, X: Any, *, time: str | Sequence[str], event: str, adjust: Any = None, groups: Any = None
+) -> pd.DataFrame:
+    """Test each component against survival, in a Cox regression of its own. The parameters are those of `survival`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        By ``component``, as the output names it: the ``hazard_ratio`` for one standard deviation, the ``lower`` and
+        ``upper`` end of its 95% interval, ``p`` and ``q``, smallest p first. Constant components are left out.
+
+    Examples
+    --------
+    >>> component_survival(factors, views, time="days", event="died", adjust="age")  # doctest: +SKIP
+    """
+    fit = Fit.of(model)
+    cases, study = _cases(fit, X, time, event, adjust, groups)
+    embedding = fit.embedding(study.views)[cases.index]
+    points = pd.DataFrame(embedding, cases.index, component_names(fit, embedding.shape[1]), float)
+    points = points.groupby([cases[name] for name in cases]).transform("mean")  # over a subject's samples
+    cases = _adjustable(cases.drop_duplicates(), study)
+    points = points.loc[cases.index, points.loc[cases.index].nunique() > 1]
+    ratios = [_cox(cases, points[[name]] / points[name].std(), study) for name in points]
+    table = pd.concat(ratios or [_cox(cases, points, study)]).sort_values("p").rename_axis("component")
+    table["p"] = np.nan if _is_circular(fit, study, time, event) else table["p"]
+    table["q"], table.attrs["notes"] = false_discovery_rates(table["p"]), study.notes
+    return table
+
+
+def _cases(fit: Fit, X: Any, time: Any, event: str, adjust: Any, groups: Any) -> tuple[pd.DataFrame, Study]:
+    """The ``time``, ``event`` and ``group`` of the samples that were followed, by position."""
+    views = fit.match(X)
+    followed, study = follow_up(views.obs, time, event), Study.of(views, groups, adjust, fit=fit)
+    cases = pd.DataFrame({"time": followed.time, "event": followed.event, "group": study.groups})
+    fixed = [f"The hazard ratios hold {' and '.join(study.adjust)} fixed."] if study.adjust else []
+    return cases.dropna(), attrs.evolve(study, notes=[*followed.notes, *fixed, *study.notes])
+
+
+def _is_circular(fit: Fit, study: Study, time: Any, event: str) -> bool:
+    seen = sorted(made_the_result(fit, study.views) & {*np.atleast_1d(time).tolist(), event})
+    if seen and not learned_these_labels(fit, study.views):
+        message = f"{seen[0]!r} is a feature that helped to make the result, so it gets no p-value."
+        warnings.warn(message, ResultWarning, stacklevel=3)
+    return bool(seen)
 
 
 def _residuals(cases: pd.DataFrame) -> Array:
@@ -163,7 +205,7 @@ def _curves(cases: pd.DataFrame) -> pd.DataFrame:
     return curves
 
 
-def _log_rank(duration: Any, cases: pd.DataFrame) -> float:
+def _log_rank(cases: pd.DataFrame) -> float:
     """A cluster that has left the study before the first event adds nothing to the test."""
     first_event = cases["time"][cases["event"] == 1].min()
     cases = cases[cases.groupby("cluster")["time"].transform("max") >= first_event]
@@ -172,44 +214,40 @@ def _log_rank(duration: Any, cases: pd.DataFrame) -> float:
     if not cases["group"].is_unique:
         members = pd.get_dummies(cases["cluster"]).to_numpy(float)
         return score_test(*_correlations(cases, members, members[:, :0]))
+    duration = require_extra("statsmodels.duration.api", "survival")
     statistic, _ = duration.survdiff(cases["time"], cases["event"], pd.factorize(cases["cluster"])[0])
     return stats.chi2.sf(
         statistic, cases["cluster"].nunique() - 1
     )  # statsmodels' own p rounds to 0 below 1e-16
 
 
-def _cox(duration: Any, cases: pd.DataFrame, reference: Any, study: Study) -> pd.DataFrame:
+def _adjustable(cases: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """The cases that have the covariates. A site without an event adds nothing to a fit that holds the site fixed."""
     cases, obs = cases[study.known[cases.index]], study.views.obs.reset_index(drop=True)
-    # A cluster or a site without an event has a hazard of zero, which no fit reaches: its cases drop out.
-    for kinds in [
-        cases["cluster"],
-        *(obs[name] for name, levels in design_levels(obs, study.adjust).items() if levels),
-    ]:
-        cases = cases[cases["event"].groupby(kinds, observed=True).transform("any")]
-    if reference not in set(cases["cluster"]):
-        raise ValueError(
-            f"No event in cluster {reference!r} has the columns to adjust for. Choose another reference."
-        )
-    members = pd.get_dummies(cases["cluster"], dtype=float).drop(columns=reference)
-    ratios = pd.DataFrame(np.nan, [reference, *members], ["hazard_ratio", "lower", "upper", "p"])
-    ratios.loc[reference, "hazard_ratio"] = 1.0
-    if members.shape[1] == 0:
+    for name in (name for name, levels in design_levels(obs, study.adjust).items() if levels):
+        cases = cases[cases["event"].groupby(obs[name], observed=True).transform("any")]
+    if not cases["event"].any():
+        raise ValueError(f"No sample with an event has the columns to adjust for, {study.adjust}.")
+    return cases
+
+
+def _cox(cases: pd.DataFrame, tested: pd.DataFrame, study: Study) -> pd.DataFrame:
+    ratios = pd.DataFrame(np.nan, tested.columns, ["hazard_ratio", "lower", "upper", "p"])
+    if ratios.empty:
         return ratios
     others = span(study.covariates[cases.index])  # and without its constant, which a Cox model lacks:
     others = np.linalg.svd(others - others.mean(axis=0), full_matrices=False)[0][:, :-1] * np.sqrt(len(cases))
-    design = np.hstack([members, others])
+    design = np.hstack([tested, others])
     if span(design).shape[1] <= design.shape[1]:
         raise ValueError(
-            f"The effect of the clusters cannot be told from that of {study.adjust}: they coincide."
+            f"The effect of the result cannot be told from that of {study.adjust}: they coincide."
         )
-    fitted = duration.PHReg(cases["time"].to_numpy(), design, cases["event"].to_numpy(), ties="efron").fit()
-    for k, cluster in enumerate(members):
-        effect, error = (
-            fitted.params[k],
-            fitted.bse[k] * _inflation(cases, design[:, k], np.delete(design, k, axis=1)),
-        )
-        null = stats.norm if cases["group"].is_unique else stats.t(max(cases["group"].nunique() - 2, 1))
+    regression = require_extra("statsmodels.duration.api", "survival").PHReg
+    fitted = regression(cases["time"].to_numpy(), design, cases["event"].to_numpy(), ties="efron").fit()
+    null = stats.norm if cases["group"].is_unique else stats.t(max(cases["group"].nunique() - 2, 1))
+    for k, effect in enumerate(fitted.params[: len(ratios)]):
+        error = fitted.bse[k] * _inflation(cases, design[:, k], np.delete(design, k, axis=1))
         with np.errstate(over="ignore"):  # an interval may reach to infinity
             ends = np.exp(effect + error * null.ppf([0.5, 0.025, 0.975]))
-        ratios.loc[cluster] = *ends, 2 * null.sf(abs(effect) / error)
+        ratios.iloc[k] = *ends, 2 * null.sf(abs(effect) / error)
     return ratios

@@ -32,7 +32,12 @@ def survival_by_risk(risk: Any, time: Any, event: Any, *, ax: Axes | None = None
     """Draw Kaplan-Meier curves for the thirds of a predicted risk. ``event`` is 1 if it happened, and 0 if not."""
     cases = _paired(risk=risk, time=time, event=event).astype(float)
     curves = curves_by_group(cases["time"], cases["event"], thirds(cases["risk"]))
-    return _draw_curves(curves, getattr(time, "name", None) or "Time", "predicted risk", ax)
+    return _draw_curves(
+        curves,
+        getattr(time, "name", None) or "Time",
+        plain(getattr(risk, "name", None) or "predicted risk"),
+        ax,
+    )
 
 
 def roc(true: Any, probabilities: pd.DataFrame, *, ax: Axes | None = None) -> Axes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from mvframe.tasks import Task
 
 _SAMPLE_ROWS = 10_000  # more would not change a picture or a test
-_TESTED_COMPONENTS = 10  # more would only dilute the q-values
+_TESTED_COMPONENTS = 20  # more would only dilute the q-values
 _CHUNK_ROWS = 2**16  # of results that are computed and written together
 
 
@@ -136,9 +137,10 @@ class Run:
         targets = self.points.iloc[:, :_TESTED_COMPONENTS]
         if self.groups is not None:
             targets = pd.DataFrame({"cluster": pd.Categorical(self.groups.to_numpy()[self.rows])})
-        return tested(
-            Study.of(self.views, self.resampling), self.rows, targets, seen_by_model(self.fit, self.views)
-        )
+        study, columns = Study.of(copy(self.views), self.resampling), getattr(self.task, "survival", None)
+        if isinstance(columns, tuple):  # the follow-up has a section of its own
+            study.views.obs = study.views.obs.drop(columns=[*np.atleast_1d(columns[0]), columns[1]])
+        return tested(study, self.rows, targets, seen_by_model(self.fit, self.views))
 
     @property
     def related_columns(self) -> list[str]:

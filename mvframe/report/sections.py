@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from mvframe.report import feature_tests
 from mvframe.report.markup import Html, Section, figure, listed, long_table, p_value, side_by_side
 from mvframe.report.run import Run
 from mvframe.views import Views
+from mvframe.views.follow_up import follow_up
 
 # As many as a reader takes in at a glance.
 _COMPONENTS, _FEATURES, _HEATMAP_ROWS, _TRACKS = 5, 5, 50, 3
@@ -94,10 +96,41 @@ def associations(run: Run) -> Section | None:
     return Section("What else they go with", guide, parts, finding, methods=methods)
 
 
+def component_survival(run: Run, columns: tuple[Any, str] | None) -> Section | None:
+    """Each component against the follow-up, whose time and event these columns of obs hold."""
+    if not isinstance(columns, tuple):
+        return None
+    options = {"time": columns[0], "event": columns[1], "adjust": run.model.adjust, "groups": run.resampling}
+    if (found := explain.component_survival(run.model, run.views, **options)).empty:
+        return None
+    best, followed = found.index[0], follow_up(run.sample.obs, *columns)
+    time = pd.Series(followed.time, name=" / ".join(np.atleast_1d(columns[0])))
+    draw = partial(plots.survival_by_risk, run.points[best], time, followed.event)
+    listing = found.round(2).assign(p=found["p"].map(p_value), q=found["q"].map(p_value)).reset_index()
+    parts = [
+        figure(draw, "survival", f"Kaplan-Meier curves for the thirds of {best}.", 6.5, 4.4),
+        long_table(listing, "hazard-ratios", found.reset_index()),
+    ]
+    guide = "A hazard ratio of 2 means twice the rate of events for each standard deviation more of the component."
+    real = listed(found.index[found["q"] < 0.05].tolist() or ["no component"])
+    finding = f"Survival goes with {real} (q < 0.05)." if found["q"].notna().any() else ""
+    methods = "Each component was related to survival in a Cox regression of its own (Cox 1972)."
+    notes = found.attrs["notes"]
+    return Section(
+        "Survival",
+        " ".join([guide, *notes]),
+        [side_by_side(*parts)],
+        finding,
+        [*notes, listing.head()],
+        methods,
+    )
+
+
 def gene_sets(run: Run, path: Path | None) -> Section | None:
     """The sets of a GMT file that lie behind the clusters or the components. See `require_gene_sets`."""
-    found = explain.enrichment(run.model, run.views, path, groups=run.resampling) if path else None
-    return None if found is None else feature_tests.gene_sets(found)
+    if path is None or (run.groups is None and not run.points.to_numpy().any()):
+        return None
+    return feature_tests.gene_sets(explain.enrichment(run.model, run.views, path, groups=run.resampling))
 
 
 def require_gene_sets(path: Path | None, views: Views) -> None:

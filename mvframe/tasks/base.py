@@ -28,6 +28,7 @@ from mvframe.report import sections
 from mvframe.report.markup import Section, bullets, counted, table
 from mvframe.report.run import Run
 from mvframe.views import Views
+from mvframe.views.follow_up import follow_up
 
 _MOST_EXAMPLES = 5000  # keep a model file small, and label new samples about as well as all
 
@@ -109,8 +110,11 @@ class Embed(Task):
     base: ClassVar[type[Method]] = Reducer
 
     gene_sets: Path | None = None
+    survival: Any = None  # the columns of the time and the event
 
     def labels(self, model: Method, views: Views, given: Array | None) -> Array | None:
+        if isinstance(self.survival, tuple):
+            follow_up(views.obs, *self.survival)
         sections.require_gene_sets(self.gene_sets, views)
         return super().labels(model, views, given)
 
@@ -143,6 +147,7 @@ class Embed(Task):
         if run.labels is not None:
             yield _neighbor_scores(run, run.labels)
         yield likely_batches(run)
+        yield sections.component_survival(run, self.survival)
         yield sections.gene_sets(run, self.gene_sets)
 
     def details(self, run: Run) -> Iterable[Section | None]:

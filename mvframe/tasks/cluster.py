@@ -92,7 +92,12 @@ class Cluster(Task):
             yield _scores(run, run.labels)
         if isinstance(survival, tuple):
             survival = explain.survival(
-                model, run.views, time=survival[0], event=survival[1], groups=run.resampling
+                model,
+                run.views,
+                time=survival[0],
+                event=survival[1],
+                adjust=model.adjust,
+                groups=run.resampling,
             )
         yield survival and _survival(survival)
         yield likely_batches(run)

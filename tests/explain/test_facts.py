@@ -9,6 +9,7 @@ import mvframe
 from explain.planted import FirstColumns, JoinedKMeans, classes, fitted
 from mvframe import explain
 from mvframe.estimator import Fit
+from mvframe.exceptions import ResultWarning
 from mvframe.explain.relations import followed_by_result
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -71,11 +72,84 @@ def test_a_column_that_is_also_a_feature_gets_no_p_value(study):
     assert np.isnan([result.p, *result.hazard_ratios["p"]]).all()
 
 
-def test_a_supervised_fit_warns_on_its_own_samples(study):
+def test_a_supervised_fit_gets_no_p_values_on_its_own_samples(study):
     frames, obs, _ = study
     views = mvframe.Views(frames, obs=obs[["sex"]])
-    with pytest.warns(UserWarning, match="learned from the labels"):
-        explain.associations(mvframe.build("kmsa", graph="lda", n_components=1).fit(views, obs["sex"]), views)
+    model = mvframe.build("kmsa", graph="lda", n_components=1).fit(views, obs["sex"])
+    with pytest.warns(ResultWarning, match="learned from the labels"):
+        assert explain.associations(model, views)["p"].isna().all()
+
+
+def test_a_covariate_is_held_fixed_on_both_sides(study):
+    frames, _, model = study
+    first, rng = model.embedding_[:, 0], np.random.default_rng(0)
+    side = first > np.median(first)
+    views = mvframe.Views(frames, obs={"side": side, "dose": 3 * side + rng.normal(size=160)})
+    found = explain.associations(model, views, adjust="side").set_index(["column", "target"])
+    ranks = pd.DataFrame({"dose": views.obs["dose"].to_numpy(), "first": first}).rank()
+    expected = (ranks - ranks.groupby(side).transform("mean")).corr().iloc[0, 1]
+    assert found.loc[("dose", "slesl0"), "effect"] == pytest.approx(expected)
+    assert found["q"].min() > 0.05 > explain.associations(model, views)["q"].min()
+
+
+def test_coins_tossed_for_each_subject_pass_no_test():
+    rng, subject = np.random.default_rng(0), np.arange(120) // 6
+    x = 2 * rng.normal(size=(20, 8))[subject] + rng.normal(size=(120, 8))
+    coins = pd.DataFrame(rng.integers(2, size=(20, 90))[subject]).assign(tank=subject)
+    views = mvframe.Views([x], obs=coins)
+    for model in (FirstColumns(groups="tank").fit(views), JoinedKMeans(n_clusters=3).fit(views)):
+        assert np.mean(explain.associations(model, views).query("column != 'tank'")["p"] < 0.05) <= 0.07
+    assert np.mean(explain.associations(model, views, groups="none")["p"] < 0.05) > 0.5
+
+    p = []
+    for _ in range(25):  # litters: each has its own hazard, and each animal its own time
+        days = rng.lognormal(size=20)[subject] * rng.lognormal(0, 0.3, 120)
+        views.obs = pd.DataFrame({"litter": subject, "days": days, "died": 1})
+        result = explain.survival(model, views, time="days", event="died", groups="litter")
+        p += [result.p, *result.hazard_ratios["p"].dropna()]
+    assert np.mean(np.less(p, 0.05)) <= 0.07
+
+
+def test_survival_counts_a_patient_once_and_reads_the_follow_up_as_it_is_exported(study):
+    frames, obs, _ = study
+    model, options = JoinedKMeans(n_clusters=2).fit(frames), {"time": "days", "event": "died"}
+    expected = explain.survival(model, mvframe.Views(frames, obs=obs), **options)
+    days = obs["days"].astype(str)
+    exported = {
+        "patient": obs.index,
+        "death": days.where(obs["died"], "--"),
+        "visit": days.mask(obs["died"], "--"),
+    }
+    views = mvframe.Views(
+        frames, obs=pd.DataFrame(exported).assign(status=np.where(obs["died"], "Dead", "Alive"))
+    )
+    found = explain.survival(
+        model, views[np.arange(480) // 3], time=["death", "visit"], event="status", groups="patient"
+    )
+    pd.testing.assert_frame_equal(found.hazard_ratios, expected.hazard_ratios)
+    assert found.p == pytest.approx(expected.p) and "the event is 'Dead'" in found.notes[0]
+
+
+def test_a_count_is_a_number_and_a_site_without_follow_up_is_no_obstacle(study):
+    frames, obs, _ = study
+    regression = pytest.importorskip("statsmodels.duration.api").PHReg
+    obs = obs.assign(nodes=np.arange(160) % 21, site=np.repeat([*"AABC"], 40))
+    obs.loc[obs["site"] == "A", "days"] = np.nan
+    views, kept = mvframe.Views(frames, obs=obs), obs[80:]
+    options = {"time": "days", "event": "died", "adjust": ["nodes", "site"]}
+
+    def expected(column):
+        design = np.column_stack([column, kept["nodes"], kept["site"] == "C"]).astype(float)
+        return np.exp(regression(kept["days"], design, kept["died"], ties="efron").fit().params[0])
+
+    model = JoinedKMeans(n_clusters=2).fit(frames)
+    found = explain.survival(model, views, **options).hazard_ratios["hazard_ratio"]
+    assert found[1] == pytest.approx(expected(model.labels_[80:]))
+    model = FirstColumns().fit(frames)
+    found = explain.component_survival(model, views, **options)["hazard_ratio"]
+    assert found["firstcolumns1"] == pytest.approx(
+        expected(stats.zscore(model.transform(views)[80:, 1], ddof=1))
+    )
 
 
 def test_a_site_is_named_when_a_result_follows_it_and_not_otherwise(study):

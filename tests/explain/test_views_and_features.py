@@ -214,3 +214,12 @@ def test_errors_say_what_does_not_apply():
         explain.view_agreement(mvframe.build("kmsa"), frames)
     with pytest.raises(TypeError, match="fitted mvframe method, not dict"):
         explain.view_agreement(frames, frames)
+
+
+def test_a_markers_effect_size_has_its_sign_though_the_clusters_differ_in_depth():
+    rng, kind = np.random.default_rng(0), np.arange(100) % 2
+    counts = rng.poisson((1 + 5 * kind[:, None]) * rng.lognormal(2, 0.4, (2, 60))[kind])
+    found = explain.cluster_features(JoinedKMeans(n_clusters=2).fit([counts]), [counts], top=20)
+    assert (found["correlation"] * (found["mean_in"] - found["mean_out"]) < 0).any()
+    assert (found["correlation"] * found["effect_size"] > 0).all()
+    assert (found["correlation"] * (found["auc"] - 0.5) > 0).all()

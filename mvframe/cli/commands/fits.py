@@ -65,6 +65,7 @@ components_option = click.option("--n-components", type=int, metavar="N", help="
 
 
 @fitting_command("core.embed", method="kmsa")
+@survival_option()
 @components_option
 @gene_sets_option
 def embed() -> None:
