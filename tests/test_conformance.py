@@ -8,7 +8,7 @@ from mvframe.parts.registry import registry
 PROVIDERS = {"core", "kmsa", "slesl", "baselines", "supervised", "omics", "datasets", "factors"}
 OURS = [(e.kind, e.id) for e in registry().entries if e.provider in PROVIDERS and e.kind != "kind"]
 WITHOUT_FILES = [
-    (kind, part) for kind, part in OURS if kind not in ("reader", "vocabulary")
+    (kind, part) for kind, part in OURS if kind not in ("reader", "vocabulary", "task", "command")
 ]  # tests/omics has the files
 BY_DESIGN = {("kernel", "core.sigmoid"): "indefinite", ("fusion", "slesl.tsvd"): "uses_row_order"}
 

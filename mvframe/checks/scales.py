@@ -117,8 +117,13 @@ class Scale:
             return None
         if self.are_amounts and (kind := self._other_kind(rows)):
             return kind
-        # The fewer rows on either side, the further out their middle may lie by chance.
-        slack = (2 if may_be_shifted else 1) + (1 + 30 / self.n) / np.sqrt(rows.shape[0])
+        is_varied, is_shifted = (
+            _as_cohort(dense(scaled(rows)), **self.pattern) if self.pattern else (False, False)
+        )
+        # One kind of sample may lie further out than a mixed cohort, and the middle of few rows further by chance.
+        slack = (2 if may_be_shifted else 0.1 if is_varied else 1) + (1 + 30 / self.n) / np.sqrt(
+            rows.shape[0]
+        )
         level, size = (float(np.median(own)) for own in _levels_and_sizes(rows))
         for what, found, (low, high) in (
             ("mean", level, self.levels),
@@ -136,7 +141,7 @@ class Scale:
                 )
             if not is_inside:
                 return f"a row's {what} is about {found:.3g}, where the training rows had {low:.3g} to {high:.3g}"
-        if self.pattern and not may_be_shifted and _shares_a_shift(dense(scaled(rows)), **self.pattern):
+        if is_varied and is_shifted and not may_be_shifted:
             return "all its samples are shifted alike, in a way in which the training samples never differed"
         return None
 
@@ -179,7 +184,7 @@ class Scale:
 
 def _ranges(rows: Array) -> Array:
     """The second lowest and highest values: the very extremes might all be one sample's."""
-    ordered = np.sort(rows.astype(np.float32), axis=0)
+    ordered = np.sort(rows, axis=0)
     low, first, third, high = ordered[[1, len(rows) // 4, -1 - len(rows) // 4, -2]]
     return np.where(high - low < 20 * (third - first), [low, high], np.nan)
 
@@ -197,20 +202,22 @@ def _pattern(rows: Array) -> dict[str, Array] | None:
     return {"columns": columns, "moments": moments, "axes": axes[:, -k:], "variances": variances[-k:]}
 
 
-def _shares_a_shift(rows: Array, columns: Array, moments: Array, axes: Array, variances: Array) -> bool:
-    """Whether a cohort as varied as the training data lies off its main directions by more than a sample's noise.
+def _as_cohort(
+    rows: Array, columns: Array, moments: Array, axes: Array, variances: Array
+) -> tuple[bool, bool]:
+    """Whether the rows vary about as the training rows did, and whether all lie off their main directions alike.
 
     One kind of sample, even a new kind, is less varied; and a new kind among known ones shifts only its own rows.
     """
     if len(rows) < FEWEST_TO_JUDGE:
-        return False
+        return False, False
     z = (rows[:, columns] - moments[0]) * reciprocal(moments[1])
     scores = z @ axes
     outside = z - scores @ axes.T
     shift = outside.mean(axis=0)
     is_large = shift @ shift > outside.var(axis=0).sum() + 0.1 * len(columns)
     is_shared = np.quantile(outside @ shift, 0.1) > shift @ shift / 2
-    return bool(is_large and is_shared and scores[:, -2:].var(axis=0).sum() > 0.3 * variances[-2:].sum())
+    return bool(scores[:, -2:].var(axis=0).sum() > 0.3 * variances[-2:].sum()), bool(is_large and is_shared)
 
 
 def _telling(rows: Matrix) -> Matrix:

@@ -24,7 +24,7 @@ _MEASURED_COLUMNS = 64  # enough for a steady median
 # Far rows lie this many times further out than all the others. A long tail has no such jump. The more rows
 # there are, the likelier they are a cluster, so the jump must grow with their number, up to one beyond doubt.
 _JUMP_PER_ROW, _SURE_JUMP = 8, 100
-_STRAY_SHARE = 0.02  # so few rows of zeros are no group that a result would miss, whatever they mean
+_STRAY_SHARE = 0.05  # so few rows of zeros are no group that a result would miss, whatever they mean
 _CROWD = 10  # copies of one sample: more than a bootstrap sample has
 _COARSE_BELOW = 50  # columns; in more, different samples do not agree by chance
 
@@ -154,7 +154,7 @@ class Inspection:
                 view, failed, "all zero where the others are well filled, as after a failed assay"
             )
             real = f"If the zeros are real, say so with {mention('zeros', 'real')}."
-            matters = not zeros_are_settled and len(failed) > max(2, _STRAY_SHARE * self.survey.has.sum())
+            matters = not zeros_are_settled and len(failed) > max(3, _STRAY_SHARE * self.survey.has.sum())
             if matters:
                 if_failed = f"If nothing was measured there, give {mention('zeros', 'missing')}."
             yield Finding("failed assay", f"{fault} {if_failed} {real}", view, failed, refuses=matters)

@@ -90,8 +90,8 @@ class Method(Configurable):
     A subclass declares its options as annotated attributes, and fills in `learn` and, to take new samples,
     `encode`. It may set ``allows_missing`` (samples may lack views), ``accepts_sparse`` (blocks may be CSR),
     ``accepts_gaps`` (empty cells reach it as NaN), ``needs_columns`` (batches and links never replace a wide
-    view by its principal components), ``requires_y``, and ``per_sample`` (the keys of its state, beyond the usual
-    ones such as ``labels_``, that have a row for each sample).
+    view by its principal components), ``requires_y``, ``nonnegative`` (negative values are refused) and
+    ``per_sample`` (the keys of its state, beyond the usual ones such as ``labels_``, that have a row for each sample).
 
     Parameters
     ----------
@@ -130,6 +130,7 @@ class Method(Configurable):
     accepts_gaps: ClassVar[bool] = False
     needs_columns: ClassVar[bool] = False
     requires_y: ClassVar[bool] = False
+    nonnegative: ClassVar[bool] = False
     per_sample: ClassVar[tuple[str, ...]] = ()
     task_name: ClassVar[str] = ""  # the registered task that scores and reports it
     described_as: ClassVar[str] = ""  # for a report's methods paragraph, with the paper to cite
@@ -169,6 +170,11 @@ class Method(Configurable):
     def upgraded(self, state: State, file_format: int, /) -> State:
         """Return the state from a model file in the form that `encode` and `combine` take today."""
         return state
+
+    @property
+    def obs_columns(self) -> Sequence[str]:
+        """The columns of ``obs`` that the method learns from. Tests of its result against them would prove nothing."""
+        return ()
 
     @property
     def has_codes(self) -> bool:
@@ -417,6 +423,7 @@ class Method(Configurable):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.positive_only = self.nonnegative
         tags.input_tags.allow_nan = self.impute is not None or self.accepts_gaps
         tags.target_tags.required = self.requires_y or self._a_part_requires_y()
         return tags

@@ -37,7 +37,7 @@ from mvframe.views.container import Views, flat_ids
 from mvframe.views.links import networks_among, with_links_from
 from mvframe.views.schema import first_few
 
-_SINGLE_PRECISION_FROM = 5000  # samples; with more, sampling error dwarfs rounding
+_SINGLE_PRECISION_ROWS, _SINGLE_PRECISION_VALUES = 5000, 2**24  # with more, sampling error dwarfs rounding
 _MOST_FOR_COPIES = 100_000  # samples; learning without the copies takes the other rows into memory
 
 
@@ -166,6 +166,7 @@ def prepare(views: Views, y: Array | None, plan: Plan, tell: Tell) -> Training:
         keep_gaps=keep_gaps,
         impute=options["impute"],
         allows_missing=plan.traits.allows_missing,
+        nonnegative=plan.traits.nonnegative,
     )
     by_position = dict(enumerate(inspections))
     views = preprocessor.without_failures(views, by_position)
@@ -301,7 +302,8 @@ def _view_findings(views: Views, preprocessor: Preprocessor) -> Iterator[Finding
 
 def _precision(views: Views, scalings: Sequence[Scaling], inspections: Sequence[Inspection]) -> type:
     """Single precision for large data that it holds exactly, and can scale; otherwise double."""
-    is_large = len(views) > _SINGLE_PRECISION_FROM
+    n_values = sum(own.survey.nonzero.sum(dtype=np.int64) for own in inspections)
+    is_large = len(views) > _SINGLE_PRECISION_ROWS or n_values > _SINGLE_PRECISION_VALUES
     is_single = is_large and all(
         np.can_cast(array.dtype, np.float32)
         and (isinstance(scaling, AsGiven) or suits_single_precision(own.survey.sample))

@@ -135,7 +135,7 @@ def seen_by_model(fit: Fit, views: Views) -> set[str]:
     used = fit.usable_views(views)
     features = {name for view in used for name in views.columns[view] or ()}
     names = {name.casefold() for name in features} | {name.partition("=")[0].casefold() for name in features}
-    seen = {column for column in views.obs if column.casefold() in names}
+    seen = {column for column in views.obs if column.casefold() in names} | set(fit.model.obs_columns)
     rows = sampled_rows(views, _COMPARED_ROWS)
     facts = views.obs.iloc[rows].select_dtypes(["number", "bool"]).astype(float)
     for view in used if facts.shape[1] else ():

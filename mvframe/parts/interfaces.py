@@ -30,6 +30,7 @@ class Traits:
     allows_sampling: bool = False
     euclidean: bool = False
     needs_columns: bool = False
+    nonnegative: bool = False
     precomputed: bool = False
     requires_y: bool = False
     streams: bool = False

@@ -15,6 +15,7 @@ from mvframe.checks import Finding
 from mvframe.checks.survey import Inspection
 from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, is_sparse
 from mvframe.compute.rows import Rows, block_edges
+from mvframe.parts.spelling import mention
 from mvframe.preprocessing.batch_effects import BatchEffects
 from mvframe.preprocessing.covariates import Batches, Covariates
 from mvframe.preprocessing.gap_model import GapModel, gaps_in, with_gaps
@@ -164,6 +165,7 @@ class Preprocessor:
     keep_gaps: bool = False  # whether empty cells are NaN again after scaling
     impute: str | None = None
     allows_missing: bool = False  # whether a failed row can become a missing view
+    nonnegative: bool = False  # whether the method can take no negative value
     across: AcrossSteps = attrs.Factory(AcrossSteps)
 
     def with_across_steps(self, views: Views, adjust: list[str], batch: list[str]) -> Preprocessor:
@@ -238,6 +240,11 @@ class Preprocessor:
         """Prepare views that match the fitted ones. Without steps across them, nothing is read until the rows are."""
         scaled = self._scaled(views)
         rows = self.across.apply(views, scaled.views, scaled.gaps, scaled.present)
+        if self.nonnegative:
+            rows = [
+                own.map(partial(_nonnegative, step))
+                for own, step in zip(rows, self.used.values(), strict=True)
+            ]
         if self.keep_gaps:
             rows = [own.map(with_gaps, gaps) for own, gaps in zip(rows, scaled.gaps, strict=True)]
         return attrs.evolve(scaled, views=rows)
@@ -275,6 +282,16 @@ def _filled_cells(views: Views, v: int, gaps: Array, n: int, impute: str) -> Fin
     if mostly_empty:
         text += f" Mostly empty, and so mostly made up: {first_few(mostly_empty)}."
     return Finding("gaps", text, views.names[v])
+
+
+def _nonnegative(step: ViewPreprocessor, block: Matrix) -> Matrix:
+    if block.min() < 0:
+        raise ValueError(
+            f"Negative values in data: view {step.cleaner.name!r} has some after the scaling {step.description}, and "
+            f"this method takes none. Give amounts, with {mention('scaling', 'none')} or "
+            f"{mention('scaling', 'tfidf')}, and no batches, covariates or links."
+        )
+    return block
 
 
 def _present_rows(block: Matrix, unmasked: Array) -> Array:

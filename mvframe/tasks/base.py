@@ -44,6 +44,9 @@ class Task:
     base: ClassVar[type[Method]] = Method
     group_column: ClassVar[str | None] = None  # the column of the results that puts the samples into groups
     takes_numbers: ClassVar[bool] = False  # whether the labels are measurements
+    trial_score: ClassVar[tuple[float, str] | None] = (
+        None  # that the kit expects of `score`, and advice if it is missed
+    )
     files: ClassVar[tuple[str, ...]] = ()  # the fields that name a file for `write`
 
     def labels(self, model: Method, views: Views, given: Array | None) -> Array | None:
@@ -89,6 +92,10 @@ class Task:
     def examples(self, run: Run) -> dict[str, Array] | None:
         """Return what a model that is saved with its samples keeps of them, beyond its state."""
         return None
+
+    def trial(self, model: Method, views: Views, classes: Array) -> tuple[Method, Views, Array | None]:
+        """Return a model, views and ``y`` for `~mvframe.testing.check_method`, from samples in clear ``classes``."""
+        return model, views, classes if get_tags(model).target_tags.required else None
 
     def headline(self, run: Run) -> tuple[str, str]:
         """Return the report's title, and what the method did."""

@@ -4,16 +4,19 @@ Each check takes a name, a class or an object, tries it on small seeded cases, a
 that says what to fix.
 """
 
-from mvframe.testing.fusions import check_fusion
-from mvframe.testing.graphs import check_graph
-from mvframe.testing.kernels import check_kernel
 from mvframe.testing.methods import check_method
-from mvframe.testing.partitioners import check_partitioner
+from mvframe.testing.parts import (
+    check_fusion,
+    check_graph,
+    check_kernel,
+    check_pace,
+    check_partitioner,
+    check_scaler,
+    check_weighting,
+)
 from mvframe.testing.readers import check_reader
-from mvframe.testing.scalers import check_scaler
 from mvframe.testing.solvers import check_solver
 from mvframe.testing.strategies import class_labels, multiview, tables
-from mvframe.testing.weights import check_pace, check_weighting
 
 __all__ = [
     "check_fusion",

@@ -31,7 +31,7 @@ def mostly_zero(width: int = 80) -> Array:
 def awkward(x: Array) -> Array:
     """The same table with many identical rows, two rows of zeros and a constant column."""
     x = x.copy()
-    x[:15], x[-2:], x[:, 0] = x[0], 0, 0
+    x[: len(x) // 4], x[-2:], x[:, 0] = x[0], 0, 0
     return x
 
 

@@ -11,9 +11,9 @@ from mvframe.parts.interfaces import Solver, Step
 from mvframe.parts.registry import label, registry
 from mvframe.parts.slots import slots_of
 from mvframe.testing.contract import case, close, require, sound_part
-from mvframe.testing.methods import fit, ordinary_views, ready
+from mvframe.testing.methods import Trial
 
-_STEPS = 50
+_STEPS = 50  # in which every solver of ours has settled
 
 
 def check_solver(solver: Any, /, *, method: Any = None) -> None:
@@ -29,12 +29,14 @@ def check_solver(solver: Any, /, *, method: Any = None) -> None:
     part = sound_part("solver", solver)
     with case(part, "the role of a solver"):
         method = method or _method_for(part)
-    model = ready(method, n_components=2)  # with many, the start is already nearly the solution
+    trial = Trial.of(method, n_components=2)  # with many, the start is already nearly the solution
+    model = trial.model
     option, usual = next(_solver_slots(type(model)))
     hint = "Is the state what the problem record asks for?"
     with case(part, f"a problem from {label(model)}", hint):
         recorder = _Recorder(part)
-        fit(model.set_params(**{option: recorder}), ordinary_views(3))
+        model.set_params(**{option: recorder})
+        trial.fit()
         problem = recorder.problems[0]
         residuals, objectives = _history(part, problem)
         require(

@@ -54,7 +54,7 @@ def test_a_loaded_model_equals_the_saved_one(tmp_path_factory, method, data, nam
     model = mvframe.build(method, impute=impute, scaling={names[0]: "none"}, random_state=np.int64(1)).fit(
         views
     )
-    mvframe.save(model, path)
+    mvframe.save(model, path, include_samples=True)
     loaded = mvframe.load(path)
     assert loaded.get_params() == model.get_params()
     assert vars(loaded).keys() == vars(model).keys()

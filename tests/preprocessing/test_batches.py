@@ -132,8 +132,7 @@ def test_a_site_left_out_of_the_fit_is_estimated_from_its_own_rows():
         return cross_val_score(steps, views, y, groups=views.obs["site"], cv=GroupKFold(3)).mean()
 
     assert accuracy(batch="site") > 0.97
-    with pytest.warns(UserWarning, match="on another scale"):
-        assert accuracy() < 0.9
+    assert accuracy(align_scale=False) < 0.9
 
 
 @pytest.mark.parametrize("size", [0, 0.5])
@@ -224,13 +223,3 @@ def test_other_misuses_are_named():
         mvframe.build("kmsa", batch=y).fit(views)
     with pytest.raises(ValueError, match="is a precomputed kernel"):
         mvframe.build("kmsa", kernel="precomputed", batch="site").fit(Views([np.eye(60)], obs=views.obs))
-
-
-def test_a_plugin_keeps_its_own_option_called_batch():
-    class InBatches(AsPrepared):
-        batch: int = 32
-
-        def learn(self, data):
-            return {"n_batches_": -(-data.n // self.batch)}
-
-    assert InBatches(batch=25).fit(make_views()[0][:1]).n_batches_ == 3

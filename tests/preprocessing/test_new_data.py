@@ -26,20 +26,59 @@ LOG2 = np.log2(1 + deep_counts(n=150, depth=0.2)[0])
     ],
     ids=["raw for log2", "ln for log2", "CLR", "Seurat's CLR", "logged sparse counts", "another unit"],
 )
-def test_another_scale_is_named_also_by_a_saved_model(old, new, difference, tmp_path):
+def test_another_scale_is_refused_also_by_a_saved_model(old, new, difference, tmp_path):
     mvframe.save(mvframe.build("pcafc", n_components=2).fit({"rna": old[:100]}), tmp_path / "model.mvf")
     model = mvframe.load(tmp_path / "model.mvf")
-    with pytest.warns(UserWarning, match=f"'rna' seems to be on another scale.*{difference}"):
+    with pytest.raises(ValueError, match=f"'rna' is on another scale.*{difference}"):
         model.transform({"rna": new[100:]})
     for rows in (slice(100, None), slice(100, 101), 100 + np.flatnonzero(Y[100:] == 0)):
         assert warnings_of(model.transform, {"rna": old[rows]}) == []
 
 
-def test_predict_warns_too_and_only_of_the_views_that_are_there():
+def test_predict_refuses_too_and_only_for_the_views_that_are_there():
     model = mvframe.build("slesl", n_clusters=3).fit({"rna": LOG2[:60], "adt": COUNTS[:60]})
     assert warnings_of(model.predict, {"adt": COUNTS[60:]}) == []
-    (message,) = warnings_of(model.predict, {"rna": 2 ** LOG2[60:], "adt": COUNTS[60:]})
-    assert message.startswith("View 'rna' seems to be on another scale")
+    with pytest.raises(ValueError, match="View 'rna' is on another scale"):
+        model.predict({"rna": 2 ** LOG2[60:], "adt": COUNTS[60:]})
+
+
+def blood_tests(n, seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(n) % 2
+    values = [5.5, 140, 4.2, 70, 13] * (1 + rng.normal(size=(n, 5)) * [0.12, 0.02, 0.1, 0.2, 0.1])
+    return pd.DataFrame(
+        values + np.outer(y, [2, 0, 0, 20, 0]), columns=["glucose", "na", "k", "crea", "hb"]
+    ), y
+
+
+@pytest.mark.parametrize(("factor", "n"), [(18, 40), (1 / 18, 40), (18, 5), (18, 1)])
+def test_one_column_in_another_unit_is_refused_by_name(factor, n):
+    model, new = Joined().fit({"blood": blood_tests(120, 0)[0]}), blood_tests(n, 1)[0]
+    assert warnings_of(model.transform, {"blood": new}) == []
+    with pytest.raises(ValueError, match="'blood' is on another scale.*column 'glucose'"):
+        model.transform({"blood": new.assign(glucose=factor * new["glucose"])})
+
+
+@pytest.mark.parametrize(
+    "change", [stats.zscore, lambda x: x * np.linspace(0.7, 1.4, 40) + 3 * np.cos(np.arange(40))]
+)
+def test_another_platform_is_refused_and_the_advice_restores_it(change):
+    x = make_views(n=400, widths=[40])[0][0] + 8
+    model, new = Joined().fit([x[:200]]), change(x[200:])
+    with pytest.raises(ValueError, match="another scale.*align_scale=True.*align_scale=False"):
+        model.transform([new])
+    assert_allclose(model.set_params(align_scale=True).transform([new]), stats.zscore(x[200:]), atol=1e-9)
+    assert_allclose(
+        model.set_params(align_scale=False).transform([new]), (new - x[:200].mean(0)) / x[:200].std(0)
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_kind_of_sample_is_no_other_scale_even_a_new_kind(seed):
+    (x,), y = make_views(n=240, widths=[30], n_classes=4, seed=seed)
+    model = Joined().fit([x[:160][y[:160] < 3]])
+    for rows in (y[160:] == 0, y[160:] == 3, y[160:] >= 2):
+        assert warnings_of(model.transform, [x[160:][rows]]) == []
 
 
 def genes():

@@ -16,10 +16,10 @@ from samples import make_counts, make_views, with_holes
 METHODS = ["slesl", "kmsa", "pcafc"]
 
 
-def clusters(method, X):
+def clusters(method, X, **options):
     if method == "slesl":
-        return mvframe.build("slesl", n_clusters=3, random_state=0).fit_predict(X)
-    embedding = mvframe.build(method, n_components=2, random_state=0).fit_transform(X)
+        return mvframe.build("slesl", n_clusters=3, random_state=0, **options).fit_predict(X)
+    embedding = mvframe.build(method, n_components=2, random_state=0, **options).fit_transform(X)
     return KMeans(3, n_init=5, random_state=0).fit_predict(embedding)
 
 
@@ -74,8 +74,10 @@ def with_a_failed_assay():
 @pytest.mark.parametrize("method", METHODS)
 def test_rows_of_zeros_after_a_failed_assay(method):
     views, y = with_a_failed_assay()
+    with pytest.raises(ValueError, match="'protein': 27 rows are all zero.*zeros='missing'.*zeros='real'"):
+        clusters(method, views)
     with pytest.warns(UserWarning, match="'protein': 27 rows are all zero.*0, 1, 2") as caught:
-        labels = clusters(method, views)
+        labels = clusters(method, views, zeros="missing")
     assert len(caught) == 1
     assert adjusted_rand_score(y, labels) > 0.95
 
@@ -85,7 +87,7 @@ def test_failed_rows_equal_missing_ones_also_in_new_data(store, tmp_path):
     views, _ = with_a_failed_assay()
     missing = views | {"protein": np.where(views["protein"].any(axis=1)[:, None], views["protein"], np.nan)}
     views["protein"] = store(views["protein"])
-    model = mvframe.build("kmsa", n_components=2, random_state=0)
+    model = mvframe.build("kmsa", n_components=2, random_state=0, zeros="missing")
     expected = model.fit_transform(missing)
     with pytest.warns(UserWarning, match="count as missing"):
         assert_allclose(model.fit_transform(views), expected, atol=1e-6)
@@ -93,6 +95,18 @@ def test_failed_rows_equal_missing_ones_also_in_new_data(store, tmp_path):
     with pytest.warns(UserWarning, match="1 row is all zero"):
         found = mvframe.load(tmp_path / "model.mvf").transform(mvframe.Views(views)[26:28])
     assert_allclose(found, expected[26:28], atol=1e-6)
+
+
+def test_doses_of_zero_for_the_untreated_are_refused_until_they_are_called_real():
+    rng = np.random.default_rng(0)
+    treated = np.arange(100) % 2
+    views = {"rna": rng.normal(size=(100, 20)), "dose": rng.normal(5, 1, (100, 6)) * treated[:, None]}
+    with pytest.raises(ValueError, match="'dose': 50 rows are all zero"):
+        mvframe.build("slesl", n_clusters=2).fit(views)
+    assert (
+        adjusted_rand_score(treated, mvframe.build("slesl", n_clusters=2, zeros="real").fit_predict(views))
+        > 0.95
+    )
 
 
 def test_present_says_that_zeros_are_data():
@@ -130,5 +144,5 @@ def test_dask_gives_what_arrays_give():
     array = pytest.importorskip("dask.array")
     views, _ = with_a_far_row()
     views[1][:9] = 0
-    lazy = Joined().fit_transform([array.from_array(x, chunks=25) for x in views])
-    assert_array_equal(lazy.compute(), Joined().fit_transform(views))
+    lazy = Joined(zeros="missing").fit_transform([array.from_array(x, chunks=25) for x in views])
+    assert_array_equal(lazy.compute(), Joined(zeros="missing").fit_transform(views))

@@ -29,7 +29,7 @@ def test_partitioner():
     check_partitioner("communities")
 
 
-@pytest.mark.parametrize("method", ["balanced_pca", "bayes", "centroids", "cox", "ward"])
+@pytest.mark.parametrize("method", ["balanced_pca", "bayes", "centroids", "cox", "nmf", "trend", "ward"])
 def test_method(method):
     check_method(method)
 

@@ -17,6 +17,7 @@ def mvframe_parts() -> dict[str, dict[str, str]]:
             "bayes": "mvframe_example.regressor:Bayes",
             "centroids": "mvframe_example.classifier:Centroids",
             "cox": "mvframe_example.survival:Cox",
+            "nmf": "mvframe_example.nonnegative:NMF",
             "trend": "mvframe_example.with_obs:Trend",
             "ward": "mvframe_example.training_only:Ward",
         },

@@ -8,6 +8,10 @@ class Trend(Reducer):
 
     along: str = "age"
 
+    @property
+    def obs_columns(self) -> list[str]:
+        return [self.along]
+
     def learn(self, data: Data, /) -> State:
         values = data.column(self.along).astype(float)
         centred = (values - values.mean()).fillna(0).to_numpy()
