@@ -1,4 +1,4 @@
-"""The manual's code and the examples run, and every exported name is documented."""
+"""The manual's code, that of every release, and the examples run; and every exported name is documented."""
 
 import importlib
 import re
@@ -13,12 +13,29 @@ from mvframe.parts.registry import registry
 from report.quick import skip_layout_and_tsne
 
 ROOT = Path(__file__).parents[1]
-PAGES = {
-    page.name: blocks
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S))
+
+
+def code_in(pages):
+    found = {
+        page.name: re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+        for page in pages
+    }
+    return {name: blocks for name, blocks in found.items() if blocks}
+
+
+PAGES = code_in([ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
+# The code of each release's manual, where today's is not the same. These files never change.
+RELEASED = {
+    f"{release.name}/{name}": blocks
+    for release in sorted(ROOT.glob("tests/released/*"))
+    for name, blocks in code_in(sorted(release.glob("*.md"))).items()
+    if not set(blocks) <= set(PAGES.get(name, ()))
 }
-TUTORIALS = ["tcga.md", "cite-seq.md", "tissue.md"]
+TUTORIALS = {
+    "tcga.md": ["files/TCGA_LGG_csv", "omics/lgg_clinical.csv"],
+    "cite-seq.md": ["omics/cite_pbmc.h5mu"],
+    "tissue.md": ["omics/starmap.h5ad"],
+}
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -34,7 +51,7 @@ def run_page(tmp_path, monkeypatch):
     def run_page(page, *files):
         for file in files:
             Path(file.name).symlink_to(file)
-        for block in PAGES[page]:
+        for block in (PAGES | RELEASED)[page]:
             exec(compile(block, page, "exec"), vars(notebook))
         return notebook
 
@@ -44,6 +61,14 @@ def run_page(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if page not in TUTORIALS])
 def test_the_code_on_each_page_runs(page, run_page):
     assert "mvframe" in vars(run_page(page))
+
+
+@pytest.mark.parametrize("page", RELEASED)
+def test_the_code_of_each_released_manual_still_runs(page, run_page, request):
+    files = [
+        request.getfixturevalue("shared_data") / name for name in TUTORIALS.get(page.partition("/")[2], ())
+    ]
+    assert "mvframe" in vars(run_page(page, *files))
 
 
 def test_the_glioma_tutorial_finds_a_deadly_subtype(run_page, shared_data):
@@ -91,7 +116,7 @@ def test_examples_run(example, expected, capsys):
 
 
 @pytest.mark.parametrize(
-    "name", ["", ".evaluation", ".explain", ".numerics", ".plots", ".plugin", ".report", ".testing"]
+    "name", ["", ".evaluation", ".explain", ".numerics", ".plots", ".plugin", ".report", ".tasks", ".testing"]
 )
 def test_every_exported_name_is_documented(name):
     module = importlib.import_module(f"mvframe{name}")

@@ -44,9 +44,7 @@ class Task:
     base: ClassVar[type[Method]] = Method
     group_column: ClassVar[str | None] = None  # the column of the results that puts the samples into groups
     takes_numbers: ClassVar[bool] = False  # whether the labels are measurements
-    trial_score: ClassVar[tuple[float, str] | None] = (
-        None  # that the kit expects of `score`, and advice if it is missed
-    )
+    trial_score: ClassVar[tuple[float, str] | None] = None  # the least `score` on a `trial`, and advice
     files: ClassVar[tuple[str, ...]] = ()  # the fields that name a file for `write`
 
     def labels(self, model: Method, views: Views, given: Array | None) -> Array | None:

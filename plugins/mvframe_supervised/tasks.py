@@ -134,6 +134,7 @@ class Classify(Predict):
 
     base: ClassVar[type] = Classifier
     group_column: ClassVar[str | None] = "class"
+    trial_score: ClassVar = (0.8, "The probabilities must follow the codes of data.classes().")
     score_name: ClassVar[str] = "accuracy"
     score_format: ClassVar[str] = "{:z.1%}"
 
@@ -231,6 +232,7 @@ class Regress(Predict):
 
     base: ClassVar[type] = Regressor
     takes_numbers: ClassVar[bool] = True
+    trial_score: ClassVar = (0.5, "Return numbers in the units of data.y.")
     score_name: ClassVar[str] = "R2"
 
     target: str | None = None
@@ -250,6 +252,9 @@ class Regress(Predict):
         if hasattr(model, "predict_interval"):
             results[["lower", "upper"]] = np.asarray(model.predict_interval(views, level=0.9))
         return results
+
+    def trial(self, model: Any, views: Views, classes: Array) -> tuple[Any, Views, Array | None]:
+        return model, views, pd.factorize(classes)[0] + np.random.default_rng(0).uniform(0, 0.5, len(classes))
 
     def headline(self, run: Run) -> tuple[str, str]:
         return f"A number predicted for {counted(len(run.views), 'sample')}", "learned to predict a number"
@@ -275,6 +280,7 @@ class Risk(Predict):
 
     base: ClassVar[type] = SurvivalModel
     takes_numbers: ClassVar[bool] = True
+    trial_score: ClassVar = (0.65, "Return more for a sample whose event comes sooner.")
     score_name: ClassVar[str] = "concordance"
 
     survival: tuple[Any, str] | None = None
@@ -304,6 +310,10 @@ class Risk(Predict):
         """By default, round times by which a quarter, half and three quarters of the events had happened."""
         quartiles = (float(f"{own:.2g}") for own in np.quantile(model.event_times_, [0.25, 0.5, 0.75]))
         return sorted(set(self.times or quartiles))
+
+    def trial(self, model: Any, views: Views, classes: Array) -> tuple[Any, Views, Array | None]:
+        times = 4.0 ** pd.factorize(classes)[0] * np.random.default_rng(0).uniform(1, 5, len(classes))
+        return model, views, np.column_stack([times, np.arange(len(classes)) % 5 > 0])
 
     def headline(self, run: Run) -> tuple[str, str]:
         return (
@@ -356,6 +366,7 @@ class Translate(Task):
 
     base: ClassVar[type] = Translator
     files: ClassVar[tuple[str, ...]] = ("scores",)
+    trial_score: ClassVar = (0, "Return the target's own units.")
 
     scores: Path | None = None
 
@@ -375,6 +386,9 @@ class Translate(Task):
 
     def write(self, run: Run, field: str, path: Path) -> None:
         path.write_bytes(as_csv(run.model.feature_scores_.reset_index()))
+
+    def trial(self, model: Any, views: Views, classes: Array) -> tuple[Any, Views, Array | None]:
+        return model.set_params(target="view1"), views, None
 
     def headline(self, run: Run) -> tuple[str, str]:
         return f"A view predicted for {counted(len(run.views), 'sample')}", "learned to predict another view"

@@ -59,7 +59,7 @@ class OwnFitTransform(Radius):
 
 class ChangesInput(Radius):
     def fit(self, X, y=None):
-        X[0] += 1
+        X.arrays[0] += 1
         return super().fit(X, y)
 
 
@@ -119,6 +119,35 @@ class FillsFromTheBatch(Radius):
         return np.hstack([np.where(code > 0, code, code.mean()) for code in codes])
 
 
+class CentresOnZeros(Radius):
+    allows_missing = True
+
+    def learn(self, data):
+        return {"centres": [abs(rows.take()).mean(axis=0) for rows in data.views]}
+
+
+class AveragesAbsentViews(Radius):
+    allows_missing = True
+
+    def combine(self, state, codes, present):
+        return np.mean(codes, axis=0)
+
+
+class AlongDose(Radius):
+    allows_missing = True
+
+    def centre(self, view):
+        return np.average(view.x.take(), axis=0, weights=view.obs["dose"])
+
+
+def test_a_method_that_learns_from_obs_passes_on_its_authors_data():
+    rng = np.random.default_rng(0)
+    arrays = {"rna": rng.normal(size=(40, 7)), "protein": rng.normal(size=(40, 4))}
+    check_method(AlongDose, mvframe.Views(arrays, obs={"dose": rng.random(40)}))
+    with pytest.raises(AssertionError, match="KeyError: 'dose'"):
+        check_method(AlongDose)
+
+
 class Mislabels(Clusterer):
     def learn(self, data):
         return {"labels_": np.zeros(data.n, int)}
@@ -159,6 +188,8 @@ def test_a_sound_method_passes_unregistered_and_stays_so():
         (NeedsTwoColumns, "a view of one column: it raised IndexError"),
         (ClaimsMissing, "lack a view.*NaN or infinity"),
         (FillsFromTheBatch, "Fill absent views from the state"),
+        (CentresOnZeros, "learn ignores data.present"),
+        (AveragesAbsentViews, "combine must heed present"),
         (Mislabels, "far from labels_"),
     ],
 )
