@@ -159,7 +159,11 @@ def _near_copies(index: Array, distances: Array) -> Array:
     sizes = np.where(is_jump.any(axis=1), k - 1 - is_jump[:, ::-1].argmax(axis=1), 0)
     inside = np.arange(k) < sizes[:, None]
     inside &= np.all(~inside | (sizes[index] == sizes[:, None]), axis=1, keepdims=True)
-    if inside[:, 0].mean() < 0.5:
+    if (is_set := inside[:, 0]).mean() >= 0.4:  # a design with replicates, which shows how far they lie apart
+        inside |= (
+            distances < np.median(distances[is_set, sizes[is_set] - 1] + distances[is_set, sizes[is_set]]) / 2
+        )
+    else:
         inside = distances <= _CLOSE * np.median(distances[:, 0])
     rows, ranks = np.nonzero(inside | (distances == 0))
     links = sparse.csr_array((np.ones(len(rows)), (rows, index[rows, ranks])), (n, n))

@@ -199,7 +199,7 @@ def _check_same_values(trial: Trial, result: Array, uses_row_order: bool, is_mad
 
     with case(model, "the same views in several blocks"):
         require(
-            _alike(trial.result(in_blocks), result),
+            _alike(trial.result(in_blocks), trial.result(attrs.evolve)),  # a copy of the data draws a number
             "the result changed. Rows.map sees one block at a time: return sums from it, not means.",
         )
     with case(model, "float32 views"):
@@ -267,12 +267,17 @@ def _check_missing_views(trial: Trial) -> None:
         far = attrs.evolve(
             with_holes([x - x.min() + 1 for x in arrays]), model=clone(model).set_params(scaling="none")
         )
-        result = far.result()
-        require(
-            not close(far.result(all_there), result)
-            or (model.takes_new_samples and _alike(far.result(with_empty_samples), result)),
-            "learn ignores data.present, and takes the zeros of absent rows for data. Use data.view(v), or the mask.",
-        )
+        heeding, blind = (far.fit(change)._fitted.state for change in (attrs.evolve, all_there))
+        if pickle.dumps(heeding) == pickle.dumps(blind):
+            if model.takes_new_samples:
+                is_right = _alike(far.result(with_empty_samples), far.result(attrs.evolve))
+            else:
+                complete = far.having([x - x.min() + 1 for x in arrays])
+                is_right = np.corrcoef(pdist(far.result()), pdist(complete.result()))[0, 1] > 0.8
+            require(
+                is_right,
+                "learn ignores data.present, and takes the zeros of absent rows for data. Use data.view(v).",
+            )
     if model.takes_new_samples:
         with case(model, "views that say the same, and new samples with only the first"):
             noise = np.random.default_rng(0).uniform(0, 0.2, (len(arrays), *arrays[0].shape)) * arrays[0].std(
