@@ -1,6 +1,5 @@
 """The factor model as a method."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -9,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvframe.exceptions import ResultWarning
 from mvframe.numerics import column_signs
 from mvframe.plugin import (
     Array,
@@ -74,6 +72,10 @@ class Factors(Reducer):
     accepts_sparse: ClassVar[bool] = True
     accepts_gaps: ClassVar[bool] = True
     needs_columns: ClassVar[bool] = True
+    task_name: ClassVar[str] = "factors.factors"
+    described_as: ClassVar[str] = (
+        "sparse Bayesian group factor analysis (the model of MOFA; Argelaguet et al. 2018, Mol Syst Biol 14:e8124)"
+    )
 
     n_components: int | str = option("auto", whole(1, also=("auto",)))
     max_components: int = option(20, whole(1))
@@ -122,12 +124,10 @@ class Factors(Reducer):
         loadings = _arranged(problem, solution.state["loadings"], asked)
         shares = _variance_explained(problem, loadings, problem.sums(loadings, uncertain=False))
         if (found := np.count_nonzero(shares[:, :-1].any(axis=0))) < max(asked, 1):
-            warnings.warn(
+            data.warn(
                 f"The data support only {found} of the {asked} factors. The others are zero."
                 if found
-                else "No factor was found: the features vary together no more than noise does.",
-                ResultWarning,
-                stacklevel=2,
+                else "No factor was found: the features vary together no more than noise does."
             )
         return {
             "views": [attrs.asdict(own) for own in loadings],

@@ -12,7 +12,7 @@ from scipy.stats import multivariate_normal, zscore
 from sklearn.decomposition import FactorAnalysis
 
 import mvframe
-from mvframe.exceptions import ResultWarning
+from mvframe.exceptions import DataWarning
 from samples import make_factors
 
 VIEWS, TRUTH, LOADINGS = make_factors()
@@ -87,12 +87,12 @@ def test_a_saved_model_places_new_samples(tmp_path):
 @pytest.mark.parametrize("tails", [3, 1000])
 def test_noise_has_no_factors(tails):
     views = [np.random.default_rng(width).standard_t(tails, (100, width)) for width in (300, 40)]
-    with pytest.warns(ResultWarning, match="No factor was found"):
+    with pytest.warns(DataWarning, match="No factor was found"):
         assert factors().fit_transform(views).shape == (100, 0)
 
 
 def test_factors_that_the_data_do_not_support_are_zero(model):
-    with pytest.warns(ResultWarning, match="only 3 of the 5"):
+    with pytest.warns(DataWarning, match="only 3 of the 5"):
         z = factors(n_components=5).fit_transform(VIEWS)
     assert not z[:, 3:].any()
     assert_allclose(z[:, :3], model.transform(VIEWS), atol=0.05)
