@@ -10,7 +10,8 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 from sklearn.exceptions import PositiveSpectrumWarning
 
-from mvframe.compute.arrays import Array, Matrix, chunks, dense, squared_norms
+from mvframe.compute.arrays import Array, Matrix, chunks, dense, squared_norms, unit_rows
+from mvframe.kernels.functions import pair_sample
 from mvframe.kernels.landmarks import Landmarks
 from mvframe.kernels.precomputed import Located
 from mvframe.numerics.axes import ENOUGH_ROWS, top_eigenpairs
@@ -20,7 +21,7 @@ from mvframe.parts.interfaces import Kernel, Traits
 from mvframe.parts.registry import label
 
 _PILOT_ROWS_PER_LANDMARK = 4  # enough to rank the directions among the landmarks
-_POINTS_PER_SAMPLE = 4  # made-up points lie between the samples; with half as many, "lda" lost a point
+_POINTS_PER_SAMPLE = 4  # half as many fill a narrow view, but in a wide one "lda" then lost a point
 _FAINT = 0.1  # of a row's kernel with itself; the default bandwidth gives any pair about 0.37
 
 
@@ -29,7 +30,7 @@ class KernelFeatures:
     """Maps rows to features F whose products FF' approach the centred kernel, in order of falling variance.
 
     Keep it in a method's state as ``features.state``, and restore it with ``KernelFeatures(**state)``.
-    ``kept_variance`` is the share of the variance that is left after ``max_rank``. ``landmarks``, ``axes`` and
+    ``kept_variance`` is their share of the kernel's variance. ``landmarks``, ``axes`` and
     ``columns`` are the fields of a `Landmarks`.
 
     Examples
@@ -72,7 +73,7 @@ class KernelFeatures:
         what = f"The kernel {label(kernel)} on view {view.name!r}"
         if view.n <= n_landmarks or (view.width > n_landmarks and not isinstance(source, Located)):
             max_rank = None  # among so many columns, the pilot is too small to rank weak directions
-        count = min(_POINTS_PER_SAMPLE * view.n, n_landmarks)
+        count = min(_POINTS_PER_SAMPLE * view.n, 2 * max(view.n, 4 * view.width), n_landmarks)
         if max_rank and 4 * max(view.width, max_rank) <= count:
             count //= 2  # a pair for each direction and feature is enough, and the time follows the count
         chosen = np.arange(view.n) if view.n <= n_landmarks else _pilot_rows(view, n_landmarks)
@@ -96,7 +97,9 @@ class KernelFeatures:
         if drawn is None and view.n <= n_landmarks:
             projection, kept = _whitening(square, what), 1.0
         else:
-            projection, kept = _nystroem(values, square, max_rank, what)
+            projection, variances = _nystroem(values, square, max_rank, what)
+            total = variances.sum() if drawn is None else _variance(kernel, view)
+            kept = min(float(variances[: projection.shape[1]].sum() / total), 1.0) if total > 0 else 1.0
         return cls(
             kernel=kernel,
             landmarks=landmarks.points,
@@ -161,6 +164,13 @@ def _drawn(kernel: Kernel, view: View, chosen: Array, count: int) -> tuple[Landm
     return None if np.mean(reached < _FAINT * own) > _FAINT else (landmarks, pilot)
 
 
+def _variance(kernel: Kernel, view: View) -> float:
+    """The rows' total variance under the exact kernel."""
+    rows = pair_sample(view).astype(np.float64, copy=False)
+    square = _evaluate(kernel, rows, rows)
+    return float(square.diagonal().mean() - square.mean())
+
+
 def _evaluate(kernel: Kernel, block: Matrix, landmarks: Matrix) -> Array:
     if Traits.of(kernel).accepts_sparse:
         return kernel(block, landmarks)
@@ -203,8 +213,8 @@ def _whitening(square: Array, what: str) -> Array:
     return vectors[:, keep] / np.sqrt(values[keep])
 
 
-def _nystroem(values: Array, square: Array, max_rank: int | None, what: str) -> tuple[Array, float]:
-    """The projection onto the pilot's principal axes among the landmarks, and the share of variance kept."""
+def _nystroem(values: Array, square: Array, max_rank: int | None, what: str) -> tuple[Array, Array]:
+    """The projection onto the pilot's principal axes among the landmarks, and the variances along them all."""
     centred, n_landmarks = _double_centred(square), len(square)
     try:  # several times cheaper than an eigendecomposition
         factor = np.linalg.cholesky(centred + 1e-9 * np.trace(centred) * np.eye(n_landmarks))
@@ -212,6 +222,11 @@ def _nystroem(values: Array, square: Array, max_rank: int | None, what: str) -> 
     except np.linalg.LinAlgError:
         whitening = _whitening(square, what)
     pilot = _double_centred(values)
-    variances, axes = top_eigenpairs(whitening.T @ (pilot.T @ pilot) @ whitening, n_landmarks)
+    if len(pilot) < n_landmarks:  # then the smaller eigenproblem is among the rows
+        white = pilot @ whitening
+        variances, left = top_eigenpairs(white @ white.T, len(pilot))
+        axes = unit_rows(left.T @ white).T
+    else:
+        variances, axes = top_eigenpairs(whitening.T @ (pilot.T @ pilot) @ whitening, n_landmarks)
     rank = min(np.count_nonzero(variances > 1e-6 * variances[0]), max_rank or n_landmarks)
-    return whitening @ axes[:, :rank], float(variances[:rank].sum() / variances.sum())
+    return whitening @ axes[:, :rank], variances / len(values)

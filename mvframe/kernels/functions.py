@@ -15,8 +15,14 @@ from mvframe.numerics.products import inner_products
 from mvframe.parts.data import View
 from mvframe.parts.validators import real, whole
 
-_BANDWIDTH_ROWS = 512  # their 130,000 pairs give a steady median
+_PAIRED_ROWS = 512  # their 130,000 pairs give a steady median
 _TRIAL_ROWS = 16  # enough to notice that a function looks at the other rows
+
+
+def pair_sample(view: View) -> Matrix:
+    """Rows whose pairs stand for all pairs; fewer, if they are dense and very wide."""
+    is_dense = not sparse.issparse(view.x.take(np.zeros(1, int)))
+    return view.sample(min(_PAIRED_ROWS, rows_at_once(is_dense * view.width / 2, least=24)))
 
 
 def squared_euclidean(a: Matrix, b: Matrix, factor: float = 1.0) -> Array:
@@ -92,8 +98,7 @@ class _Exponential:
     def tuned(self, view: View, /) -> Self:
         if self.bandwidth is not None:
             return self
-        is_dense = not sparse.issparse(view.x.take(np.zeros(1, int)))
-        sample = view.sample(min(_BANDWIDTH_ROWS, rows_at_once(is_dense * view.width / 2, least=24)))
+        sample = pair_sample(view)
         pairs = self._nonzero_distances(sample)
         if pairs.size == 0:  # nearly all rows are alike, and the sample missed the others
             gaps = view.x.map(lambda block: type(self).distance(block, sample[:1])[:, 0]).take()

@@ -70,9 +70,7 @@ class Landmarks:
         axes_type = np.float32 if len(chunks(*axes.shape)) > 1 else dtype  # they are most of a wide model
         return cls(
             points=np.pad(points @ turn, ((0, 0), (0, 1))).astype(dtype),
-            axes=(axes @ turn.astype(axes.dtype)).astype(
-                axes_type, copy=False
-            ),
+            axes=(axes @ turn.astype(axes.dtype)).astype(axes_type, copy=False),
             columns=columns,
         )
 

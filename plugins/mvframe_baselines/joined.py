@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -33,6 +33,8 @@ class PCAFC(Baseline):
 
     A view's codes are its part of the scores, and the consensus is their sum.
     """
+
+    described_as: ClassVar[str] = "principal component analysis of the joined views"
 
     def learn(self, data: Data, /) -> State:
         rows = _side_by_side(data)
@@ -68,6 +70,8 @@ class KPCA(Baseline):
     n_landmarks : int
         The most points with which the kernel compares a sample.
     """
+
+    described_as: ClassVar[str] = "kernel principal component analysis (Schölkopf et al. 1998)"
 
     kernel: Any = slot("kernel", "core.rbf")
     landmarks: str = option("drawn", one_of("drawn", "samples"))

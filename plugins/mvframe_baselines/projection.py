@@ -147,6 +147,8 @@ class MCCA(LinearProjection):
         ev, as a multiple of the view's mean variance. Near zero is classical CCA, which overfits wide views.
     """
 
+    described_as: ClassVar[str] = "regularised canonical correlation analysis (Kettenring 1971)"
+
     ridge: float = option(1.0, real(above=0))
 
     def _weights(self, data: Data, moments: Moments) -> tuple[list[Array], State]:
@@ -170,6 +172,7 @@ class KCCA(Projection):
         Added to each view's centred kernel matrix, as a multiple of its mean diagonal.
     """
 
+    described_as: ClassVar[str] = "kernel canonical correlation analysis (Bach and Jordan 2002)"
     _encoder: ClassVar[type[KernelFeatures]] = KernelFeatures
 
     kernel: Any = slot("kernel", "core.rbf", per_view=True)
@@ -200,6 +203,8 @@ class GMA(LinearProjection):
     alpha : float
         What covariance between views counts, against variance within them. 1 gives the directions of "pcafc".
     """
+
+    described_as: ClassVar[str] = "generalized multiview analysis (Sharma et al. 2012)"
 
     alpha: float = option(10.0, real(above=0))
 
@@ -240,6 +245,7 @@ class MvDA(LinearProjection):
         Added to the scatter within classes, as a multiple of each view's mean variance.
     """
 
+    described_as: ClassVar[str] = "multi-view discriminant analysis (Kan et al. 2016)"
     requires_y: ClassVar[bool] = True
 
     ridge: float = option(1.0, real(above=0))
@@ -283,6 +289,7 @@ class MDcR(LinearProjection, Iterative):
         The number of sweeps.
     """
 
+    described_as: ClassVar[str] = "multi-view dimensionality co-reduction (Zhang et al. 2017)"
     _one_space: ClassVar[bool] = False
 
     coupling: float = option(1.0, real(above=0, also=(0,)))

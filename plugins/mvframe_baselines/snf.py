@@ -44,6 +44,7 @@ class SNF(Clusterer):
         The network's spectral embedding, which k-means divides.
     """
 
+    described_as: ClassVar[str] = "similarity network fusion (Wang et al. 2014)"
     accepts_sparse: ClassVar[bool] = True
 
     n_clusters: int = option(2, whole(1))

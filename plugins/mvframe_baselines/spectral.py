@@ -1,6 +1,7 @@
 """Embeddings of the views' neighbour graphs: MSE and co-regularised spectral embedding."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -81,6 +82,8 @@ class MSE(Spectral):
         The number of sweeps.
     """
 
+    described_as: ClassVar[str] = "multiview spectral embedding (Xia et al. 2010)"
+
     r: float = option(3.0, real(above=1))
 
     def _places(self, affinities: Sequence[Matrix], d: int) -> tuple[list[Array], Array, State]:
@@ -129,6 +132,9 @@ class CoReg(Spectral):
     n_iter_ : int
         The number of sweeps.
     """
+
+    described_as: ClassVar[str] = "co-regularised spectral embedding (Kumar et al. 2011)"
+    per_sample: ClassVar[tuple[str, ...]] = ("view_embeddings_",)
 
     coupling: float = option(0.02, real(above=0, also=(0,)))
 

@@ -9,6 +9,7 @@ import attrs
 import h5py
 import numpy as np
 import pandas as pd
+from matplotlib.colors import PowerNorm
 
 from mvframe.numerics import chunks, dense
 from mvframe.tasks import Embed, Run, Section, as_csv, counted, figure, listed, long_table, sections, table
@@ -70,14 +71,19 @@ def _variance(model: Any) -> Section:
         finding += " The data may hold more: raise max_components to look."
     listing = (100 * shares.T).rename_axis("factor").reset_index(allow_duplicates=True)
     caption = "The percentage of each view's variance that a factor explains."
-    picture = figure(partial(_draw_shares, shares), "variance-explained", caption, 8, 1.6 + 0.35 * len(shares))
+    picture = figure(
+        partial(_draw_shares, shares), "variance-explained", caption, 8, 1.6 + 0.35 * len(shares)
+    )
     guide = "A factor belongs to the views in which it explains variance, in percent. Its sign is arbitrary."
     parts = [picture, table(listing, "variance-explained", decimals=1)]
     return Section("Variance explained", guide, parts, finding, ["In percent:", listing.round(1)])
 
 
 def _draw_shares(shares: pd.DataFrame, ax: Any) -> Any:
-    ax.figure.colorbar(ax.imshow(100 * shares, cmap="Blues", aspect="auto", vmin=0), ax=ax, label="%")
+    image = ax.imshow(
+        100 * shares, cmap="Blues", aspect="auto", norm=PowerNorm(0.5, vmin=0)
+    )  # shows weak factors
+    ax.figure.colorbar(image, ax=ax, label="%")
     ax.set_xticks(range(shares.shape[1]), shares.columns, rotation=90)
     ax.set_yticks(range(len(shares)), shares.index, parse_math=False)
     return ax
@@ -147,7 +153,9 @@ def _write_mofa(run: Run, path: Path) -> None:
             file[f"expectations/W/{names[v]}"] = loadings.to_numpy().T
             centre = rows.map(lambda block: block.sum(axis=0, dtype=float)).sum() / has.sum()
             file[f"intercepts/{names[v]}/group0"] = centre
-            data = file.create_dataset(f"data/{names[v]}/group0", (len(has), len(centre)), "f4", compression="gzip")
+            data = file.create_dataset(
+                f"data/{names[v]}/group0", (len(has), len(centre)), "f4", compression="gzip"
+            )
             for cut in chunks(*data.shape):
                 block = dense(rows.take(np.arange(len(has))[cut])) - centre
                 data[cut] = np.where(has[cut, None], block, np.nan)

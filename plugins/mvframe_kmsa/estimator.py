@@ -101,6 +101,7 @@ class KMSA(Reducer):
 
     allows_missing: ClassVar[bool] = True
     accepts_sparse: ClassVar[bool] = True
+    described_as: ClassVar[str] = "kernelized multiview subspace analysis (KMSA; Wang et al. 2021)"
 
     n_components: int | None = option(None, whole(1, also=(None,)))
     graph: Any = slot("graph", "core.pca", per_view=True)
@@ -168,7 +169,7 @@ class KMSA(Reducer):
             data.parts["solver"], problem, max_iter=self.max_iter, tol=self.tol, verbose=self.verbose
         )
         shares = solution.state["shares"]
-        warn_of_noise(data.names, problem.voices, shares)
+        warn_of_noise(data, problem.voices, shares)
 
         maps = []  # from each view's features to its embedding
         for pencil, basis, reach, rows in zip(

@@ -1,6 +1,5 @@
 """From the data to the small matrices and the evidence that the solver needs. Nothing after this depends on n."""
 
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
@@ -198,15 +197,14 @@ def voices(data: Data, sample: Sample) -> Array:
     return earned
 
 
-def warn_of_noise(names: Sequence[str], earned: Array, shares: Array) -> None:
+def warn_of_noise(data: Data, earned: Array, shares: Array) -> None:
     for v in np.flatnonzero(earned == 0).tolist():
         outcome = (
             f"yet it has weight {shares[v]:.2f}. If it is noise, {mention('weighting', 'earned')} drops it."
             if shares[v] > 0
             else f"so it has weight 0. If it is not noise, {mention('weighting', 'power')} keeps it."
         )
-        warnings.warn(
-            f"View {names[v]!r} shares nothing measurable with the other views or among its own columns, "
-            + outcome,
-            stacklevel=5,
+        data.warn(
+            f"View {data.names[v]!r} shares nothing measurable with the other views or among its own columns, "
+            + outcome
         )

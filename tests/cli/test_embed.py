@@ -27,7 +27,7 @@ def test_standard_output_is_the_library_result_with_ids_first(run, study):
 
 
 def test_a_run_repeats_and_the_seed_changes_it(run):
-    line = f"{EMBED} --set n_landmarks=20"
+    line = f"{EMBED} --set n_landmarks=10"
     assert run(line).stdout == run(line).stdout == run(f"{line} --seed 0").stdout
     assert run(line).stdout != run(f"{line} --seed 1").stdout
 
