@@ -57,8 +57,7 @@ class Landmarks:
         scores = rows.map(
             lambda x: _times(x, axes) - along if sparse.issparse(x) else _times(x - centre, axes)
         ).take()
-        spreads = np.sqrt(np.mean(scores**2, axis=0)) * column_signs(scores)
-        offsets = _white_points(count, len(spreads)) * spreads
+        offsets = _white_points(count, axes.shape[1]) @ _root(scores, axes)
         if columns is None and len(centre) <= count:
             return cls(points=(centre + offsets @ axes.T).astype(dtype))
         rest = centre - axes @ along.astype(axes.dtype)
@@ -125,6 +124,22 @@ def _columns_and_rank(summary: Summary, count: int) -> tuple[Array | None, int]:
 def _times(x: Matrix, axes: Array) -> Array:
     """In the precision of the axes, which may be too large to convert."""
     return (x.astype(axes.dtype, copy=False) @ axes).astype(x.dtype, copy=False)
+
+
+def _root(scores: Array, axes: Array) -> Array:
+    """A square root of the scores' covariance, whose product with the axes does not depend on the rows' order."""
+    spreads = np.sqrt(np.mean(scores.astype(np.float64) ** 2, axis=0))
+    root = np.diag(spreads * column_signs(scores))
+    is_symmetric = np.isclose(scores.max(axis=0), -scores.min(axis=0), rtol=1e-6, atol=0)
+    # In a balanced category, the rows settle neither the axes nor their signs, so fixed directions do.
+    for tied in np.split(
+        np.arange(len(spreads)), np.flatnonzero(spreads[1:] < (1 - 1e-7) * spreads[:-1]) + 1
+    ):
+        if len(tied) > 1 or is_symmetric[tied].any():
+            fixed = np.random.default_rng(tied[0]).standard_normal((len(tied), len(axes)), np.float32)
+            left, _, right = np.linalg.svd(fixed @ axes[:, tied])
+            root[np.ix_(tied, tied)] = left @ right * spreads[tied]
+    return root
 
 
 def _white_points(count: int, width: int) -> Array:

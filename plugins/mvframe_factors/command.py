@@ -2,12 +2,13 @@
 
 import click
 
-from mvframe.cli import file_option, fitting_command, parse_value, survival_option
+from mvframe.cli import file_option, fitting_command, gene_sets_option, parse_value, survival_option
 
 
 @fitting_command("factors.factors", method="factors")
 @click.option("--n-components", metavar="N|auto", type=parse_value, help="How many factors.  [default: auto]")
 @survival_option()
+@gene_sets_option
 @file_option("--loadings", help="Write each feature's loadings as CSV.")
 @file_option("--mofa", help="Write the model and the scaled views in MOFA's .hdf5 layout.")
 def factors() -> None:

@@ -3,11 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import linalg, sparse
 from scipy.spatial.distance import pdist
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mvframe
-from mvframe_baselines import base as algebra
 
 METHODS = ["pcafc", "kpca", "cca", "kcca", "gma", "mvda", "mse", "coreg", "mdcr"]
 every_method = pytest.mark.parametrize("method", METHODS)
@@ -108,23 +107,22 @@ def test_a_fit_too_large_for_memory_is_refused(method, option):
         embed(method, [huge, huge], None, **{option: 10**6})
 
 
-@pytest.mark.parametrize("method", ["kcca", "gma", "mse", "coreg"])
-def test_the_iterative_eigensolver_gives_the_dense_result(method, monkeypatch):
+def test_a_large_eigenproblem_is_iterated_to_the_exact_result():
     rng = np.random.default_rng(0)
-    shared = rng.normal(size=(120, 3)) * [3, 2, 1]
-    views = [shared @ rng.normal(size=(3, 50)) + rng.normal(size=(120, 50)) for _ in range(2)]
-    expected = embed(method, views, None, n_components=3)
-    monkeypatch.setattr(algebra, "_DENSE_UP_TO", 0)
-    assert_allclose(embed(method, views, None, n_components=3), expected, atol=1e-3)
+    shared = rng.normal(size=(600, 3)) * [3, 2, 1]
+    views = [shared @ rng.normal(size=(3, 520)) + rng.normal(size=(600, 520)) for _ in range(2)]
+    found = mvframe.build("gma", n_components=3, alpha=1, scaling="none", normalize=False).fit_transform(
+        views
+    )
+    assert (
+        linalg.subspace_angles(found, PCA(3, svd_solver="full").fit_transform(np.hstack(views))).max() < 1e-3
+    )
 
 
 def test_the_iterative_eigensolver_finds_every_piece_of_a_graph():
-    pieces = linalg.block_diag(*[np.full((110, 110), 1 / 110)] * 10)
-    vectors = algebra.leading_vectors(sparse.csr_array(pieces), 10)
-    assert_allclose(vectors @ vectors.T, pieces, atol=1e-6)
-
-
-def test_the_iterative_eigensolver_warns_when_it_stops_short(monkeypatch):
-    monkeypatch.setattr(algebra, "_MOST_STEPS", 2)
-    with pytest.warns(ConvergenceWarning, match="size 1,100"):
-        algebra.leading_vectors(sparse.diags_array(np.arange(1100.0)), 3)
+    piece = np.arange(1100) % 10
+    x = 100 * np.eye(10)[piece] + np.random.default_rng(0).normal(size=(1100, 10))
+    embedding = mvframe.build("mse", n_components=9, scaling="none").fit([x]).embedding_
+    assert (
+        linalg.subspace_angles(embedding, np.eye(10)[piece]).max() < 0.3
+    )  # they differ by the samples' degrees

@@ -88,6 +88,11 @@ def test_landmarks_have_the_rows_mean_and_covariance_whatever_their_order(width)
     assert_allclose(made_up(x[::-1, ::-1], 100)[:, ::-1], points, atol=1e-8)
 
 
+def test_landmarks_of_balanced_categories_do_not_depend_on_the_order_of_the_rows():
+    x = np.column_stack([np.eye(4)[np.arange(24) % 4], np.arange(24) // 12])
+    assert_allclose(made_up(np.random.default_rng(0).permutation(x), 48), made_up(x, 48), atol=1e-6)
+
+
 @pytest.mark.parametrize("kind", ["normal", "one far row", "heavy tails", "counts"])
 def test_no_row_can_be_rebuilt_from_the_landmarks(kind):
     rng = np.random.default_rng(0)

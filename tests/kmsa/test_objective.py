@@ -30,7 +30,9 @@ def kmsa(**options):
 
 
 def problem(seed):
-    return make_views(n=40, n_classes=4, noise=1.5, seed=seed)
+    """Its seed also draws the shape: from views of two columns to ones that are wider than long."""
+    rng = np.random.default_rng(seed)
+    return make_views(rng.integers(28, 50), rng.choice([2, 5, 12, 70], 3), n_classes=4, noise=1.5, seed=seed)
 
 
 def own_cost_and_directions(x, y, embedding, graph_name, fusion):
@@ -89,13 +91,19 @@ def test_the_result_is_feasible_and_has_the_reported_objective(graph, fusion, so
     weighting=st.sampled_from(["earned", "power", "uniform", "alignment"]),
     holes=st.sampled_from([0, 0.5]),
     n_landmarks=st.sampled_from([25, 512]),
+    landmarks=st.sampled_from(["drawn", "samples"]),
+    n_views=st.integers(2, 3),
     seed=SEEDS,
 )
-def test_the_objective_never_rises(graph, fusion, solver, weighting, holes, n_landmarks, seed):
+def test_the_objective_never_rises(
+    graph, fusion, solver, weighting, holes, n_landmarks, landmarks, n_views, seed
+):
     views, y = problem(seed)
-    model = kmsa(
-        graph=graph, fusion=fusion, solver=solver, weighting=weighting, n_landmarks=n_landmarks, eta=-0.3
+    views, model = (
+        views[:n_views],
+        kmsa(graph=graph, fusion=fusion, solver=solver, weighting=weighting, eta=-0.3),
     )
+    model.set_params(n_landmarks=n_landmarks, landmarks=landmarks)
     views = with_holes(views, holes, seed)[0]
     embedding = model.set_params(normalize=False).fit_transform(views, y)
     scatter = embedding.T @ embedding  # principal components, if transform agrees with the fit's own sums
@@ -124,8 +132,8 @@ def test_the_fast_solver_agrees_with_the_dense_one(graph, fusion, seed):
 def test_results_follow_rows_and_views(graph, fusion, solver, seed, view_order):
     views, y = problem(seed)
     model, order = (
-        kmsa(graph=graph, fusion=fusion, solver=solver),
-        np.random.default_rng(seed).permutation(40),
+        kmsa(graph=graph, fusion=fusion, solver=solver, landmarks="drawn"),
+        np.random.default_rng(seed).permutation(len(y)),
     )
     expected, weights = model.fit_transform(views, y), model.view_weights_
     assert_allclose(

@@ -6,12 +6,12 @@ from numpy.testing import assert_allclose
 from scipy import linalg, sparse
 from scipy.sparse.linalg import aslinearoperator, eigsh
 from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 from sklearn.utils.extmath import randomized_svd
 
 from mvframe import numerics
-from mvframe.numerics import sparse_axes
-from mvframe.numerics.products import inner_products
+from mvframe.numerics import inner_products
 from mvframe.numerics.spectrum import rough_spectrum
 from mvframe.plugin import Rows
 from samples import make_counts, make_views
@@ -55,8 +55,7 @@ def test_principal_axes_equal_an_svd(shape, store):
 
 
 @pytest.mark.parametrize("unit", [1e-30, 1e30])
-def test_sparse_axes_from_some_rows_hold_nearly_all_that_the_best_do(unit, monkeypatch):
-    monkeypatch.setattr(sparse_axes, "_PART_VALUES", 1000)
+def test_sparse_axes_hold_nearly_all_that_the_best_do(unit):
     (x,), _ = make_counts(n=2100, widths=(1100,), n_classes=5)
     centred = x.toarray() - x.mean(axis=0)
     axes = numerics.principal_axes(Rows.of(unit * x), unit * x.mean(axis=0), 4)
@@ -64,13 +63,26 @@ def test_sparse_axes_from_some_rows_hold_nearly_all_that_the_best_do(unit, monke
     assert_allclose(axes.T @ axes, np.eye(4), atol=1e-5)
 
 
-def test_sparse_axes_see_both_of_two_alternating_groups(monkeypatch):
-    monkeypatch.setattr(sparse_axes, "_PART_VALUES", 1000)
-    groups = [make_counts(n=1050, widths=(550,), seed=seed)[0][0] for seed in (0, 1)]
+def test_sparse_axes_see_both_of_two_alternating_groups():
+    """Enough values that only a part of the rows does the iterating."""
+    groups = [make_counts(n=1050, widths=(15_000,), seed=seed)[0][0] for seed in (0, 1)]
     x = sparse.block_diag(groups, "csr")[np.arange(2100).reshape(2, -1).T.ravel()]
-    centred = x.toarray() - x.mean(axis=0)
     axes = numerics.principal_axes(Rows.of(x), x.mean(axis=0), 5)
-    assert np.sum((centred @ axes) ** 2) > 0.99 * np.sum(randomized_svd(centred, 5, random_state=0)[1] ** 2)
+    assert (
+        np.var(x @ axes, axis=0, ddof=1).sum()
+        > 0.99 * PCA(5, random_state=0).fit(x).explained_variance_.sum()
+    )
+
+
+def test_the_axes_of_very_wide_rows_are_those_of_their_few_directions():
+    rng = np.random.default_rng(0)
+    scores, directions = (
+        rng.standard_normal((200, 3), np.float32),
+        rng.standard_normal((3, 430_000), np.float32),
+    )
+    axes = numerics.principal_axes(Rows.of(scores @ directions), scores.mean(axis=0) @ directions, 5)
+    assert axes.shape == (430_000, 3)
+    assert linalg.subspace_angles(axes, directions.T).max() < 1e-3
 
 
 @given(st.integers(1, 90), st.integers(1, 90), st.integers(0, 3), st.booleans())
