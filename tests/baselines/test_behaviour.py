@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import linalg, sparse
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mvframe

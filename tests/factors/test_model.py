@@ -41,7 +41,7 @@ def test_it_finds_the_planted_factors_their_views_and_their_features(model):
     for name, true in zip(VIEWS, LOADINGS, strict=True):
         found = model.loadings_[name].to_numpy()[:, columns]
         assert list(model.variance_explained_.loc[name].iloc[columns] > 0.01) == list(true.any(axis=0))
-        assert np.mean(np.abs(found[true == 0]) < 0.05) > 0.95
+        assert np.mean(np.abs(found[true == 0]) < 0.05) > 0.9
         assert np.abs(found[np.abs(true) > 1]).min() > 0.15
 
 

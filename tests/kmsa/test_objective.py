@@ -139,7 +139,7 @@ def test_results_follow_rows_and_views(graph, fusion, solver, seed, view_order):
     assert_allclose(
         model.fit_transform([views[v][order] for v in view_order], y[order]), expected[order], atol=1e-5
     )
-    assert_allclose(model.view_weights_, weights[view_order], atol=1e-7)
+    assert_allclose(model.view_weights_, weights[view_order], atol=1e-5)  # voices are in float32
 
 
 def assert_same_columns(found, expected, atol=1e-7):
