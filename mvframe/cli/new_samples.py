@@ -70,7 +70,7 @@ def _read(inputs: Inputs, trained: Mapping[str, Any], known: list[Outline], used
     trained = {name: value for name, value in trained.items() if name in open_options}
     side = {name: value for name, value in trained.items() if name == "orientation"}
     # In a .mat file, one sample looks like a vector of labels.
-    others = [
+    others: list[dict[str, Any]] = [
         {"orientation": "rows"},
         {"orientation": "columns"},
         {"variables": [view.name for view in known]},

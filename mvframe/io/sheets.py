@@ -22,6 +22,7 @@ from mvframe.parts.spelling import mention
 
 _LONG_LINE = 20_000  # characters that tell as much as a line, where the layout is worked out
 _TEXT_PER_VALUE = 16  # a block of text and its copies take the room of this many numbers for each cell
+_CELLS_IN_CACHE = 2**16  # with more at once, pandas spends a sixth of its time on getting memory
 _LETTER = re.compile(r"[^\W\d]")
 
 
@@ -97,19 +98,20 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, *, spac
     dialect = find_dialect(_head(stream), source, request, spaces=spaces)
     width, text = dialect.width, sorted(_text_columns(dialect, request))
     stream.seek(0)
+    numbers = np.empty((sum(1 for _ in stream), width))  # counted first, since growing it would take longer
+    stream.seek(0)
     rows = _rows(stream, dialect, text, source)
-    numbers = np.empty((0, width))
     lines: list[int] = []
     texts: list[list[str]] = []
     strays: dict[int, dict[int, str]] = defaultdict(dict)  # by column and row, where numbers were expected
     while block := list(islice(rows, rows_at_once(_TEXT_PER_VALUE * width))):
         values, others = _parsed("\n".join(cells for _, _, cells in block), dialect.decimal)
-        numbers.resize((len(lines) + len(block), width), refcheck=False)
-        numbers[len(lines) :] = values.reshape(-1, width)
+        numbers[len(lines) : len(lines) + len(block)] = values.reshape(-1, width)
         for place, cell in others.items():
             strays[place % width][len(lines) + place // width] = cell
         lines += [line for line, _, _ in block]
         texts += [cells for _, cells, _ in block]
+    numbers = numbers[: len(lines)]
     mixed = {j: pd.Series([row[k] for row in texts], dtype=object) for k, j in enumerate(text)}
     for j, cells in strays.items():
         mixed[j] = pd.Series(numbers[:, j], dtype=object)
@@ -214,10 +216,12 @@ def _parsed(cells: str, decimal: str) -> tuple[Array, dict[int, str]]:
     }
     content = f"cell\n{cells}\n".encode()
     try:
-        return pd.read_csv(io.BytesIO(content), dtype=float, **options)["cell"].to_numpy(), {}
+        pieces = pd.read_csv(io.BytesIO(content), dtype=float, chunksize=_CELLS_IN_CACHE, **options)
+        return np.concatenate([piece.to_numpy() for piece in pieces]).ravel(), {}
     except ValueError:
         text = pd.read_csv(io.BytesIO(content), dtype=object, **options)["cell"]
     plain = text if decimal == "." else text.str.translate(str.maketrans(",.", ".,"))
+    plain = plain.str.upper().replace({"TRUE": "1", "FALSE": "0"})
     values = pd.to_numeric(plain, errors="coerce").to_numpy(float, copy=True)
     is_number = ~np.isnan(values)
     values[is_number] = plain[is_number].astype(float)  # exactly

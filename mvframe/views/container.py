@@ -107,7 +107,8 @@ class Views:
         if index is not None:
             self._set_index(pd.Index(index))
         if obs is not None:
-            self.obs = self.obs.assign(**aligned_obs(obs, self.index, self.has_ids))
+            given = aligned_obs(obs, self.index, self.has_ids)
+            self.obs = pd.DataFrame({**self.obs, **given}, self.index)
         self.coordinates: Array | None = None
         if coordinates is not None:
             self.coordinates = aligned_coordinates(coordinates, self.index, self.has_ids)

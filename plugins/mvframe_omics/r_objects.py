@@ -23,11 +23,15 @@ def load(path: Path) -> "RObject":
         return RObject(rdata.parser.parse_file(path).object)
 
 
+def _resolved(node: Any) -> Any:
+    return node and (node.referenced_object or node)
+
+
 @attrs.frozen(slots=False, eq=False)
 class RObject:
     """A node as rdata parsed it. Its own conversion fails on the whole file if it meets one unusual part."""
 
-    node: Any = attrs.field(converter=lambda node: node and (node.referenced_object or node))
+    node: Any = attrs.field(converter=_resolved)
 
     @property
     def type(self) -> str:

@@ -60,7 +60,7 @@ def test_a_missing_extra_is_named_before_the_fit(refused, monkeypatch):
 
 
 def test_a_late_failure_leaves_every_old_file_as_it_was(run, refused, monkeypatch):
-    def full_disk(model, path):
+    def full_disk(model, path, **options):
         path.write_text("half")
         raise OSError(errno.ENOSPC, "No space left on device")
 

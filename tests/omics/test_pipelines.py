@@ -211,7 +211,9 @@ def test_the_advice_on_tables_that_look_long_or_like_samples_works():
     with pytest.raises(ValueError, match="long table.*categories="):
         read_views(write("d.tsv", long("tissue|gene|m|n", "{s}|{f}|{v}.5|{v}")))
     assert len(read_views("d.tsv", categories=["tissue", "gene"]).views) == 6
-    files = [write(f"{name}.csv", "id,x\n" + "".join(f"r{i},{i}\n" for i in range(1001))) for name in "abce"]
+    files = [
+        write(f"{name}.csv", "id,x\n" + "".join(f"r{i},{i}.5\n" for i in range(1001))) for name in "abce"
+    ]
     with pytest.raises(ValueError, match="a file for each sample.*orientation='rows'"):
         read_views(files)
     assert read_views(files, orientation="rows").views.shape == (1001, 4)
