@@ -1,5 +1,6 @@
 """What would make the labels look predictable when they are not: a site that goes with them, or their own copy."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
@@ -16,7 +17,10 @@ from mvframe.views.schema import first_few
 
 _ONE_WITH_Y, _CLOSE_TO_Y = 0.95, 0.7  # Cramer's V
 _VALUES_PER_CLASS = 4  # a column with more is a subject, which `groups` deals with
-_BEYOND_CHANCE = 1e-3
+_BEYOND_CHANCE = 1e-3  # over all the features of a view
+_HANDLING = re.compile(
+    "site|batch|plate|run|cent(re|er)|lab$|hospital|clinic|cohort|study|date|lane|platform|scanner"
+)
 
 
 def removed_with_labels(obs: pd.DataFrame, y: Array, removed: Mapping[str, str]) -> Iterator[Finding]:
@@ -51,7 +55,8 @@ def confounders(obs: pd.DataFrame, y: Array, ignored: Collection[object]) -> Ite
                 f"{column!r} coincides with the classes, so the two cannot be told apart. If it is a site, a run or "
                 "a date, any accuracy may show only that: it takes samples of several classes from each."
             )
-            yield Finding("confounder", text)
+            # Any other column may well be the label under another name.
+            yield Finding("confounder", text, is_note=not _HANDLING.search(str(column).casefold()))
 
 
 def repeats_of_label(views: Views, v: int, survey: Survey, y: Array) -> Iterator[Finding]:

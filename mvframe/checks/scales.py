@@ -161,7 +161,7 @@ class Scale:
             is_multiple = (low > 0) & (
                 ((beyond > margin) & (middle > 2 * high)) | ((n > 2) & (middle > 0) & (middle < low / ratio))
             )
-        odd = is_multiple | (beyond > 5 * margin) | (third - first > 2 * margin)
+        odd = is_multiple | (beyond > 5 * margin) | ((n >= FEWEST_TO_JUDGE) & (third - first > 2 * margin))
         return {
             j: f"is mostly {first[j]:.3g} to {third[j]:.3g}, where the fit had {low[j]:.3g} to {high[j]:.3g}"
             for j in np.flatnonzero(odd).tolist()

@@ -159,12 +159,15 @@ def _near_copies(index: Array, distances: Array) -> Array:
     sizes = np.where(is_jump.any(axis=1), k - 1 - is_jump[:, ::-1].argmax(axis=1), 0)
     inside = np.arange(k) < sizes[:, None]
     inside &= np.all(~inside | (sizes[index] == sizes[:, None]), axis=1, keepdims=True)
-    if (is_set := inside[:, 0]).mean() >= 0.4:  # a design with replicates, which shows how far they lie apart
+    if (is_set := inside[:, 0]).mean() >= 0.5:  # a design with replicates, which shows how far they lie apart
         inside |= (
             distances < np.median(distances[is_set, sizes[is_set] - 1] + distances[is_set, sizes[is_set]]) / 2
         )
     else:
-        inside = distances <= _CLOSE * np.median(distances[:, 0])
+        # In d dimensions, a neighbour is r times as close as usual with a chance of r**d (Facco et al. 2017).
+        apart = distances[distances[:, 0] > 0]
+        per_dimension = np.median(np.log2(apart[:, 1] / apart[:, 0])) if len(apart) else 1
+        inside = distances <= min((0.1 / n) ** per_dimension, _CLOSE) * np.median(distances[:, 0])
     rows, ranks = np.nonzero(inside | (distances == 0))
     links = sparse.csr_array((np.ones(len(rows)), (rows, index[rows, ranks])), (n, n))
     sets = connected_components(links, directed=False)[1]
