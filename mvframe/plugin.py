@@ -43,6 +43,8 @@ if TYPE_CHECKING:
         GraphBuilder,
         JointGraphBuilder,
         Kernel,
+        Lesson,
+        Pace,
         Pair,
         Partitioner,
         PartitionProblem,
@@ -51,14 +53,11 @@ if TYPE_CHECKING:
         Solver,
         State,
         Step,
-        Traits,
         Weighting,
         Weights,
     )
-    from mvframe.parts.pace import Lesson, Pace
-    from mvframe.parts.slots import slot
+    from mvframe.parts.options import Traits, one_of, option, real, slot, whole
     from mvframe.parts.spelling import mention
-    from mvframe.parts.validators import one_of, option, real, whole
     from mvframe.views.conversion import feature_ids_in, stored_by_columns
     from mvframe.views.follow_up import follow_up, obs_numbers
     from mvframe.views.obs import design_levels, design_matrix, merged_obs

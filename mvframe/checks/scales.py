@@ -205,7 +205,7 @@ def _pattern(rows: Array) -> dict[str, Array] | None:
 def _as_cohort(
     rows: Array, columns: Array, moments: Array, axes: Array, variances: Array
 ) -> tuple[bool, bool]:
-    """Whether the rows vary about as the training rows did, and whether all lie off their main directions alike.
+    """Whether the rows vary about as the training rows did, and whether all are shifted alike.
 
     One kind of sample, even a new kind, is less varied; and a new kind among known ones shifts only its own rows.
     """
@@ -214,10 +214,16 @@ def _as_cohort(
     z = (rows[:, columns] - moments[0]) * reciprocal(moments[1])
     scores = z @ axes
     outside = z - scores @ axes.T
-    shift = outside.mean(axis=0)
-    is_large = shift @ shift > outside.var(axis=0).sum() + 0.1 * len(columns)
-    is_shared = np.quantile(outside @ shift, 0.1) > shift @ shift / 2
-    return bool(scores[:, -2:].var(axis=0).sum() > 0.3 * variances[-2:].sum()), bool(is_large and is_shared)
+
+    def shares_a_shift(values: Array, least: float) -> bool:
+        shift = values.mean(axis=0)
+        return bool(shift @ shift > least and np.quantile(values @ shift, 0.1) > shift @ shift / 3)
+
+    is_varied = bool(scores[:, -2:].var(axis=0).sum() > 0.3 * variances[-2:].sum())
+    is_off = shares_a_shift(outside, outside.var(axis=0).sum() + 0.1 * len(columns))
+    # A part of the training data that lies this far from its mean has little of its variance left.
+    is_moved = z.var(axis=0).mean() > 0.7 and shares_a_shift(z, 0.7 * len(columns))
+    return is_varied, is_off or is_moved
 
 
 def _telling(rows: Matrix) -> Matrix:

@@ -14,7 +14,6 @@ from mvframe import __version__
 from mvframe.cli.commands.check import check
 from mvframe.cli.commands.compare import compare
 from mvframe.cli.commands.demo import demo
-from mvframe.cli.commands.describe import describe
 from mvframe.cli.commands.differences import differences, pairs
 from mvframe.cli.commands.fits import (
     apply,
@@ -25,7 +24,7 @@ from mvframe.cli.commands.fits import (
     survival_option,
 )
 from mvframe.cli.commands.inspect import inspect
-from mvframe.cli.commands.plugins import plugins
+from mvframe.cli.commands.parts import describe, plugins
 from mvframe.cli.console import Program
 from mvframe.cli.options import comma_separated, file_option, gene_sets_option, parse_value
 from mvframe.parts.registry import registry

@@ -18,13 +18,13 @@ from mvframe.cli.scheduler import as_dask, on_cluster
 from mvframe.compute.threads import cores
 from mvframe.estimator import Fit, Method
 from mvframe.estimator.building import build
-from mvframe.estimator.fit import keep
+from mvframe.estimator.saving import keep
 from mvframe.io.model_file import load, save
 from mvframe.io.reading import Dataset
 from mvframe.io.writers import takes_a_key, write_text, writer_for
+from mvframe.parts.options import allows, check_options
 from mvframe.parts.registry import registry
 from mvframe.parts.spelling import mention
-from mvframe.parts.validators import allows, check_options
 from mvframe.report.rendering import report_of, steps_across, task_of
 from mvframe.tasks import Run, Section, Task
 

@@ -108,11 +108,14 @@ def _remember(files: Iterable[Path]) -> None:
             receipt.touch()
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mvframe"
+
+
 def _receipt(file: Path) -> Path:
     """An empty file in the user's cache, named by the checksum of an output. It tells nothing of the data."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     with file.open("rb") as stream:
-        return cache / "mvframe" / "outputs" / hashlib.file_digest(stream, "sha256").hexdigest()
+        return cache_folder() / "outputs" / hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _scratch(stack: ExitStack, target: Path) -> Path:

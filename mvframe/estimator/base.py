@@ -26,10 +26,9 @@ from mvframe.estimator.fitted import PER_SAMPLE, Fitted
 from mvframe.estimator.preparing import Plan, Training, prepare
 from mvframe.numerics.resampling import Resampling
 from mvframe.parts.data import Data
-from mvframe.parts.interfaces import State, Traits
+from mvframe.parts.interfaces import State
+from mvframe.parts.options import Traits, check_options, job_count, one_of, option, parts_of, slot, slots_of
 from mvframe.parts.registry import name_of, registry
-from mvframe.parts.slots import parts_of, slot, slots_of
-from mvframe.parts.validators import check_options, job_count, one_of, option
 from mvframe.views.container import Views, aligned_labels, flat_ids
 from mvframe.views.schema import Schema, as_views, is_wide
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from mvframe.estimator.base import Method
+from mvframe.parts.options import slots_of
 from mvframe.parts.registry import registry
-from mvframe.parts.slots import slots_of
 
 
 def build(method: str, /, **options: Any) -> Method:

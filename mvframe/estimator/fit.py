@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import attrs
@@ -19,11 +19,7 @@ from mvframe.compute.rows import Rows
 from mvframe.estimator.base import Method
 from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.clusterer import Clusterer
-from mvframe.estimator.fitted import PER_SAMPLE, Fitted
-from mvframe.estimator.format1 import matches_sample, migrated
-from mvframe.estimator.selector import Selector
-from mvframe.estimator.translator import Translator
-from mvframe.parts.spelling import mention
+from mvframe.estimator.fitted import Fitted
 from mvframe.preprocessing.preprocessor import AcrossSteps
 from mvframe.views.container import Views
 
@@ -103,27 +99,6 @@ class Fit:
         return isinstance(self.model, Classifier)
 
     @property
-    def translates(self) -> bool:
-        return isinstance(self.model, Translator)
-
-    @property
-    def feature_scores(self) -> pd.Series | None:
-        """The cross-validated R2 of each feature of a predicted view."""
-        return self.model.feature_scores_ if isinstance(self.model, Translator) else None
-
-    @property
-    def panel(self) -> pd.DataFrame | None:
-        """The features that a classifier picked."""
-        return self.model.features_ if isinstance(self.model, Selector) else None
-
-    @property
-    def view_worth(self) -> pd.DataFrame | None:
-        """What each view is worth to a classifier."""
-        if isinstance(self.model, Classifier) and self.model.worth_of_views(self.fitted.state) is not None:
-            return self.model.view_worth_
-        return None
-
-    @property
     def embeds_new_samples(self) -> bool:
         return embeds_new_samples(self.model)
 
@@ -151,7 +126,7 @@ class Fit:
         if fitted.preprocessor.across.fingerprint(views) != fitted.across_fingerprint:
             return False
         if fitted.sampled_fingerprint is not None:
-            return matches_sample(self.prepared(views).values(), fitted.sampled_fingerprint)
+            return _matches_sample(self.prepared(views).values(), fitted.sampled_fingerprint)
         known = fitted.fingerprint or []
         return all(
             fingerprint(Rows.of(views.arrays[v]).map(row_checksums).take(), views.present[:, v]) == known[v]
@@ -218,56 +193,17 @@ class Fit:
             )
 
 
+def _matches_sample(prepared: Iterable[Rows], sampled_fingerprint: Array) -> bool:
+    """Format 1 knows its training data only by one number for each of 64 rows of each view."""
+    found = []
+    for rows in prepared:
+        sample = rows.take(np.unique(np.linspace(0, len(rows) - 1, 64).astype(int)))
+        found.append(sample @ np.cos(np.arange(sample.shape[1])))
+    return np.allclose(
+        np.transpose(found), sampled_fingerprint, rtol=0, atol=1e-4 * np.abs(sampled_fingerprint).max()
+    )
+
+
 def embeds_new_samples(model: BaseEstimator) -> bool:
     """Whether one of our models, or any of scikit-learn's, has a `transform` that can be called."""
     return isinstance(model, _Transforms) and (not isinstance(model, Method) or model.takes_new_samples)
-
-
-def keep(model: Method, **facts: Any) -> None:
-    """Let a fitted model, and its file, hold what only a command knows: see `Fitted`."""
-    model._adopt(attrs.evolve(model._fitted, **facts))
-
-
-def without_samples(model: Method) -> Fitted:
-    """The model's fit, less the results for each sample from which that sample could be rebuilt."""
-    fitted, allow = model._fitted, mention("include_samples", True)
-    if fitted.revealing is None:
-        raise ValueError(
-            f"This model is from an older file, and may hold its training samples. Save it with {allow}."
-        )
-    optional = (
-        {*PER_SAMPLE, *model.per_sample} if model.takes_new_samples or "labels_" in fitted.state else set()
-    )
-    state = {
-        key: value
-        for key, value in fitted.state.items()
-        if key not in optional or key not in fitted.revealing
-    }
-    needed = [key for key in fitted.revealing if key not in optional]
-    if model.takes_new_samples and not needed and len(state) < len(fitted.state):
-        widths = fitted.preprocessor.across.widths(
-            [fitted.schema.widths[v] for v in fitted.preprocessor.used]
-        )
-        try:
-            with np.errstate(all="ignore"):
-                codes = [
-                    model.encode(state, v, np.ones((1, own), fitted.preprocessor.dtype))
-                    for v, own in enumerate(widths)
-                ]
-                model.combine(state, codes, np.ones((1, len(codes)), bool))
-        except KeyError as error:
-            needed = [error.args[0]]
-    if needed:
-        raise ValueError(
-            f"{type(model).__name__} keeps its training samples, or enough to rebuild them, in {needed[0]!r}. Whoever "
-            f"gets the file would get those too. To allow that, save it with {allow}."
-        )
-    return attrs.evolve(fitted, state=state, examples=None, revealing=[])
-
-
-def restored(model: Method, plain: dict[str, Any], file_format: int) -> Method:
-    """Give an unfitted model the fit that a model file holds."""
-    fitted = Fitted.from_plain(migrated(plain, model.impute) if file_format == 1 else plain)
-    if file_format < 3:  # these took rows of zeros for failed assays unasked
-        model.set_params(zeros="missing")
-    return model._adopt(attrs.evolve(fitted, state=model.upgraded(fitted.state, file_format)))

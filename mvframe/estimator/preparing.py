@@ -26,7 +26,8 @@ from mvframe.compute.arrays import Array, fits_in_memory
 from mvframe.compute.rows import BLOCK_ROWS, Rows, is_dask
 from mvframe.compute.threads import parallel_map
 from mvframe.parts.data import View
-from mvframe.parts.interfaces import Scaling, ScalingRule, Traits
+from mvframe.parts.interfaces import Scaling, ScalingRule
+from mvframe.parts.options import Traits
 from mvframe.parts.registry import name_of
 from mvframe.parts.spelling import mention
 from mvframe.preprocessing.covariates import named_columns
@@ -68,7 +69,10 @@ class Training:
 
 def prepare(views: Views, y: Array | None, plan: Plan, tell: Tell) -> Training:
     options, names = plan.options, views.names
-    adjust, batch = (named_columns(option, options[option], views.obs) for option in ("adjust", "batch"))
+    adjust, batch = (
+        [] if options[own] is None else named_columns(own, options[own], views.obs)
+        for own in ("adjust", "batch")
+    )
     kernels = _kernel_views(views, plan.parts)
     networks = sorted(
         {*networks_among(views, kernels), *(v for v, name in enumerate(names) if name in views.links)}

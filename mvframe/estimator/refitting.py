@@ -13,7 +13,7 @@ from mvframe.checks import Tell, ignore
 from mvframe.compute.arrays import Array
 from mvframe.estimator.base import Method
 from mvframe.estimator.fitted import Fitted
-from mvframe.parts.slots import parts_of, slots_of
+from mvframe.parts.options import parts_of, slots_of
 from mvframe.views.container import Views
 from mvframe.views.links import with_links_from
 from mvframe.views.schema import Schema

@@ -17,7 +17,7 @@ from mvframe.estimator.predictor import Predictor
 from mvframe.estimator.refitting import fit_on_part
 from mvframe.parts.data import Data, class_names_in
 from mvframe.parts.interfaces import State
-from mvframe.parts.slots import slot
+from mvframe.parts.options import slot
 from mvframe.views.container import Views
 from mvframe.views.schema import Schema
 from mvframe.views.selection import Selection

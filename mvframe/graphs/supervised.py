@@ -14,7 +14,7 @@ from mvframe.numerics.moments import Scatter
 from mvframe.numerics.neighbors import EXACT_UP_TO, nearest
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Graph
-from mvframe.parts.validators import real, whole
+from mvframe.parts.options import real, whole
 
 #: Three arrays with one item for each link: a sample, its neighbour, and their squared distance.
 Links = tuple[Array, Array, Array]

@@ -27,7 +27,7 @@ from mvframe.numerics.neighbors import nearest, neighbor_matrix
 from mvframe.numerics.reliability import earned_voices
 from mvframe.parts.data import Data, View
 from mvframe.parts.interfaces import Graph
-from mvframe.parts.validators import real, whole
+from mvframe.parts.options import real, whole
 
 _COMPONENTS = 60  # of each view, and of them all; the rest is mostly noise
 _SPREAD_SHARE = 0.1  # of the total scatter in B, which bounds how far a direction is stretched

@@ -15,10 +15,11 @@ from scipy import sparse
 from mvframe import __version__
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Method
-from mvframe.estimator.fit import Fit, restored, without_samples
+from mvframe.estimator.fit import Fit
+from mvframe.estimator.saving import restored, without_samples
 from mvframe.io.atomic import verify_members, written_whole
+from mvframe.parts.options import AbsentPart, options_of
 from mvframe.parts.registry import registry
-from mvframe.parts.slots import AbsentPart, options_of
 
 FORMAT = 3
 MAX_BYTES = 4 * 2**30

@@ -17,7 +17,8 @@ from mvframe.kernels.precomputed import Located
 from mvframe.numerics.axes import ENOUGH_ROWS, top_eigenpairs
 from mvframe.numerics.sampling import sample_rows
 from mvframe.parts.data import View
-from mvframe.parts.interfaces import Kernel, Traits
+from mvframe.parts.interfaces import Kernel
+from mvframe.parts.options import Traits
 from mvframe.parts.registry import label
 
 _PILOT_ROWS_PER_LANDMARK = 4  # enough to rank the directions among the landmarks

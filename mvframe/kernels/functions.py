@@ -13,7 +13,7 @@ from mvframe.compute.arrays import Array, Matrix, chunks, dense, rows_at_once, s
 from mvframe.numerics.compiling import jit
 from mvframe.numerics.products import inner_products
 from mvframe.parts.data import View
-from mvframe.parts.validators import real, whole
+from mvframe.parts.options import real, whole
 
 _PAIRED_ROWS = 512  # their 130,000 pairs give a steady median
 _TRIAL_ROWS = 16  # enough to notice that a function looks at the other rows

@@ -8,7 +8,7 @@ from sklearn import cluster
 from mvframe.compute.arrays import Array, unit_rows
 from mvframe.numerics.groups import smoothed
 from mvframe.parts.interfaces import PartitionProblem
-from mvframe.parts.validators import whole
+from mvframe.parts.options import whole
 
 _WARD_ROWS = 1000
 

@@ -10,7 +10,7 @@ from mvframe.compute.arrays import Array
 from mvframe.partitioners.boundaries import leakiest_pair
 from mvframe.parts.extras import require_extra
 from mvframe.parts.interfaces import PartitionProblem
-from mvframe.parts.validators import real
+from mvframe.parts.options import real
 
 _RESOLUTIONS = 1e-3, 1e3
 _HALVINGS = 12

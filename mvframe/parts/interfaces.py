@@ -20,28 +20,6 @@ State: TypeAlias = Mapping[str, Any]
 Operator: TypeAlias = Any
 
 
-@attrs.frozen(kw_only=True)
-class Traits:
-    """The optional class attributes by which a part says what it needs or can do, with their defaults."""
-
-    accepts_gaps: bool = False
-    accepts_sparse: bool = False
-    allows_missing: bool = False
-    allows_sampling: bool = False
-    euclidean: bool = False
-    needs_columns: bool = False
-    nonnegative: bool = False
-    precomputed: bool = False
-    requires_y: bool = False
-    streams: bool = False
-    max_dense_samples: int | None = None
-
-    @classmethod
-    def of(cls, part: object) -> Traits:
-        """Read them from a part or its class."""
-        return cls(**{field.name: getattr(part, field.name, field.default) for field in attrs.fields(cls)})
-
-
 @runtime_checkable
 class Scaler(Protocol):
     """Puts a view's values on a scale where distances mean something.
@@ -221,6 +199,22 @@ class Partitioner(Protocol):
 
     def partition(self, problem: PartitionProblem, /) -> Array:
         """Return a whole number for each sample. One that finds its own count may ignore ``n_clusters``."""
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Lesson:
+    """Robustly standardised ``losses``, and the ``age`` (positive) that learning has reached."""
+
+    losses: Array
+    age: float
+
+
+@runtime_checkable
+class Pace(Protocol):
+    """Lets easy samples in first. The SLESL bundle declares this kind of part."""
+
+    def weigh_samples(self, lesson: Lesson, /) -> Array:
+        """Return weights in [0, 1] that fall with the loss and rise with the age."""
 
 
 # The kinds whose parts follow either of two interfaces.

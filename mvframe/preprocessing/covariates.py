@@ -123,7 +123,7 @@ class Batches:
 
 def named_columns(option: str, value: Any, obs: pd.DataFrame) -> list[str]:
     """The columns that ``adjust=`` or ``batch=`` names."""
-    columns = [] if value is None else [value] if isinstance(value, str) else value
+    columns = [value] if isinstance(value, str) else value
     if not isinstance(columns, list | tuple) or not all(isinstance(column, str) for column in columns):
         raise TypeError(
             f"{mention(option)} takes the name of a column of obs, or a list of names. Give each sample's value "

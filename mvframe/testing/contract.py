@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 
 from mvframe.compute.arrays import Array, dense
+from mvframe.parts.options import interfaces_of, options_of
 from mvframe.parts.registry import label, registry
-from mvframe.parts.slots import interfaces_of, options_of
 
 T = TypeVar("T")
 

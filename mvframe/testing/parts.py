@@ -18,6 +18,8 @@ from mvframe.parts.interfaces import (
     Graph,
     JointGraphBuilder,
     Kernel,
+    Lesson,
+    Pace,
     Pair,
     Partitioner,
     PartitionProblem,
@@ -26,11 +28,10 @@ from mvframe.parts.interfaces import (
     Scaling,
     ScalingRule,
     State,
-    Traits,
     Weighting,
     Weights,
 )
-from mvframe.parts.pace import Lesson, Pace
+from mvframe.parts.options import Traits
 from mvframe.testing import samples
 from mvframe.testing.contract import (
     call_on_copies,

@@ -8,8 +8,8 @@ import attrs
 import numpy as np
 
 from mvframe.parts.interfaces import Solver, Step
+from mvframe.parts.options import slots_of
 from mvframe.parts.registry import label, registry
-from mvframe.parts.slots import slots_of
 from mvframe.testing.contract import case, close, require, sound_part
 from mvframe.testing.methods import Trial
 

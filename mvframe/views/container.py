@@ -99,11 +99,10 @@ class Views:
         self.matched_to: object = None  # the schema of the fit that has checked these views
         self._has_ids = index is not None or not is_default_index(joined.index)
         self._declared = joined.present
-        self.obs: pd.DataFrame = merged_obs(
-            {name: table.obs for name, table in tables.items() if table.obs is not None},
-            data.obs if is_mudata(data) else pd.DataFrame(),
-            joined.index,
-        )
+        brought = {name: table.obs for name, table in tables.items() if table.obs is not None}
+        self.obs = pd.DataFrame(index=joined.index)
+        if brought or is_mudata(data):
+            self.obs = merged_obs(brought, data.obs if is_mudata(data) else pd.DataFrame(), joined.index)
         if index is not None:
             self._set_index(pd.Index(index))
         if obs is not None:

@@ -5,7 +5,7 @@ import numpy as np
 
 from mvframe.compute.arrays import Array, reciprocal
 from mvframe.parts.interfaces import Evidence, Weights
-from mvframe.parts.validators import real
+from mvframe.parts.options import real
 
 
 @attrs.frozen(kw_only=True)

@@ -143,7 +143,7 @@ def _task_options(task: str, flags: dict[str, Any]) -> dict[str, Any]:
 def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[str, Any]:
     """Build each method of ``NAME:KEY=VALUE,NAME``, under that text as its name."""
     from mvframe.estimator.building import build
-    from mvframe.parts.validators import check_options
+    from mvframe.parts.options import check_options
 
     described: list[list[str]] = []
     for piece in filter(None, map(str.strip, _PIECES.findall(",".join(lists)))):
@@ -166,7 +166,7 @@ def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[s
 
 def _suitable(task: str) -> list[str]:
     from mvframe.estimator import Reducer
-    from mvframe.parts.interfaces import Traits
+    from mvframe.parts.options import Traits
     from mvframe.parts.registry import registry
 
     known = registry()

@@ -21,9 +21,9 @@ from mvframe.compute.arrays import (
 from mvframe.numerics.summary import Summary
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Scaler, Scaling, ScalingRule, State
+from mvframe.parts.options import real, whole
 from mvframe.parts.registry import name_of
 from mvframe.parts.spelling import mention
-from mvframe.parts.validators import real, whole
 from mvframe.preprocessing.scalers.plain import Mixed, Standard, some_rows
 
 FEWEST_FOR_A_PROFILE = 10  # columns; with fewer, rows of length 1 lose too much

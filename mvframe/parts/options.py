@@ -1,11 +1,105 @@
-"""Options that hold a part: from a name, an object, or one of those per view, to objects."""
+"""What methods and parts declare: options and their checks, options that hold a part, and class flags."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, get_args
+from numbers import Integral, Real
+from typing import Any, TypeAlias, get_args
 
 import attrs
+import numpy as np
 
 from mvframe.parts.registry import registry
+
+Validator: TypeAlias = Callable[[Any, Any, Any], None]
+
+
+@attrs.frozen(kw_only=True)
+class Traits:
+    """The optional class attributes by which a part says what it needs or can do, with their defaults."""
+
+    accepts_gaps: bool = False
+    accepts_sparse: bool = False
+    allows_missing: bool = False
+    allows_sampling: bool = False
+    euclidean: bool = False
+    needs_columns: bool = False
+    nonnegative: bool = False
+    precomputed: bool = False
+    requires_y: bool = False
+    streams: bool = False
+    max_dense_samples: int | None = None
+
+    @classmethod
+    def of(cls, part: object) -> Traits:
+        """Read them from a part or its class."""
+        return cls(**{field.name: getattr(part, field.name, field.default) for field in attrs.fields(cls)})
+
+
+def option(default: Any, check: Validator) -> Any:
+    """Declare a method's option. As in scikit-learn, ``check`` runs in ``fit``, not when the option is set."""
+    return attrs.field(default=default, metadata={"check": check})
+
+
+def check_options(method: attrs.AttrsInstance) -> None:
+    """Run the check of each `option` that an object declares."""
+    for field in attrs.fields(type(method)):
+        if "check" in field.metadata:
+            field.metadata["check"](method, field, getattr(method, field.name))
+
+
+def allows(method: type, name: str, value: object) -> bool:
+    """Whether a class has an `option` of this name, with a check that lets the value pass."""
+    try:
+        field = attrs.fields_dict(method)[name]
+        field.metadata["check"](method(), field, value)
+    except (KeyError, ValueError, TypeError):
+        return False
+    return True
+
+
+def whole(minimum: int, *, also: tuple[object, ...] = ()) -> Validator:
+    """Accept a whole number from ``minimum`` up, or one of the values in ``also``."""
+    return _number(Integral, lambda value: value >= minimum, f"a whole number of at least {minimum}", also)
+
+
+def real(above: float = -np.inf, below: float = np.inf, *, also: tuple[object, ...] = ()) -> Validator:
+    """Accept a finite number strictly between two bounds, or one of the values in ``also``."""
+    bounds = [
+        f" {side} {bound:g}" for side, bound in (("above", above), ("below", below)) if np.isfinite(bound)
+    ]
+    return _number(Real, lambda value: above < value < below, f"a number{' and'.join(bounds)}", also)
+
+
+def job_count() -> Validator:
+    """Accept what scikit-learn takes as ``n_jobs``."""
+    return _number(Integral, lambda value: value != 0, "a whole number other than 0", (None,))
+
+
+def one_of(*choices: object) -> Validator:
+    """Accept only the given values."""
+
+    def check(instance: Any, attribute: Any, value: Any) -> None:
+        if not _among(value, choices):
+            raise ValueError(
+                f"{attribute.name} must be one of {', '.join(map(repr, choices))}; got {value!r}."
+            )
+
+    return check
+
+
+def _number(kind: type, in_range: Callable[[Any], bool], wanted: str, also: tuple[object, ...]) -> Validator:
+    def check(instance: Any, attribute: Any, value: Any) -> None:
+        is_number = isinstance(value, kind) and not isinstance(value, bool)
+        if not ((is_number and in_range(value)) or _among(value, also)):
+            error = ValueError if isinstance(value, Real | str) else TypeError
+            raise error(f"{attribute.name} must be {' or '.join([wanted, *map(repr, also)])}; got {value!r}.")
+
+    return check
+
+
+def _among(value: Any, choices: tuple[object, ...]) -> bool:
+    return (value is None or np.isscalar(value)) and value in choices
 
 
 def slot(
