@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from mvframe.io import cells as text
 from mvframe.io.facts import typed
-from mvframe.io.ids import Headings, counters, find_ids
 from mvframe.io.orientation import rows_are
 from mvframe.io.records import Request, Table, listing
 from mvframe.io.sheets import Sheet
@@ -21,6 +20,9 @@ from mvframe.parts.spelling import mention
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 _WIDEST_LONG_TABLE = 8  # with more columns, two that repeat are a design, such as subject and visit
 _MOST_LEVELS = 50  # with more, text is names or remarks
+Headings = dict[int, str]  # the names of the columns that are still unsorted, by position
+
+_FEWEST_TO_COUNT = 10  # in fewer rows, a feature may go 1, 2, 3 by chance
 
 
 def to_table(
@@ -31,7 +33,7 @@ def to_table(
     headings = _headings(sheet)
     if not labels_only and (keys := _keys_of_a_long_table(sheet, headings, request)):
         return _widened(sheet, headings, keys, request)
-    id_at = find_ids(sheet, headings, request, labels_only or _is_named_as_labels(sheet))
+    id_at = _find_ids(sheet, headings, request, labels_only or _is_named_as_labels(sheet))
     corner = "" if id_at is None else headings.pop(id_at)
     label_at = _find_labels(sheet, headings, request, labels_only, corner)
     labels = None if label_at is None else text.to_labels(sheet.column(label_at))
@@ -99,7 +101,7 @@ def _keys_of_a_long_table(sheet: Sheet, headings: Headings, request: Request) ->
     keys = [j for j in headings if j in sheet.text_columns or text.is_id_heading(headings[j])]
     of_features = {j for j in keys if words().feature_heading.fullmatch(headings[j])}
     numbered = [min(headings)] if of_features and not sheet.cells(min(headings)).is_unique else []  # samples
-    keys = sorted({*keys, *numbered}.difference(counters(sheet, headings)))
+    keys = sorted({*keys, *numbered}.difference(_counters(sheet, headings)))
     rows = pd.DataFrame({j: text.to_ids(sheet.column(j)) for j in keys})
     rows = rows[rows.ne("").any(axis="columns")]
     if len(rows) < 6 or any(2 * rows[j].nunique() > len(rows) + 2 for j in keys):
@@ -119,7 +121,7 @@ def _widened(sheet: Sheet, headings: Headings, keys: tuple[int, int], request: R
     is_reversed = words().feature_heading.fullmatch(first) or words().sample_heading.fullmatch(second)
     is_known = is_reversed or words().feature_heading.fullmatch(second)
     sample_at, feature_at = keys[::-1] if is_reversed else keys
-    others = sorted(set(headings).difference(keys, counters(sheet, headings)))
+    others = sorted(set(headings).difference(keys, _counters(sheet, headings)))
     measures = [j for j in others if j not in sheet.text_columns and not text.is_id_heading(headings[j])]
     cells = pd.DataFrame({j: text.to_ids(sheet.column(j)) for j in [*keys, *others]})
     cells = cells[cells[sample_at] != ""]
@@ -147,7 +149,7 @@ def _find_labels(
     if named := [j for j, name in headings.items() if name == request.labels]:
         return named[0]
     usual = [j for j, name in headings.items() if text.LABEL_HEADING.fullmatch(name)]
-    others = [j for j in headings if j not in counters(sheet, headings)] if len(headings) < 4 else []
+    others = [j for j in headings if j not in _counters(sheet, headings)] if len(headings) < 4 else []
     if len(others or headings) == 1 and (labels_only or _is_named_as_labels(sheet)):
         usual = list(others or headings)
     if labels_only and (len(usual) != 1 or request.labels not in (None, sheet.name)):
@@ -229,7 +231,7 @@ def _find_unused(
             f"are not features. To use a column, name it in {mention('labels')} or {mention('categories')}."
         )
     is_all_data = id_at is None and request.id_column is not None  # as the user said
-    if counting := [] if is_all_data else [j for j in counters(sheet, headings) if j not in categories]:
+    if counting := [] if is_all_data else [j for j in _counters(sheet, headings) if j not in categories]:
         request.note(
             f"{sheet.source}: left out {listing(map(sheet.describe, counting))}, which only numbers the rows."
         )
@@ -282,3 +284,104 @@ def _check_ids(ids: pd.Index, rows: NDArray[np.intp], sheet: Sheet) -> None:
         raise ValueError(
             f"{sheet.source}: the last row, {ids[-1]!r}, sums up the others. Delete or rename it."
         )
+
+
+def _find_ids(sheet: Sheet, headings: Headings, request: Request, of_labels: bool) -> int | None:
+    asked = request.id_column
+    if asked is False or asked == "none":
+        return None
+    if asked is not None:
+        named = [j for j, name in headings.items() if name == asked]
+        if found := named or [j for j in headings if str(j) == str(asked)]:
+            return found[0]
+        if not of_labels and sheet.names and text.NO_HEADING.fullmatch(headings.get(0, "-")):
+            request.warn(f"{sheet.source} has no column {asked!r}, so its first column is taken as the ids.")
+            return 0
+        if not of_labels:
+            raise ValueError(
+                f"{sheet.source} has no column {asked!r}. {mention('id_column')} takes a position counted "
+                f"from 0, 'none' or a name: {listing(sheet.names or ['it has no header'])}."
+            )
+    others = {j: name for j, name in headings.items() if name != request.labels}
+    return _guess_ids(sheet, others, request, of_labels) if len(headings) > 1 and others else None
+
+
+def _counters(sheet: Sheet, headings: Headings) -> list[int]:
+    """The columns that number the rows: by their heading, in any order, or as a first column of 1, 2, 3."""
+    if not sheet.names:
+        return []
+    headed = [j for j, name in headings.items() if text.COUNTER.fullmatch(name)]
+    found = [j for j in headed if sheet.cells(j).str.fullmatch(r"0|[1-9]\d*|").all()]
+    # A later column named "no" or "index" may be a measurement, unless each row has its own number.
+    found = [
+        j for j in found if j == 0 or text.NO_HEADING.fullmatch(headings[j]) or _is_distinct(sheet, j, 1)
+    ]
+    first = min(headings, default=0)
+    if len(sheet) >= _FEWEST_TO_COUNT and text.first_number(sheet.cells(first)) is not None:
+        found += [first] if first not in found and not text.is_id_heading(sheet.names[first]) else []
+    return [j for j in found if j in headings]
+
+
+def _guess_ids(sheet: Sheet, headings: Headings, request: Request, of_labels: bool) -> int | None:
+    """Go by the headings first, and then by the cells."""
+    first = min(headings)
+    heading, values = headings[first], sheet.cells(first).drop("", errors="ignore")
+    is_words, fractions = first in sheet.text_columns, text.has_fractions(values)
+    counting = _counters(sheet, headings)
+    unnamed = [j for j, name in headings.items() if sheet.names and text.NO_HEADING.fullmatch(name)]
+    named = [j for j, name in headings.items() if text.names_samples(name)]
+    in_words = [j for j in sheet.text_columns if j in headings]
+    # Row numbers go stale when a table is sorted or filtered, so any other ids are better.
+    if first in counting:
+        like_rows = len(headings) > 2 and max(map(int, values), default=0) < 10 * max(len(sheet), 100)
+        coded = [j for j in sorted(sheet.mixed) if j in headings and _is_padded(sheet.cells(j))]
+        beside = [
+            j for j in in_words + coded if like_rows and not words().design_heading.fullmatch(headings[j])
+        ]
+        if found := [j for j in named + beside if _is_distinct(sheet, j, 1)]:
+            return found[0]
+    if (text.is_id_heading(heading) and not fractions) or (is_words and first in unnamed):
+        return first
+    if is_words and values.is_unique and not text.LABEL_HEADING.fullmatch(heading):
+        return first
+    if found := [j for j in named + unnamed if _is_distinct(sheet, j, 1)]:
+        return found[0]
+    padded, is_counter = _is_padded(values), first in counting and text.COUNTER.fullmatch(heading)
+    if not fractions and (first in unnamed or is_counter or padded or (of_labels and values.is_unique)):
+        return first
+    # A few repeats still make a column of ids, so that they get reported.
+    if found := [j for j in in_words if _is_distinct(sheet, j, 0.8)]:
+        return found[0]
+
+    numbered = not is_words and len(values) > 2 and _is_distinct(sheet, first, 0.9)
+    headed = first in unnamed or words().sample_heading.fullmatch(heading)
+    if headed or (numbered and not _is_one_of_the_counts(sheet, list(headings)[:6])):
+        raise ValueError(
+            f"{sheet.source}: {sheet.describe(first)} ({listing(values, 3)}) could be ids or a feature. "
+            f"Give {mention('id_column', heading or first)} for ids, or {mention('id_column', 'none')} for a feature."
+        )
+    if numbered:
+        request.warn(
+            f"{sheet.source}: {sheet.describe(first)} is taken as a feature, like the counts beside it. "
+            f"If it holds ids, set {mention('id_column')}."
+        )
+    return None
+
+
+def _is_padded(cells: pd.Index) -> bool:
+    return any(map(text.PADDED.fullmatch, cells))
+
+
+def _is_distinct(sheet: Sheet, j: int, share: float) -> bool:
+    """Whether the column has no fractions, and at least this share of its cells differ."""
+    filled = text.to_ids(sheet.column(j)).drop("", errors="ignore")
+    mostly_filled = 2 * len(filled) > len(sheet)
+    return mostly_filled and filled.nunique() >= share * len(filled) and not text.has_fractions(filled)
+
+
+def _is_one_of_the_counts(sheet: Sheet, positions: list[int]) -> bool:
+    """Whether the first column is not 1, 2, 3, ..., and the next ones hold whole numbers of its size."""
+    first, *others = (pd.to_numeric(sheet.column(j), errors="coerce") for j in positions)
+    consecutive = first.max() - first.min() == first.count() - 1
+    in_range = any(other.min() <= first.max() and first.min() <= other.max() for other in others)
+    return in_range and not consecutive and all(_is_distinct(sheet, j, 0.5) for j in positions[1:])

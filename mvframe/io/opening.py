@@ -14,7 +14,7 @@ from mvframe.io.records import Contents, Request, Table, listing
 from mvframe.io.source import CanPool, HasSignature, Reader, Source
 from mvframe.io.tables import Parquet, Text
 from mvframe.io.vocabulary import words
-from mvframe.parts.registry import registry
+from mvframe.parts.registry import available, registry
 from mvframe.parts.spelling import mention
 
 PathLike = str | os.PathLike[str]
@@ -149,7 +149,7 @@ def _chosen_reader(source: Source) -> tuple[str, Reader]:
     )
     raise ValueError(
         f"Cannot read {file}: no reader knows it by its name or its first lines.{as_text} "
-        f"The readers are: {listing(_described_readers(), 60)}."
+        f"The readers are: {listing(available('reader'), 60)}."
     )
 
 
@@ -191,13 +191,3 @@ def _annotation(contents: Contents, source: Source) -> list[Table]:
     if contents.labels is None or source.request.labels is not None:
         return [obs]
     return [obs, Table.of_labels(obs.name, to_labels(contents.obs[contents.labels]), obs.ids)]
-
-
-def _described_readers() -> Iterator[str]:
-    loaded = dict(registry().loadable("reader"))
-    for entry in registry().entries:
-        if entry.kind == "reader":
-            ends = "failed to load"
-            with suppress(Exception):
-                ends = " ".join(loaded[entry]().suffixes).replace("/", "a folder")
-            yield f"{entry.name} ({ends})" if ends else entry.name

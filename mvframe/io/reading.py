@@ -133,23 +133,7 @@ def read_views(
     --------
     >>> data = read_views("rna.csv", "protein.csv", obs="patients.xlsx", labels="stage")  # doctest: +SKIP
     """
-    return read_paths(
-        paths,
-        labels=labels,
-        obs=obs,
-        links=links,
-        coordinates=coordinates,
-        variables=variables,
-        categories=categories,
-        reader=reader,
-        orientation=orientation,
-        id_column=id_column,
-        id_parts=id_parts,
-        sep=sep,
-        decimal=decimal,
-        header=header,
-        encoding=encoding,
-    )
+    return read_paths(**locals())
 
 
 def read_paths(

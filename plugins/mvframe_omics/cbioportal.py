@@ -1,10 +1,7 @@
 """The files of a study on cBioPortal, and mutations in the MAF format."""
 
-import re
 from itertools import dropwhile
-from typing import ClassVar
 
-import attrs
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -12,6 +9,7 @@ from scipy import sparse
 from mvframe.plugin import Contents, Source, Table
 from mvframe_omics.grid import (
     Row,
+    TextFormat,
     first_rows,
     is_number,
     left_out,
@@ -37,14 +35,10 @@ _ANNOTATION = (
 _MUTATION = ("Tumor_Sample_Barcode", "Hugo_Symbol")
 # The classes of the MAF specification that leave the protein as it is.
 _SILENT = ("Silent", "Intron", "3'UTR", "5'UTR", "3'Flank", "5'Flank", "IGR", "RNA", "Splice_Region")
-_NO_VALUE = re.compile(r"\[(Not \w+|Unknown|Discrepancy|Pending)\]", re.IGNORECASE)
 
 
-@attrs.frozen
-class Profile:
+class Profile(TextFormat):
     """A cBioPortal data file of expression, copy numbers, methylation, proteins or a generic assay."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         header = first_rows(source, 1)[0]
@@ -67,11 +61,8 @@ class Profile:
         return Contents(tables=[grid.table(source.name, names)], notes=left_out(source, grid))
 
 
-@attrs.frozen
-class Mutations:
+class Mutations(TextFormat):
     """A MAF file, as samples by genes: 1 where a mutation changes the protein."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         return set(_MUTATION) <= set(first_rows(source, 1)[0])
@@ -94,11 +85,8 @@ class Mutations:
         )
 
 
-@attrs.frozen
-class Clinical:
+class Clinical(TextFormat):
     """A cBioPortal clinical file, which goes to obs. Patients are matched to samples by the sample file beside it."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         header = first_rows(source, 1)[0]
@@ -153,7 +141,7 @@ def _facts(source: Source) -> pd.DataFrame:
     rows = (row for row in rows_of(source) if not row[0].startswith("#"))
     header = next(rows)
     ids = "SAMPLE_ID" if "SAMPLE_ID" in header else "PATIENT_ID"
-    body = [["" if _NO_VALUE.fullmatch(cell) else cell for cell in row] for row in rows]
+    body = list(rows)
     facts = read_facts(source, header, body, ids).rename_axis(ids)
     if "PATIENT_ID" in facts:  # as text, even where patients are numbered
         facts["PATIENT_ID"] = [row[header.index("PATIENT_ID")].strip() for row in body]

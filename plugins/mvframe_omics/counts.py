@@ -11,7 +11,16 @@ import numpy as np
 import pandas as pd
 
 from mvframe.plugin import Contents, Source, Table, listing, mention
-from mvframe_omics.grid import Grid, first_rows, is_number, left_out, read_columns, read_grid, rows_of
+from mvframe_omics.grid import (
+    Grid,
+    TextFormat,
+    first_rows,
+    is_number,
+    left_out,
+    read_columns,
+    read_grid,
+    rows_of,
+)
 
 _POSITION = ["Chr", "Start", "End", "Strand", "Length"]
 _ALIGNMENTS = re.compile(r"([._]?Aligned\.[\w.]*out|[._]sorted)?\.(bam|sam|cram)$", re.IGNORECASE)
@@ -33,10 +42,8 @@ _MOST_GENES = 250_000  # lines in which to look for HTSeq's counters
 _FILES_TO_JUDGE = 20  # an aligner leaves about ten files for each sample
 
 
-class _PerSample:
+class _PerSample(TextFormat):
     """A tool that writes a file for each sample: into one folder, or into a folder each."""
-
-    suffixes: ClassVar = ("",)
 
     def kind(self, file: Source) -> str | None:
         """The name of the file's format, if it is one of this reader's."""

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -14,6 +15,12 @@ Row = list[str]
 
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "filtered"])
 _ROWS_TO_JUDGE = 100  # whether a column holds words
+
+
+class TextFormat:
+    """A reader that knows its files by their first lines, whatever their names."""
+
+    suffixes: ClassVar = ("",)
 
 
 @attrs.frozen(eq=False)

@@ -11,6 +11,7 @@ import pandas as pd
 from mvframe.plugin import Contents, Source, Table
 from mvframe_omics.grid import (
     Row,
+    TextFormat,
     first_rows,
     is_number,
     read_columns,
@@ -76,11 +77,8 @@ def _is_fact(row: Row) -> bool:
     return is_words or bool(_FACT.fullmatch(row[0].strip()))
 
 
-@attrs.frozen
-class LongTable:
+class LongTable(TextFormat):
     """A table with the columns sample, feature, value and, if there are several, view. Others go to obs."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         return is_long(first_rows(source, 1)[0])

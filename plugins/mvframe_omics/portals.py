@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
-from typing import ClassVar
 
-import attrs
 import pandas as pd
 
 from mvframe.plugin import Contents, Source
 from mvframe_omics.counts import without_counters
 from mvframe_omics.grid import (
     Row,
+    TextFormat,
     first_rows,
     is_number,
     left_out,
@@ -35,11 +34,8 @@ _CLINICAL = "clinicalMatrix"
 _NO_VALUE = ("na", "-666")
 
 
-@attrs.frozen
-class SeriesMatrix:
+class SeriesMatrix(TextFormat):
     """A GEO series matrix. Each of the samples' characteristics becomes a column of obs."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         return bool(source.head) and source.head[0].lstrip('"').startswith(("!Series_", "!Sample_"))
@@ -94,11 +90,8 @@ def _key_and_value(cell: str, field: str) -> tuple[str, str]:
     return f"{key} (ch2)" if field.endswith("ch2") else key, value
 
 
-@attrs.frozen
-class SOFT:
+class SOFT(TextFormat):
     """A GEO data set (GDS) in the SOFT format. Each kind of subset becomes a column of obs."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         return bool(
@@ -131,11 +124,8 @@ class SOFT:
         return Contents(tables=[grid.table(source.name)], obs=pd.DataFrame(facts, dtype=object))
 
 
-@attrs.frozen
-class Xena:
+class Xena(TextFormat):
     """A Xena matrix, known by a public cohort's ids or by its genes, or a clinicalMatrix for obs."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         if _CLINICAL in source.path.name:
@@ -162,11 +152,8 @@ def _lists_genes(source: Source) -> bool:
         return len(list(islice(filter(_FEATURE.match, stream), 3))) == 3
 
 
-@attrs.frozen
-class GCT:
+class GCT(TextFormat):
     """A GCT file of version 1.2 or 1.3. The rows about the samples in 1.3 go to obs."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         return bool(source.head) and source.head[0].strip('\t," ') in ("#1.2", "#1.3")

@@ -2,13 +2,12 @@
 
 import re
 from pathlib import PureWindowsPath
-from typing import ClassVar
 
 import attrs
 import pandas as pd
 
 from mvframe.plugin import Contents, Source, Table, require_extra
-from mvframe_omics.grid import Row, first_rows, read_columns, read_long, rows_of, to_numbers
+from mvframe_omics.grid import Row, TextFormat, first_rows, read_columns, read_long, rows_of, to_numbers
 from mvframe_omics.matrices import readable_names
 
 # The most comparable between samples comes first. A dot stands for a space in a table that went through R.
@@ -37,11 +36,8 @@ _FEATURES = ("Precursor.Id", "Protein.Group", "Protein.Ids", "PG.ProteinGroups",
 _RAW_FILE = re.compile(r"(\.(raw|d|mzml|wiff2?|dia|htrms))+$", re.IGNORECASE)
 
 
-@attrs.frozen
-class ProteinGroups:
+class ProteinGroups(TextFormat):
     """MaxQuant's protein groups, without reverse hits and contaminants. ``variables`` chooses the intensity."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         header = first_rows(source, 1)[0]
@@ -63,11 +59,8 @@ class ProteinGroups:
         return Contents(tables=[table for table, _ in found], notes=[note for _, note in found])
 
 
-@attrs.frozen
-class Matrix:
+class Matrix(TextFormat):
     """A table of proteins by runs from DIA-NN, Spectronaut or FragPipe."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         header = first_rows(source, 1)[0]
@@ -84,11 +77,8 @@ class Matrix:
         return Contents(tables=[grid.table(source.name, ids)], notes=[note])
 
 
-@attrs.frozen
-class Report:
+class Report(TextFormat):
     """The long report of DIA-NN or Spectronaut, as runs by protein groups."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         return bool(_long_columns(_header(source)))

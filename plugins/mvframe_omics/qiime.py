@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from mvframe.plugin import Contents, Source, Table
-from mvframe_omics.grid import first_rows, is_number, left_out, read_facts, read_grid, rows_of
+from mvframe_omics.grid import TextFormat, first_rows, is_number, left_out, read_facts, read_grid, rows_of
 from mvframe_omics.matrices import checked
 
 _FEATURE_HEADER = re.compile(r'"?#(OTU|Feature|ASV)[ _]?ID\b', re.IGNORECASE)
@@ -30,11 +30,8 @@ _ANNOTATION = (
 _NO_VALUE = ("not applicable", "missing", "not collected", "not provided", "restricted access")
 
 
-@attrs.frozen
-class FeatureTable:
+class FeatureTable(TextFormat):
     """A QIIME feature table as text, from ``biom convert``."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         return any(map(_FEATURE_HEADER.match, source.head[:10]))
@@ -45,11 +42,8 @@ class FeatureTable:
         return Contents(tables=[grid.table(source.name)], notes=left_out(source, grid))
 
 
-@attrs.frozen
-class Metadata:
+class Metadata(TextFormat):
     """A QIIME metadata or mapping file, which goes to obs."""
-
-    suffixes: ClassVar = ("",)
 
     def recognises(self, source: Source) -> bool:
         comments = [line for line in source.head if line.lstrip('"').startswith("#")]

@@ -35,7 +35,15 @@ class Omics(Vocabulary):
     mixed_tables = ".*(clinic|pheno).*"
     gaps = tuple(
         f"[{word}]"
-        for word in ("Not Available", "Not Applicable", "Not Evaluated", "Unknown", "Discrepancy", "Pending")
+        for word in (
+            "Not Available",
+            "Not Applicable",
+            "Not Evaluated",
+            "Not Reported",
+            "Unknown",
+            "Discrepancy",
+            "Pending",
+        )
     )
     conversions = MappingProxyType(
         {

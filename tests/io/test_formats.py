@@ -9,7 +9,6 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from mvframe import read_views
-from mvframe_datasets import arrays
 
 A = pd.DataFrame([[1.5, 2], [3, 4.25], [5, 6]], pd.Index(["007", "NA", "é"], name="id"), ["g", "h"])
 B = pd.DataFrame([[10.5], [20], [30]], A.index, ["k"])
@@ -30,14 +29,14 @@ def test_a_sparse_npz_is_one_sparse_view(tmp_path):
     assert_array_equal(views.arrays[0].toarray(), A)
 
 
-def test_large_npy_files_are_mapped(tmp_path, monkeypatch):
-    monkeypatch.setattr(arrays, "MAP_ABOVE_BYTES", 0)
+def test_npy_files_are_views_or_labels_and_large_ones_stay_on_disk(tmp_path):
     for name, values in {"a": A.to_numpy("f4"), "b": B, "kinds": [2, 1, 2]}.items():
         np.save(tmp_path / name, values)
     data = read_views(tmp_path, labels=tmp_path / "kinds.npy")
     assert (data.views.names, data.labels.tolist()) == (["a", "b"], [2, 1, 2])
     assert_array_equal(np.hstack(data.views.arrays), BOTH)
-    first = data.views.arrays[0]
+    np.save(tmp_path / "large", np.ones((5000, 1000), "f4"))
+    first = read_views(tmp_path / "large.npy").views.arrays[0]
     assert first.dtype == np.float32
     assert isinstance(first.base, np.memmap)
 

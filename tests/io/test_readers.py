@@ -63,7 +63,7 @@ def test_a_new_suffix_reaches_folders_labels_obs_and_the_command_line():
 
 def test_the_user_can_name_the_reader():
     Path("plain.txt").rename("plain.out")
-    with pytest.raises(ValueError, match=r"plain.out.*reader='text'.*marked \(.txt .marked\)"):
+    with pytest.raises(ValueError, match=r"plain.out.*reader='text'.*marked"):
         mvframe.read_views("plain.out")
     assert mvframe.read_views("plain.out", reader="text").views.columns == [["g", "h"]]
 

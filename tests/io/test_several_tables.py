@@ -232,7 +232,7 @@ def test_wrong_paths_are_named():
     Path("a.doc").touch()
     with pytest.raises(FileNotFoundError, match="b.csv"):
         read_views("a.csv", "b.csv")
-    with pytest.raises(ValueError, match=r"a.doc.*no reader.*text \(.csv"):
+    with pytest.raises(ValueError, match=r"a.doc.*no reader.*text, "):
         read_views("a.doc")
     with pytest.raises(ValueError, match="Two views are named 'a'"):
         read_views("a.csv", "a.csv")
