@@ -95,6 +95,10 @@ def compare_classification(
         A row per ``method``, ``view``, ``train_share``, ``dimension`` and ``repeat``, with the
         ``n_components`` it had, its ``accuracy`` as a fraction, and the ``lower`` and ``upper`` end of that one's
         95% interval. A run that failed has its ``error`` instead.
+
+    Examples
+    --------
+    >>> summarize(compare_classification(views, y, ["kmsa", "cca"], groups="patient"))  # doctest: +SKIP
     """
     contest, runs = _Contest.of(X, y, methods, groups, adjust), []
 
@@ -246,7 +250,7 @@ class _Contest:
                 (own.groups for own in models.values() if isinstance(own, Method) and own.groups is not None),
                 None,
             )
-        study = Study.of(views, groups, adjust, y=labels.ravel())
+        study = Study.of(views, groups, adjust, labels.ravel())
         shared = {"groups": groups if isinstance(groups, str) else None, "adjust": study.adjust or None}
         if adjust and (unable := [name for name, own in models.items() if "adjust" not in own.get_params()]):
             raise ValueError(f"{unable[0]!r} has no option adjust, so the comparison would be unfair.")

@@ -18,8 +18,7 @@ from mvframe.parts.interfaces import State
 from mvframe.views import Views
 from mvframe.views.schema import Schema
 
-_STAND_IN_WIDTH = 30
-_LONGEST_ROW = 3  # times the median
+_STAND_IN_WIDTH = 30  # as wide as the methods' own embeddings
 
 
 class Unlearned(Method):
@@ -42,6 +41,14 @@ def without_a_model(X: Any, y: Array | None = None) -> tuple[Fit, Views]:
     return Fit.of(model._adopt(attrs.evolve(fitted, findings=findings))), model._match(views, ignore)
 
 
+def judged_rows(fit: Fit, views: Views) -> Array:
+    """(n, m) booleans: the present rows of usable views whose sample has another such row."""
+    present = views.present & np.isin(np.arange(len(views.names)), fit.usable_views(views))
+    if present.sum(axis=1).max() < 2:
+        raise ValueError("A row is judged by its sample's other views, but no sample has two usable views.")
+    return present & (present.sum(axis=1, keepdims=True) > 1)
+
+
 def leading_scores(rows: Rows, width: int) -> Array:
     """The rows along their ``width`` leading principal directions, strongest first."""
     x = compact_coordinates(rows, width).astype(np.float64)
@@ -49,9 +56,9 @@ def leading_scores(rows: Rows, width: int) -> Array:
 
 
 def tamed(rows: Rows) -> Rows:
-    """Very long rows shortened, so that no extreme sample takes a principal direction for itself."""
+    """Rows cut to three times the usual length, so that no extreme sample takes a principal direction for itself."""
     lengths = np.sqrt(rows.map(squared_norms).take())
-    longest = _LONGEST_ROW * np.median(lengths) or lengths.max(initial=1)
+    longest = 3 * np.median(lengths) or lengths.max(initial=1)
     return rows.map(scale_rows, longest / np.maximum(lengths, longest))
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from mvframe.compute.arrays import Array
-from mvframe.explain.inputs import Study, as_text
+from mvframe.explain.inputs import Study, as_text, clearest_first
 from mvframe.explain.linear import Regression, false_discovery_rates, gap_patterns, moderated
 from mvframe.explain.measurements import SCALES, Measurements, means, scale_and_rows
 from mvframe.parts.spelling import mention
@@ -64,31 +64,30 @@ def differences(
     ['glucose', 'fat vs chow', 2.0]
     """
     options = {"by": by, "adjust": adjust, "groups": groups, "reference": reference, "scaling": scaling}
-    comparison, tables, scales = Comparison.of(views, **options), [], {}
+    comparison, tables, scales = Comparison.of(views, **options), list[pd.DataFrame](), {}
+    study, notes = (
+        comparison.study,
+        dict.fromkeys(comparison.study.views.names, "is not tested: too few values"),
+    )
     for name, values, design in comparison.by_view():
-        scales[name] = values.scale
-        tables += [own.assign(view=name) for own in _tests(values, design, comparison.contrasts)]
+        if own := list(_tests(values, design, comparison.contrasts)):
+            tables, scales[name] = tables + [table.assign(view=name) for table in own], values.scale
+            tested = f"{max(map(len, own)):,} of {len(values.names):,} features"
+            notes[name] = (
+                f"is tested in {tested} and {len(set(design.groups)):,} {study.unit}s, on {SCALES[values.scale]}"
+            )
     if not tables:
         raise ValueError(f"No view has a feature that varies, in enough samples for each value of {by!r}.")
-    table = pd.concat(tables, ignore_index=True)[["view", "feature", "contrast", "effect", "t", "p", "q"]]
-    table = table.iloc[np.lexsort((-table["t"].abs(), table["p"]))].reset_index(drop=True)
-    study, counts = comparison.study, table.groupby("view")["feature"].nunique()
-    notes = [
-        f"View {name!r}: tested {counts[name]:,} of {x.shape[1]:,} features, on {SCALES[scales[name]]}."
-        if name in counts
-        else f"View {name!r} is not tested: too few samples have it, or no feature varies."
-        for name, x in zip(study.views.names, study.views.arrays, strict=True)
-    ]
     if not isinstance(groups, str | None):
         options["groups"] = study.groups.tolist()  # pandas compares the attrs of frames that it joins
-    table.attrs.update(
-        views=list(study.views.names),
+    return clearest_first(
+        pd.concat(tables)[["view", "feature", "contrast", "effect", "t", "p", "q"]],
+        "t",
         scales=scales,
         options=options,
-        notes=[*study.notes, *notes],
+        notes=[*study.notes, *(f"View {name!r} {note}." for name, note in notes.items())],
         methods=_methods(study, by, scales),
     )
-    return table
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -116,7 +115,9 @@ class Comparison:
     def of(cls, X: Any, *, by: str, adjust: Any, groups: Any, reference: Any, scaling: Any) -> Comparison:
         if not isinstance(by, str):
             raise TypeError(f"by takes the name of one column of obs, not {type(by).__name__}.")
-        study = Study.of(as_views(X)[0], groups, adjust, by=by)
+        study = Study.of(as_views(X)[0], groups, adjust, by)
+        if by in study.adjust:
+            raise ValueError(f"The effect of {by!r} cannot be tested while it is also held fixed.")
         obs, known = study.views.obs, study.known
         levels, contrasts = design_levels(obs[known], by)[by], [by]
         if obs[by][known].nunique() < 2:
@@ -196,18 +197,16 @@ def _tests(values: Measurements, design: Design, contrasts: list[str]) -> Iterat
 def _methods(study: Study, by: str, scales: dict[str, str]) -> str:
     sentences = [
         f"Each feature was regressed on {by}{study.adjusting} and tested by an empirical Bayes moderated t-test "
-        "(Smyth 2004, Stat Appl Genet Mol Biol 3:3).",
+        "(Smyth 2004).",
         *(f"For {name}, the test used {SCALES[scale]}." for name, scale in scales.items()),
     ]
     if set(scales.values()) != {"none"}:
-        sentences.append(
-            "For logarithms, the prior variance followed the mean (Law et al. 2014, Genome Biol 15:R29)."
-        )
+        sentences.append("For logarithms, the prior variance followed the mean (Law et al. 2014).")
     if study.resampling.is_grouped:
         sentences.append(
             f"Samples of one subject with the same {by} were averaged. Where several averages remained, errors were "
-            "cluster-robust (Bell and McCaffrey 2002, Surv Methodol 28:169)."
+            "cluster-robust (Bell and McCaffrey 2002)."
         )
     return " ".join(
-        [*sentences, "False discovery rates (Benjamini-Hochberg) are within each view and contrast."]
+        [*sentences, "False discovery rates (Benjamini and Hochberg 1995) are within each view and contrast."]
     )

@@ -36,6 +36,10 @@ def component_features(model: Model, X: Any, *, top: int = 10) -> pd.DataFrame:
         Columns ``component`` (counted from 1), ``view``, ``feature`` (its name, or its position) and
         ``correlation``, strongest first within each component. The correlation is Pearson's, of the feature
         as the model scales it, over the samples that have the view.
+
+    Examples
+    --------
+    >>> component_features(model, views).query("component == 1")  # doctest: +SKIP
     """
     check_count("top", top)
     fit = Fit.of(model)
@@ -66,6 +70,10 @@ def cluster_features(model: Model, X: Any, *, top: int = 10) -> pd.DataFrame:
         that is high in it, negative for one that is low. Like it, ``effect_size`` (Cohen's d) and ``auc`` (the chance
         that a member has the higher value) are of the feature as the model scales it. ``mean_in``, ``mean_out`` and
         the shares of values that are not zero, ``nonzero_in`` and ``nonzero_out``, are of the values as you gave them.
+
+    Examples
+    --------
+    >>> cluster_features(model, views, top=5)  # doctest: +SKIP
     """
     check_count("top", top)
     fit = Fit.of(model)

@@ -2,6 +2,7 @@
 
 import gzip
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
@@ -15,7 +16,15 @@ from mvframe.compute.arrays import Array, Matrix, reciprocal
 from mvframe.estimator import Fit
 from mvframe.exceptions import OverlapWarning
 from mvframe.explain.differential import Comparison
-from mvframe.explain.inputs import Study, as_text, check_count, component_names, label_name, sampled_rows
+from mvframe.explain.inputs import (
+    Study,
+    as_text,
+    check_count,
+    clearest_first,
+    components,
+    label_name,
+    sampled_rows,
+)
 from mvframe.explain.linear import Regression, false_discovery_rates
 from mvframe.explain.measurements import Measurements, feature_names
 from mvframe.views import Views
@@ -29,14 +38,14 @@ Targets = list[tuple[list[str], Regression]]  # each regression with the names o
 
 def read_gene_sets(path: str | PathLike[str]) -> dict[str, list[str]]:
     """Read a GMT file, which may be gzipped: on each line a set's name, a description and its members, between tabs."""
-    content, sets = Path(path).expanduser().read_bytes(), {}
+    content, sets = Path(path).expanduser().read_bytes(), dict[str, list[str]]()
     try:
-        text = (gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content).decode(
-            "utf-8-sig", "replace"
-        )
-    except (OSError, EOFError) as error:
+        content = gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content
+    except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"{path} is damaged: {error}.") from error
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), start=1):
+    for number, line in enumerate(
+        (own.decode("utf-8-sig", "replace") for own in content.splitlines()), start=1
+    ):
         name, *rest = map(str.strip, line.split("\t"))
         members = [member for member in rest[1:] if member]
         if line.strip() and not (name and members and "\0" not in line):
@@ -102,15 +111,13 @@ def enrichment(
         raise ValueError(
             f"No gene set has {min_size} varying features of a view in it, and as many outside. {note}"
         )
-    table = pd.concat(tables, ignore_index=True)[["target", "view", "set", "size", "score", "p", "q"]]
-    table = table.iloc[np.lexsort((-table["score"].abs(), table["p"]))].reset_index(drop=True)
-    table.attrs["notes"] = [f"{note} Tested {table['set'].nunique():,} of {len(names):,} sets."]
-    table.attrs["methods"] = (
+    table = pd.concat(tables)[["target", "view", "set", "size", "score", "p", "q"]]
+    methods = (
         f"Gene sets with at least {min_size} measured members were compared with the other features of their view "
-        "by a competitive test that allows for correlation between genes, after Wu and Smyth (2012, Nucleic Acids "
-        "Res 40:e133)."
+        "by a competitive test that allows for correlation between genes, after Wu and Smyth (2012)."
     )
-    return table
+    notes = [f"{note} Tested {table['set'].nunique():,} of {len(names):,} sets."]
+    return clearest_first(table, "score", notes=notes, methods=methods)
 
 
 def matched_sets(gene_sets: Any, views: Views, min_size: int = 5) -> tuple[pd.DataFrame, str]:
@@ -161,8 +168,7 @@ def _results(model: Any, views: Views, groups: Any) -> Iterator[tuple[str, Measu
         targets = pd.get_dummies(fit.labels(views)[rows], dtype=float)
         targets.columns = [f"{kind} {as_text(label)}" for label in targets]
     else:
-        embedding = fit.embedding(views, None if len(rows) == len(views) else rows)
-        targets = pd.DataFrame(embedding, columns=component_names(fit, embedding.shape[1]), dtype=float)
+        targets = components(fit, views, rows)
     for view, scaled in fit.scaled(views).items():
         if (has := views.present[rows, view]).any():
             x, none = scaled.take(rows[has]), np.zeros((has.sum(), 0))

@@ -21,7 +21,7 @@ from mvframe.views.obs import design_matrix
 _COMPARED_ROWS = 200  # enough to recognise a copy of a column
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(eq=False)
 class Study:
     """What a test must allow for: the samples that belong together, and the columns to hold fixed."""
 
@@ -34,40 +34,24 @@ class Study:
 
     @classmethod
     def of(
-        cls,
-        views: Views,
-        groups: Any,
-        adjust: Any = None,
-        by: str | None = None,
-        fit: Fit | None = None,
-        y: Any = None,
+        cls, views: Views, groups: Any, adjust: Any = None, y: Any = None, fit: Fit | None = None
     ) -> Study:
-        """``by`` is a column to be tested, or ``y`` are labels. The model's ``groups`` stand in if none are given."""
+        """``y`` are labels, or the name of a column to be tested. The model's ``groups`` stand in for None."""
         if not isinstance(adjust, str | Sequence | None):
             raise TypeError(f"adjust takes names of columns of obs, not {type(adjust).__name__}.")
         adjust = [adjust] if isinstance(adjust, str) else list(adjust or ())
-        if by in adjust:
-            raise ValueError(f"The effect of {by!r} cannot be tested while it is also held fixed.")
-        names, known = [*adjust, *([] if by is None else [by])], np.ones(len(views), bool)
-        for name in names:
-            known &= ~(
-                obs_column(views.obs, name).isna() | views.obs[name].isin([np.inf, -np.inf])
-            ).to_numpy()
+        names, y = ([*adjust, y], obs_column(views.obs, y).to_numpy()) if isinstance(y, str) else (adjust, y)
+        covariates = design_matrix(views.obs, adjust).to_numpy()
+        known = ~(views.obs[names].isna() | views.obs[names].isin([np.inf, -np.inf])).any(axis=1).to_numpy()
         if not known.any():
             raise ValueError(f"No sample has a value in {' and '.join(map(repr, names))}.")
         if groups is None and fit and isinstance(own := fit.model.groups, str):
             groups = own if own == "none" or own in views.obs else None  # new samples may lack the column
-        y = y if by is None else views.obs[by].to_numpy()
         resampling = groups if isinstance(groups, Resampling) else resampling_of(views, groups, y)
-        lacking = f"Left out {np.sum(~known):,} of {len(views):,} samples that lack {' or '.join(map(repr, names))}."
-        return cls(
-            views=views,
-            resampling=resampling,
-            adjust=adjust,
-            covariates=design_matrix(views.obs, adjust).to_numpy(),
-            known=known,
-            notes=[note for note in (resampling.note, "" if known.all() else lacking) if note],
-        )
+        notes = [resampling.note] if resampling.note else []
+        if not known.all():
+            notes.append(f"Left out {np.sum(~known):,} samples that lack {' or '.join(map(repr, names))}.")
+        return cls(views, resampling, adjust, covariates, known, notes)
 
     @property
     def groups(self) -> Array:
@@ -99,6 +83,19 @@ def component_names(fit: Fit, count: int) -> list[str]:
     return [f"{fit.name.lower()}{column}" for column in range(count)]
 
 
+def components(fit: Fit, views: Views, rows: Array) -> pd.DataFrame:
+    """The embedding of some ascending rows, under its names."""
+    embedding = fit.embedding(views, None if len(rows) == len(views) else rows)
+    return pd.DataFrame(embedding, columns=component_names(fit, embedding.shape[1]), dtype=float)
+
+
+def clearest_first(table: pd.DataFrame, strength: str, **notes: Any) -> pd.DataFrame:
+    """Tests by their p-value, and by ``strength`` where that is too small to tell, with ``notes`` as their attrs."""
+    table = table.iloc[np.lexsort((-table[strength].abs(), table["p"]))].reset_index(drop=True)
+    table.attrs = dict(notes)
+    return table
+
+
 def named_for_plots(table: pd.DataFrame, fit: Fit, n_components: int = 0) -> pd.DataFrame:
     """Note all the model's views, whose order gives their colours, and the name of each component's number."""
     table.attrs["views"] = list(fit.view_names)
@@ -119,10 +116,8 @@ def is_amount(values: pd.Series) -> bool:
 def may_be_codes(values: pd.Series) -> bool:
     """Whether numbers run 1, 2, 3, ..., as the codes of sites do. It is for colours and hints, never for a result."""
     levels = sorted(values.dropna().unique()) if is_amount(values) else [None]
-    return 2 * len(levels) <= values.count() and levels in (
-        [*range(len(levels))],
-        [*range(1, len(levels) + 1)],
-    )
+    counts_up = any(levels == [*range(start, start + len(levels))] for start in (0, 1))
+    return counts_up and 2 * len(levels) <= values.count()
 
 
 def as_text(value: object) -> str:
@@ -138,22 +133,24 @@ def seen_by_model(fit: Fit, views: Views) -> set[str]:
     seen = {column for column in views.obs if column.casefold() in names} | set(fit.model.obs_columns)
     rows = sampled_rows(views, _COMPARED_ROWS)
     facts = views.obs.iloc[rows].select_dtypes(["number", "bool"]).astype(float)
+    facts = facts.replace([np.inf, -np.inf], np.nan)
     for view in used if facts.shape[1] else ():
-        has = views.present[rows, view]
-        values = dense(views.arrays[view][rows[has], :])
-        seen |= {column for column, own in facts[has].items() if _is_among(own.to_numpy(), values)}
+        own = facts[has := views.present[rows, view]]
+        own = own.loc[
+            :, [fact.value_counts().iloc[1:].sum() >= 10 for _, fact in own.items()]
+        ]  # or chance may agree
+        seen |= set(
+            own.columns[_are_copies(own, pd.DataFrame(dense(views.arrays[view][rows[has], :]), dtype=float))]
+        )
     return seen
 
 
-def _is_among(fact: Array, features: Array) -> bool:
-    known = np.isfinite(fact)
-    fact, features = fact[known], features[known]
-    if len(fact) - np.unique(fact, return_counts=True)[1].max(initial=0) < 10:  # could agree by chance
-        return False
-    features = np.ma.masked_invalid(features.astype(float))
-    facts = np.ma.array(np.broadcast_to(fact[:, None], features.shape), mask=features.mask)
-    a, b = features.anom(axis=0), facts.anom(axis=0)
-    correlations = (a * b).sum(axis=0) / np.ma.sqrt((a**2).sum(axis=0) * (b**2).sum(axis=0))
-    return bool(
-        np.ma.filled((np.abs(correlations) > 0.99999) & (features.count(axis=0) > len(fact) / 2), False).any()
+def _are_copies(facts: pd.DataFrame, features: pd.DataFrame) -> Array:
+    """Whether each fact correlates fully with some feature, over most of its samples."""
+    (x, has_x), (y, has_y) = (
+        (np.nan_to_num(own - own.mean()), own.notna().to_numpy(float)) for own in (facts, features)
     )
+    n, x_sums, y_sums = has_x.T @ has_y, x.T @ has_y, has_x.T @ y
+    spreads = (n * (x.T**2 @ has_y) - x_sums**2) * (n * (has_x.T @ y**2) - y_sums**2)
+    is_full = ((n * (x.T @ y) - x_sums * y_sums) ** 2 > 0.99998 * spreads) & (spreads > 0)
+    return np.any(is_full & (n > has_x.sum(axis=0)[:, None] / 2), axis=1)

@@ -12,9 +12,9 @@ from scipy import stats
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit, Model
 from mvframe.exceptions import ResultWarning
-from mvframe.explain.inputs import Study, component_names
-from mvframe.explain.linear import Dependence, false_discovery_rates, span, without
-from mvframe.explain.relations import learned_these_labels, made_the_result, score_test
+from mvframe.explain.inputs import Study, components
+from mvframe.explain.linear import Dependence, false_discovery_rates, score_test, span, without
+from mvframe.explain.relations import learned_these_labels, made_the_result
 from mvframe.numerics.survival import curves_by_group
 from mvframe.parts.extras import require_extra
 from mvframe.views.follow_up import follow_up
@@ -140,8 +140,7 @@ def component_survival(
     """
     fit = Fit.of(model)
     cases, study = _cases(fit, X, time, event, adjust, groups)
-    embedding = fit.embedding(study.views)[cases.index]
-    points = pd.DataFrame(embedding, cases.index, component_names(fit, embedding.shape[1]), float)
+    points = components(fit, study.views, cases.index.to_numpy()).set_axis(cases.index)
     points = points.groupby([cases[name] for name in cases]).transform("mean")  # over a subject's samples
     cases = _adjustable(cases.drop_duplicates(), study)
     points = points.loc[cases.index, points.loc[cases.index].nunique() > 1]

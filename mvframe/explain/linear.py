@@ -143,6 +143,17 @@ def moderated(variances: Array, dof: Array, levels: Array | None = None) -> tupl
     return (2 * half * prior + dof * variances) / (2 * half + dof), np.minimum(2 * half + dof, dof.sum())
 
 
+def correlation_test(r: Array, dof: Array) -> Array:
+    """The p-value of each correlation, from its `Dependence.dof`."""
+    left = np.maximum(dof - 1, _ROUNDING)
+    return 2 * stats.t.sf(np.abs(r) * np.sqrt(left / np.maximum(1 - r**2, 1e-30)), left)
+
+
+def score_test(r: Array, dof: Array) -> float:
+    """One p-value for all the correlations between two sets of `Dependence.axes`."""
+    return stats.chi2.sf(np.sum(dof * r**2), r.size)
+
+
 @attrs.frozen(kw_only=True, eq=False)
 class Dependence:
     """How many independent samples a correlation is worth, if the samples of a group resemble each other.

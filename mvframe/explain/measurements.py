@@ -40,10 +40,10 @@ class Measurements:
     @classmethod
     def of(cls, views: Views, view: int, rows: Array, scale: str, units: Array | None = None) -> Measurements:
         """The marked ``rows``. Those with the same number in ``units`` become one, as cells do in a pseudobulk."""
-        x = views.arrays[view]
+        x: Any = views.arrays[view]
         x = x if isinstance(x, np.ndarray) and rows.all() else Rows.of(x).where(rows).take()
-        x = x.toarray() if sparse.issparse(x) and np.isnan(x.data).any() else x
-        stored = x.data if sparse.issparse(x) else x
+        x = dense(x) if sparse.issparse(x) and np.isnan(x.data).any() else x
+        stored: Any = x.data if sparse.issparse(x) else x
         if np.isinf(stored).any():
             raise ValueError(f"View {views.names[view]!r} has infinite values.")
         if scale != "none" and (stored < 0).any():
@@ -108,7 +108,7 @@ def scale_and_rows(views: Views, view: int, scaling: Any) -> tuple[str, Array]:
         scale = (
             _suitable_scale(views, view) if has.any() and not any(views.categories[view].values()) else "none"
         )
-    if scale == "counts":  # a sample without a single count has no depth
+    if scale != "none":  # a sample without any amount was not measured
         has = has & Rows.of(views.arrays[view]).map(lambda block: (block > 0).sum(axis=1) > 0).take()
     return scale, has
 

@@ -14,22 +14,21 @@ from scipy.special import softmax
 from mvframe.compute.arrays import Array, pad_rows, squared_norms
 from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit
-from mvframe.explain.coordinates import leading_scores, tamed, without_a_model
+from mvframe.exceptions import ResultWarning
+from mvframe.explain.coordinates import judged_rows, leading_scores, tamed, without_a_model
 from mvframe.numerics import sample_rows
 from mvframe.views import Views
 
-_MOST_DIRECTIONS = 100
-_SAMPLES_PER_DIRECTION = 5
-_FEWEST_SAMPLES = 20
+_MOST_DIRECTIONS, _SAMPLES_PER_DIRECTION = 100, 5  # with more directions, canonical correlations fit noise
+_FEWEST_SAMPLES = 20  # two for each fold
 _MOST_CANDIDATES = 3000  # the assignment takes their number squared in memory
-_PROBED_SAMPLES = 500
+_PROBED_SAMPLES = 500  # whose 125,000 swaps show the share that is noticed
 _PRIOR_ODDS = 20  # of a row being in its right place
 _SWAP_DISCOUNT = 0.7  # two rows that trade places are one mistake
-_PASSES = 3
-_ENOUGH_TO_TELL = 0.5
-_FOLDS = 10
-_RIDGE = 0.05  # of the mean variance
-_TAIL = 10  # degrees of freedom
+_ENOUGH_TO_TELL = 0.5  # of swaps noticed; under that, the owners found are mostly wrong
+_FOLDS = 10  # so that each fit has nearly all samples
+_RIDGE = 0.05  # of the mean variance, so that faint directions are not blown up
+_TAIL = 10  # degrees of freedom: heavy enough that a merely odd row is no mix-up
 _CLOSEST = 0.98  # a copy of a view would otherwise make any difference infinitely unlikely
 
 
@@ -53,10 +52,14 @@ def mixups(views: Any) -> pd.DataFrame:
         powers of ten likelier the row is with that sample than with its own. Strongest first. Where a sample
         has two views only, either may be the wrong one, and both are listed. ``attrs["noticed"]`` holds, by
         view, the share of swaps between random samples that would be noticed.
+
+    Examples
+    --------
+    >>> mixups({"rna": rna, "protein": protein, "lipid": lipid})  # doctest: +SKIP
     """
     found = traced_rows(*without_a_model(views))
     if caveat := too_little_shared(found):
-        warnings.warn(caveat, stacklevel=2)
+        warnings.warn(caveat, ResultWarning, stacklevel=2)
     return found
 
 
@@ -76,15 +79,11 @@ def too_little_shared(found: pd.DataFrame) -> str:
 def traced_rows(fit: Fit, views: Views) -> pd.DataFrame:
     """`mixups`, for views that ``fit`` prepares."""
     usable = fit.usable_views(views)
-    present = views.present[:, usable]
-    judged = present & (present.sum(axis=1, keepdims=True) > 1)
-    if not judged.any():
-        raise ValueError("A row is judged by its sample's other views, but no sample has two usable views.")
+    present, judged = views.present[:, usable], judged_rows(fit, views)[:, usable]
     scores = [
         pad_rows(_scores(rows.where(has)), has)
         for rows, has in zip(fit.scaled(views).values(), present.T, strict=True)
     ]
-    # Where most swaps would pass, a row can be seen not to fit, but the owner found for it is mostly wrong.
     verdicts = [
         own if own.noticed >= _ENOUGH_TO_TELL else _Verdict(noticed=own.noticed)
         for own in _verdicts(scores, judged)
@@ -121,7 +120,7 @@ def _scores(rows: Rows) -> Array:
 def _verdicts(scores: list[Array], judged: Array) -> list[_Verdict]:
     """A wrong row makes its sample's other rows look wrong too, so later passes judge them without it."""
     trusted, suspect = scores, np.zeros(len(judged), bool)
-    for _ in range(_PASSES):
+    for _ in range(3):
         verdicts = [
             _verdict(own, np.hstack(trusted[:view] + trusted[view + 1 :]), judged[:, view], suspect)
             for view, own in enumerate(scores)

@@ -6,11 +6,11 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse
 
 from mvframe.compute.arrays import Array, chunks, reciprocal, require_memory
-from mvframe.explain.inputs import Study, check_count
-from mvframe.explain.linear import Dependence, gap_patterns, group_sums, span, without
+from mvframe.explain.inputs import Study, check_count, clearest_first
+from mvframe.explain.linear import Dependence, correlation_test, gap_patterns, group_sums, span, without
 from mvframe.explain.measurements import SCALES, Measurements, scale_and_rows
 from mvframe.views.schema import as_views
 
@@ -69,49 +69,44 @@ def feature_pairs(
     if dependence.traces[0, 0] < 2:
         raise ValueError(f"{rows.sum()} samples are too few to hold {covariates.shape[1]} covariates fixed.")
 
-    # The narrower view is held, and the wider one passes by.
-    held, passing = (b, a) if len(b.names) <= len(a.names) else (a, b)
+    is_wider = len(b.names) > len(a.names)  # the narrower view is held, and the wider one passes by
+    found, n_tested = _strongest(*((b, a) if is_wider else (a, b)), covariates, dependence, top)
+    if not n_tested:
+        raise ValueError(f"No two features of {first!r} and {second!r} vary in enough of the same samples.")
+    (i, j), (r, dof) = found[:2].astype(int)[:: -1 if is_wider else 1], found[2:]
+    allowing = "repeated subjects (Dutilleul 1993) and " if study.resampling.is_grouped else ""
+    used = f"{first} ({SCALES[a.scale]}) and {second} ({SCALES[b.scale]})"
+    table = clearest_first(
+        pd.DataFrame(
+            {"first": a.names[i], "second": b.names[j], "correlation": r, "p": correlation_test(r, dof)}
+        ),
+        "correlation",
+        pair=[first, second],
+        notes=[*study.notes, f"Tested {n_tested:,} pairs of {used}, in {rows.sum():,} samples."],
+        methods=f"Pearson correlations between the features of {used}{study.adjusting} were tested by t-tests whose "
+        f"degrees of freedom allow for {allowing}extreme values, with one false discovery rate over all pairs "
+        "(Benjamini and Hochberg 1995).",
+    )
+    table["q"] = (table["p"] * n_tested / (table.index + 1))[::-1].cummin().clip(upper=1)
+    return table
+
+
+def _strongest(
+    passing: Measurements, held: Measurements, covariates: Array, dependence: Dependence, top: int
+) -> tuple[Array, int]:
+    """The best pairs as rows of their two positions, correlations and degrees of freedom; and how many were tested."""
     require_memory(24 * np.prod(held.x.shape, dtype=float), "Pairing these views", "Choose fewer features.")
-    sides = list(_sides(held, covariates, subjects, 1))
-    best, n_tested, widths = np.zeros((5, 0)), 0, [0, sum(len(y.positions) for y in sides)]
-    for x in _sides(passing, covariates, subjects, max((len(y.positions) for y in sides), default=1)):
-        widths[0] += len(x.positions)
+    sides, best, n_tested = list(_sides(held, covariates, dependence.groups, 1)), np.zeros((5, 0)), 0
+    for x in _sides(passing, covariates, dependence.groups, len(held.names)):
         for y in sides:
             r, dof = _correlations(x, y, dependence)
-            strength = np.where(
-                dof > 1, (dof - 1.5).clip(0.1) * -np.log1p(-(r**2)), -1
-            )  # nearly a function of p
+            # It orders the pairs as p does, nearly, and costs far less.
+            strength = np.where(dof > 1, (dof - 1.5).clip(0.1) * -np.log1p(-(r**2)), -1)
             i, j = np.nonzero(strength >= (best[0].min() if best.shape[1] == top else 0))
             best = np.hstack([best, [strength[i, j], x.positions[i], y.positions[j], r[i, j], dof[i, j]]])
             best = best[:, np.argpartition(-best[0], top)[:top]] if best.shape[1] > top else best
-            n_tested += np.count_nonzero(dof > 1)
-    if not n_tested:
-        raise ValueError(f"No two features of {first!r} and {second!r} vary in enough of the same samples.")
-
-    _, i, j, r, dof = best
-    (i, j), widths = ((i, j), widths) if passing is a else ((j, i), widths[::-1])
-    p = 2 * stats.t.sf(np.abs(r) * np.sqrt((dof - 1) / (1 - r**2)), dof - 1)
-    table = pd.DataFrame(
-        {"first": a.names[i.astype(int)], "second": b.names[j.astype(int)], "correlation": r, "p": p}
-    )
-    table = table.iloc[np.lexsort((j, i, -np.abs(r), p))].reset_index(drop=True)
-    table["q"] = (table["p"] * n_tested / (table.index + 1))[::-1].cummin().clip(upper=1)
-    used = [
-        f"{width:,} features of {name} ({SCALES[scale]})"
-        for width, name, scale in zip(widths, (first, second), scales, strict=True)
-    ]
-    table.attrs["pair"] = [first, second]
-    table.attrs["notes"] = [
-        *study.notes,
-        f"Tested {n_tested:,} pairs of {used[0]} and {used[1]}, in {rows.sum():,} samples.",
-    ]
-    subjects_too = "repeated subjects (Dutilleul 1993, Biometrics 49:305) and " * study.resampling.is_grouped
-    table.attrs["methods"] = (
-        f"Pearson correlations between {used[0]} and {used[1]}{study.adjusting} were tested by t-tests whose "
-        f"degrees of freedom allow for {subjects_too}extreme values. False discovery rates (Benjamini-Hochberg) "
-        "are over all pairs."
-    )
-    return table
+            n_tested += int(np.count_nonzero(dof > 1))
+    return best[1:], n_tested
 
 
 @attrs.frozen(eq=False)

@@ -18,14 +18,23 @@ from mvframe.explain.coordinates import leading_scores, tamed
 from mvframe.explain.inputs import (
     Study,
     as_text,
-    component_names,
+    clearest_first,
+    components,
     is_amount,
     label_name,
     may_be_codes,
     sampled_rows,
     seen_by_model,
 )
-from mvframe.explain.linear import Dependence, false_discovery_rates, gap_patterns, span, without
+from mvframe.explain.linear import (
+    Dependence,
+    correlation_test,
+    false_discovery_rates,
+    gap_patterns,
+    score_test,
+    span,
+    without,
+)
 from mvframe.numerics import sample_rows
 from mvframe.parts.spelling import mention
 from mvframe.views import Views
@@ -84,11 +93,8 @@ def associations(
     if kind := label_name(fit):
         targets[kind] = pd.Categorical(fit.labels(views)[rows])
     if fit.has_embedding(views) or not targets:
-        embedding = fit.embedding(views, None if len(rows) == len(views) else rows)
-        targets |= dict(zip(component_names(fit, embedding.shape[1]), embedding.T, strict=True))
-    table = tested(study, rows, pd.DataFrame(targets), made_the_result(fit, views))
-    table.attrs["notes"] = study.notes
-    return table
+        targets |= dict(components(fit, views, rows))
+    return tested(study, rows, pd.DataFrame(targets), made_the_result(fit, views))
 
 
 def learned_these_labels(fit: Fit, views: Views) -> bool:
@@ -116,7 +122,7 @@ def tested(study: Study, rows: Array, targets: pd.DataFrame, seen: Collection[st
     table = pd.DataFrame(found, columns=list(_COLUMNS)).astype(_COLUMNS)
     table.loc[table["column"].isin(seen), ["test", "p"]] = "none: it helped to make the result", np.nan
     table.insert(5, "q", false_discovery_rates(table["p"]))
-    return table.iloc[np.lexsort((-table["effect"].abs(), table["p"]))].reset_index(drop=True)
+    return clearest_first(table, "effect", notes=study.notes)
 
 
 def _tests(
@@ -140,10 +146,8 @@ def _tests(
             y = dependence.axes(without(basis, _as_columns(target, target.dtype != "category")))
             if not (r := x.T @ y).size:
                 continue
-            test, p = (
-                ["chi-square", "Kruskal-Wallis", "Spearman"][kinds],
-                score_test(r, dependence.dof(x, y), kinds == 2),
-            )
+            test, dof = ["chi-square", "Kruskal-Wallis", "Spearman"][kinds], dependence.dof(x, y)
+            p = correlation_test(r, dof).item() if kinds == 2 else score_test(r, dof)
             if kinds == 0 and basis.shape[1] == 1:
                 exact, plain = _test_of_counts(contingency_matrix(pd.factorize(fact)[0], target.cat.codes))
                 test, p = (test, p if exact == test else max(p, plain)) if allowing else (exact, plain)
@@ -156,13 +160,6 @@ def _as_columns(values: pd.Series, ranked: bool) -> Array:
     if ranked:
         return values.infer_objects().rank(pct=True).to_numpy(float)[:, None]
     return pd.get_dummies(pd.factorize(values)[0]).to_numpy(float)
-
-
-def score_test(r: Array, dof: Array, by_t: bool = False) -> float:
-    """The p-value of some uncorrelated correlations, each with its `Dependence.dof`."""
-    if by_t and dof.item() > 1:
-        return 2 * stats.t.sf(np.abs(r) * np.sqrt((dof - 1) / np.maximum(1 - r**2, 1e-30)), dof - 1).item()
-    return stats.chi2.sf(np.sum(dof * r**2), r.size)
 
 
 def _test_of_counts(counts: Array) -> tuple[str, float]:
@@ -189,9 +186,10 @@ def followed_by_result(fit: Fit, views: Views, labels: Array | None = None, grou
     if fit.clusters:
         targets = pd.DataFrame({"The clusters follow": pd.Categorical(fit.labels(views)[rows])})
     else:
-        points = fit.embedding(views, None if len(rows) == len(views) else rows)[:, :_LEADING_COMPONENTS]
-        targets = pd.DataFrame(
-            points, columns=[f"Component {name} follows" for name in component_names(fit, points.shape[1])]
+        targets = (
+            components(fit, views, rows)
+            .iloc[:, :_LEADING_COMPONENTS]
+            .rename(columns="Component {} follows".format)
         )
     return _notices(fit, views, rows, targets, labels, groups)
 
@@ -200,69 +198,53 @@ def followed_by_views(fit: Fit, views: Views, labels: Array | None = None) -> li
     """The same for the leading principal components of each view, before any method has worked on them."""
     if views.obs.shape[1] == 0:
         return []
-    rows, components = sampled_rows(views, _READ_ROWS), {}
+    rows, targets = sampled_rows(views, _READ_ROWS), {}
     for view, prepared in fit.scaled(sample := views[rows]).items():
         has = sample.present[:, view]
         scores = leading_scores(tamed(prepared.where(has)), _LEADING_COMPONENTS)
         for rank, own in enumerate(np.where(has[:, None], pad_rows(scores, has), np.nan).T, start=1):
-            components[f"Principal component {rank} of {views.names[view]!r} follows"] = own
-    return _notices(fit, views, rows, pd.DataFrame(components), labels, None)
+            targets[f"Principal component {rank} of {views.names[view]!r} follows"] = own
+    return _notices(fit, views, rows, pd.DataFrame(targets), labels, None)
 
 
 def _notices(
     fit: Fit, views: Views, rows: Array, targets: pd.DataFrame, labels: Array | None, groups: Any
 ) -> list[str]:
     """Each target is named by the opening of its sentence."""
-    batches = fit.fitted.preprocessor.across.batches
-    known, views = {*(batches.columns if batches else ()), *seen_by_model(fit, views)}, copy(views)
-    views.obs = views.obs.astype(
-        {name: "category" for name, values in views.obs.items() if may_be_codes(values)}
+    batches, views = fit.fitted.preprocessor.across.batches, copy(views)
+    known = {*(batches.columns if batches else ()), *seen_by_model(fit, views)}
+    obs = views.obs = views.obs.astype(
+        {name: "category" for name in views.obs if may_be_codes(views.obs[name])}
     )
     if labels is not None:
-        known |= {
-            name
-            for name in views.obs
-            if np.array_equal(views.obs[name].factorize()[0], pd.factorize(labels)[0])
-        }
+        known |= {name for name in obs if np.array_equal(obs[name].factorize()[0], pd.factorize(labels)[0])}
     table, found = tested(Study.of(views, groups, fit=fit), rows, targets, known), {}
-    table = table.assign(effect=table["effect"].abs())[table["q"] < _BEYOND_CHANCE]
-    for test in (
-        table.sort_values("effect", ascending=False, kind="stable").drop_duplicates("column").itertuples()
-    ):
-        values, target, sentences = views.obs[test.column].iloc[rows], targets[test.target], []
-        by_chance = (
-            1 if is_amount(values) else values.nunique() - 1
-        ) / test.n  # many small groups explain much
-        if test.effect**2 - by_chance > _CLOSELY**2:
-            sentences = [f"{test.target} {test.column!r} (strength {test.effect:.2f}, where 1 is fully)."]
-        if (
-            target.dtype == "category"
-            and not is_amount(values)
-            and (match := _match(values, target.to_numpy()))
-        ):
-            sentences = [
-                *(sentences or [f"A cluster follows {test.column!r}."]),
-                match,
-            ]  # one site of many may
-        found |= {test.column: " ".join(sentences)} if sentences else {}
-    return _with_advice(found, views.obs)
+    table = table[table["q"] < _BEYOND_CHANCE].sort_values("effect", key=abs, ascending=False, kind="stable")
+    for column, target, effect, n in table.drop_duplicates("column")[
+        ["column", "target", "effect", "n"]
+    ].to_numpy():
+        values, is_kind = obs[column].iloc[rows], not is_amount(obs[column])
+        by_chance = (values.nunique() - 1 if is_kind else 1) / n  # many small groups explain much
+        if effect**2 - by_chance > _CLOSELY**2:
+            found[column] = f"{target} {column!r} (strength {abs(effect):.2f}, where 1 is fully)."
+        if is_kind and targets[target].dtype == "category" and (match := _match(values, targets[target])):
+            found[column] = f"{found.get(column, f'A cluster follows {column!r}.')} {match}"
+    return _with_advice(found, obs)
 
 
-def _match(values: pd.Series, clusters: Array) -> str:
-    """A sentence on the cluster and the value that go together best, if they do so closely."""
-    counts = pd.crosstab(clusters, values.to_numpy(object))
+def _match(values: pd.Series, clusters: pd.Series) -> str:
+    """A sentence on a cluster that one value nearly has to itself, as one site of many may."""
+    counts = pd.crosstab(clusters.to_numpy(), values.to_numpy(object))
     both = counts.to_numpy(float)
     n, sizes, totals = both.sum(), both.sum(axis=1, keepdims=True), both.sum(axis=0)
     correlations = (n * both - sizes * totals) / np.sqrt(sizes * (n - sizes) * totals * (n - totals))
     row, column = np.unravel_index(correlations.argmax(), both.shape)
     shared, size = both[row, column], sizes[row, 0]
-    p = both.size * stats.hypergeom.sf(shared - 1, n, totals[column], size)
-    if correlations[row, column] < _CLOSELY or p > _BEYOND_CHANCE:
+    if correlations[row, column] < _CLOSELY:
         return ""
-    elsewhere = (totals[column] - shared) / (n - size)
     return (
         f"In cluster {counts.index[row]}, {shared / size:.0%} of the samples are "
-        f"{as_text(counts.columns[column])!r}; elsewhere, {elsewhere:.0%}."
+        f"{as_text(counts.columns[column])!r}; elsewhere, {(totals[column] - shared) / (n - size):.0%}."
     )
 
 

@@ -8,14 +8,12 @@ from scipy.special import expit
 
 from mvframe.compute.arrays import Array, pad_rows, spans, unit_rows
 from mvframe.estimator import Fit, Model
-from mvframe.explain.coordinates import encoder
+from mvframe.explain.coordinates import encoder, judged_rows
 from mvframe.explain.inputs import check_count, named_for_plots, sampled_rows
 from mvframe.numerics import nearest, neighbor_matrix
 from mvframe.views import Views
 
-_REFERENCE_ROWS = 2000
-_NEIGHBORS = 10
-_FEWEST_JUDGED = 5
+_REFERENCE_ROWS, _NEIGHBORS = 2000, 10  # so a kind of sample has neighbours of its own, down to one in 200
 
 
 def suspect_rows(model: Model, X: Any, *, top: int | None = 20) -> pd.DataFrame:
@@ -40,15 +38,17 @@ def suspect_rows(model: Model, X: Any, *, top: int | None = 20) -> pd.DataFrame:
     pandas.DataFrame
         Columns ``id``, ``view`` and ``trust``, least trusted first. Trust runs from 0 to 1 and is no
         probability; below 0.5 a row deserves a look. Absent rows and samples with one view are left out.
+
+    Examples
+    --------
+    >>> suspect_rows(model, views).query("trust < 0.5")  # doctest: +SKIP
     """
     if top is not None:
         check_count("top", top)
     fit = Fit.of(model)
     views = fit.match(X)
-    judged = judged_rows(fit, views)
-    if not judged.any():
-        raise ValueError("A row is judged by its sample's other views, but no sample has two usable views.")
-    if (weights := fit.findings.sample_weights) is not None and weighs_rows(fit, views):
+    judged, weights = judged_rows(fit, views), fit.findings.sample_weights
+    if weights is not None and len(np.unique(weights[weights > 0])) > 1 and fit.is_training(views):
         trust = np.where(judged, weights, np.nan)
         # Many weights may tie at their floor; the fit decides among them.
         lowest = np.argsort(np.where(judged, trust, np.inf).min(axis=1), kind="stable")[:_REFERENCE_ROWS]
@@ -62,19 +62,6 @@ def suspect_rows(model: Model, X: Any, *, top: int | None = 20) -> pd.DataFrame:
     ids, names = views.index.to_flat_index(), np.array(views.names, object)
     found = pd.DataFrame({"id": ids[rows], "view": names[columns], "trust": trust[rows, columns]})
     return named_for_plots(found, fit)
-
-
-def judged_rows(fit: Fit, views: Views) -> Array:
-    """(n, m) booleans: the present rows of usable views whose sample has another such row."""
-    present = views.present & np.isin(np.arange(len(views.names)), fit.usable_views(views))
-    return present & (present.sum(axis=1, keepdims=True) > 1)
-
-
-def weighs_rows(fit: Fit, views: Views) -> bool:
-    """Whether the model has weights for these rows, and not the same for all."""
-    if (weights := fit.findings.sample_weights) is None:
-        return False
-    return bool(np.any((weights > 0) & (weights < weights.max(initial=0)))) and fit.is_training(views)
 
 
 def _fits(fit: Fit, views: Views, judged: Array, wanted: Array) -> Array:
@@ -96,7 +83,7 @@ def _fits(fit: Fit, views: Views, judged: Array, wanted: Array) -> Array:
         rows = wanted[cut]
         block = known if np.array_equal(rows, reference) else directions(encode(views[rows]), rows)
         for view, pool in enumerate(pools):
-            if pool.sum() >= _FEWEST_JUDGED:
+            if pool.sum() >= _NEIGHBORS // 2:
                 expected = _expected([codes[pool] for codes in known], reference[pool], block, rows, view)
                 fits[rows, view] = np.einsum("ij,ij->i", block[view], expected)
     return np.where(judged, fits, np.nan)

@@ -14,11 +14,8 @@ from mvframe.numerics import agreement, nearest
 from mvframe.numerics.axes import compact_coordinates
 from mvframe.views import Views
 
-_SHARE_ROWS = 10_000
-_AGREEMENT_ROWS = 1000  # few enough for exact principal directions, however wide a view is
-_AGREEMENT_WIDTH = 128
-_FEWEST_SHARED = 4
-_DEFAULT_MATCHES = 10
+_SHARE_ROWS = 10_000  # which give an R squared to two decimals
+_AGREEMENT_ROWS, _AGREEMENT_WIDTH = 1000, 128  # few enough for exact principal directions of any view
 
 
 def variance_explained(model: Model, X: Any) -> pd.DataFrame:
@@ -38,6 +35,10 @@ def variance_explained(model: Model, X: Any) -> pd.DataFrame:
     -------
     pandas.DataFrame
         One row per component, counted from 1, and one column per view. NaN for a view that is constant or absent.
+
+    Examples
+    --------
+    >>> variance_explained(model, views).round(2)  # doctest: +SKIP
     """
     fit = Fit.of(model)
     views = fit.match(X)
@@ -72,6 +73,10 @@ def view_shares(model: Model, X: Any) -> pd.DataFrame:
     pandas.DataFrame
         One row per component, counted from 1, and one column per view. A component that no view explains
         has a row of zeros.
+
+    Examples
+    --------
+    >>> view_shares(model, views).round(2)  # doctest: +SKIP
     """
     fit = Fit.of(model)
     views = fit.match(X)
@@ -102,6 +107,10 @@ def view_agreement(model: Model, X: Any) -> pd.DataFrame:
     -------
     pandas.DataFrame
         Views by views. NaN for a constant view, and for a pair with under four samples in common.
+
+    Examples
+    --------
+    >>> view_agreement(model, views).round(2)  # doctest: +SKIP
     """
     fit = Fit.of(model)
     views = fit.match(X)
@@ -111,7 +120,7 @@ def view_agreement(model: Model, X: Any) -> pd.DataFrame:
         has = present[:, view] = sample.present[:, view]
         features[view] = pad_rows(compact_coordinates(rows.where(has), _AGREEMENT_WIDTH), has)
     alignment, _ = agreement(features, present)
-    alignment[present.T.astype(int) @ present < _FEWEST_SHARED] = np.nan
+    alignment[present.T.astype(int) @ present < 4] = np.nan  # the unbiased estimate needs four
     return pd.DataFrame(alignment, index=pd.Index(views.names, name="view"), columns=views.names)
 
 
@@ -151,12 +160,16 @@ def retrieve(model: Model, queries: Any, gallery: Any, *, k: int | None = None) 
     -------
     pandas.DataFrame
         Columns ``query`` and ``match`` (ids, or positions), ``rank`` (from 1) and the Euclidean ``distance``.
+
+    Examples
+    --------
+    >>> retrieve(model, {"rna": rna}, {"protein": protein}, k=3)  # doctest: +SKIP
     """
     fit = Fit.of(model)
     asked, known = fit.match(queries), fit.match(gallery)
     if not fit.embeds_new_samples:
         raise ValueError(f"{fit.name} does not embed new samples. Use a method that does, such as 'kmsa'.")
-    k = min(_DEFAULT_MATCHES, len(known)) if k is None else k
+    k = min(10, len(known)) if k is None else k
     check_count("k", k)
     if k > len(known):
         raise ValueError(f"k={k} is too many: the gallery has {len(known)} samples.")

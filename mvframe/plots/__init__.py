@@ -1,4 +1,9 @@
-"""Matplotlib pictures of results. Each function draws on ``ax``, or on a new figure, and returns the axes."""
+"""Matplotlib pictures of results. Each function draws on ``ax``, or on a new figure, and returns the axes.
+
+Examples
+--------
+>>> plots.volcano(explain.differences(views, by="arm")).figure.savefig("arm.pdf")  # doctest: +SKIP
+"""
 
 from mvframe.plots.explanations import (
     affinity,

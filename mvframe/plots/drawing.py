@@ -26,10 +26,7 @@ T = TypeVar("T")
 
 BLUE, ORANGE, GREY = "#1f77b4", "#e8710a", "#b8b8b8"
 _VIEW_COLORS = ["#332288", "#2a8f7f", "#cc6677", "#999933", "#aa4499", "#3d94c6", "#882255", "#117733"]
-_LONGEST_NAME = 30
-_MOST_TICKS = 40
-_MOST_LEGEND_ENTRIES = 18
-_MOST_NUMBERED_CLASSES = 12
+_LONGEST_NAME, _MOST_TICKS, _MOST_LEGEND_ENTRIES = 30, 40, 18  # that fit a figure of ordinary size
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -171,7 +168,7 @@ def needs_a_scale(values: pd.Series) -> bool:
     if values.attrs.get("is_feature"):
         return True
     is_measured = is_amount(values) and values.dtype.kind not in "mM" and not may_be_codes(values)
-    return is_measured and values.nunique() > _MOST_NUMBERED_CLASSES
+    return is_measured and values.nunique() > 12
 
 
 def scale_of(values: Array, colormap: str = "viridis") -> ScalarMappable:

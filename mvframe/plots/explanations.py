@@ -14,12 +14,7 @@ from mvframe.estimator import Fit, Model
 from mvframe.numerics import sample_rows
 from mvframe.plots.drawing import BLUE, GREY, ORANGE, axes, bars, legend, plain, required, ticks, view_colors
 
-_MOST_BARS = 15
-_MOST_ANNOTATED_VIEWS = 10
-_AFFINITY_CELLS = 200  # along each side
-_MOST_NAMED_CLUSTERS = 20
-_WEIGHT_DOTS = 2000  # for each view
-_MOST_GAPS = 30
+_MOST_BARS, _MOST_NAMED_CLUSTERS = 15, 20  # whose names can be read
 
 
 def variance_explained(shares: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -60,7 +55,7 @@ def view_shares(shares: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 def view_agreement(agreement: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw the result of `mvframe.explain.view_agreement` as a heat map."""
     ax, values = axes(ax), agreement.to_numpy(float)
-    is_large = len(values) > _MOST_ANNOTATED_VIEWS
+    is_large = len(values) > 10  # to write a number in each cell
     image = ax.imshow(values, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
     ax.set_xticks(
         *ticks(agreement.columns), rotation=90 if is_large else 30, ha="right", rotation_mode="anchor"
@@ -187,7 +182,7 @@ def affinity(model: Model, *, ax: Axes | None = None) -> Axes:
     fit = Fit.of(model)
     links = sparse.csr_array(required(fit.findings.affinity, fit, "affinity_"))
     labels, n = required(fit.findings.labels, fit, "labels_"), links.shape[0]
-    side = min(n, _AFFINITY_CELLS)
+    side = min(n, 200)
     cell = np.argsort(np.argsort(labels, kind="stable")) * side // n
     pooling = sparse.csr_array((1 / np.bincount(cell)[cell], (cell, np.arange(n))))
     image = (pooling @ links @ pooling.T).toarray()
@@ -215,7 +210,7 @@ def sample_weights(model: Model, *, ax: Axes | None = None) -> Axes:
     ax, rng = axes(ax), np.random.default_rng(0)
     for view, (column, color) in enumerate(zip(weights.T, view_colors(fit.view_names).values(), strict=True)):
         given = column[column > 0]
-        given = given[sample_rows(len(given), _WEIGHT_DOTS)]
+        given = given[sample_rows(len(given), 2000)]
         heights = view + rng.uniform(-0.3, 0.3, len(given))
         ax.scatter(given, heights, color=color, s=10, alpha=0.6, linewidths=0, rasterized=len(given) > 200)
     ax.axvline(0.5, color=GREY, linewidth=0.8, linestyle="--")
@@ -229,7 +224,7 @@ def eigenvalue_gaps(model: Model, *, ax: Axes | None = None) -> Axes:
     fit = Fit.of(model)
     counts = np.asarray(required(fit.findings.suggested_n_clusters, fit, "suggested_n_clusters_"))
     gaps = np.asarray(required(fit.findings.suggestion_gaps, fit, "suggestion_gaps_"))
-    shown = counts <= max(_MOST_GAPS, 1.5 * counts[:3].max())  # a long flat tail would squeeze the rest
+    shown = counts <= max(30, 1.5 * counts[:3].max())  # a long flat tail would squeeze the rest
     ax = axes(ax)
     ax.bar(counts[shown], gaps[shown], color=np.where(counts[shown] == counts[0], ORANGE, BLUE))
     for count, gap in zip(counts[:3], gaps[:3], strict=True):

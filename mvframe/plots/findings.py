@@ -1,5 +1,7 @@
 """The tables of tests: of features, of gene sets and of pairs."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -31,7 +33,11 @@ def volcano(
         for row in rows[marked].head(5).itertuples():
             ceiling = min(heights[row.Index], ceiling - 0.045 * top)  # each name goes below the one before
             place = row.effect + side * 0.04 * reach, ceiling
-            style = {"ha": "left" if side > 0 else "right", "va": "center", "fontsize": "x-small"}
+            style: dict[str, Any] = {
+                "ha": "left" if side > 0 else "right",
+                "va": "center",
+                "fontsize": "x-small",
+            }
             line = {
                 "arrowstyle": "-",
                 "color": GREY,
@@ -82,7 +88,7 @@ def feature_pairs(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     r = r.iloc[np.argsort(left[:, 0]), np.argsort(right[0])]
     ax = axes(ax)
     image = ax.imshow(r, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
-    ax.scatter(*np.nonzero(q.loc[r.index, r.columns].to_numpy().T < _LEVEL), 8, "black", lw=0)
+    ax.scatter(*np.nonzero(q.loc[r.index, r.columns].to_numpy().T < _LEVEL), s=8, c="black", lw=0)
     ax.set_xticks(*ticks(r.columns), rotation=45, ha="right", rotation_mode="anchor", fontsize="small")
     ax.set_yticks(*ticks(r.index), fontsize="small")
     first, second = map(plain, table.attrs.get("pair", ("first", "second")))

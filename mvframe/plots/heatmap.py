@@ -28,11 +28,9 @@ from mvframe.plots.drawing import (
 from mvframe.views import Views
 from mvframe.views.follow_up import obs_column
 
-_MOST_SAMPLES = 1000
-_MOST_NAMED_ROWS = 80
-_MOST_NAMED_CLUSTERS = 20
-_MOST_NAMED_VALUES = 8
-_LIMIT = 2.5  # standard deviations
+_MOST_SAMPLES = 1000  # a pixel each
+_MOST_NAMED_ROWS, _MOST_NAMED_CLUSTERS, _MOST_NAMED_VALUES = 80, 20, 8  # that can be read
+_LIMIT = 2.5  # standard deviations; a wider range would wash out the usual values
 _UNKNOWN = to_rgb("white")
 _TRACK_SCALES = ["Greens", "Purples", "Oranges"]
 

@@ -23,11 +23,7 @@ from mvframe.parts.spelling import mention
 from mvframe.plots.drawing import column_of, draw_points, per_sample, plain
 from mvframe.views import Views
 
-_MOST_POINTS = 50_000
-_TSNE_WIDTH = 50
-_UMAP_NEIGHBORS = 15
-_FEWEST_FOR_UMAP = 5
-_TISSUE_INK = 20_000  # so that neighbouring cells nearly touch
+_MOST_POINTS = 50_000  # more only cover each other
 
 
 def embedding(
@@ -87,8 +83,8 @@ def umap(model: Model, X: Any, color: Any = None, *, ax: Axes | None = None) -> 
     require_extra("umap", "umap")
     fit = Fit.of(model)
     views = fit.match(X)
-    if len(views) < _FEWEST_FOR_UMAP:
-        raise ValueError(f"A UMAP needs at least {_FEWEST_FOR_UMAP} samples; got {len(views)}.")
+    if len(views) < 5:
+        raise ValueError(f"A UMAP needs at least 5 samples; got {len(views)}.")
     if color is None and label_name(fit):
         color = pd.Series(fit.labels(views), name=label_name(fit))
     labels, points = column_of(views, color), sample_points(fit, views).astype(np.float32)
@@ -113,7 +109,9 @@ def tissue(X: Any, color: Any = None, *, ax: Axes | None = None) -> Axes:
         raise ValueError(
             f"A tissue map needs views with two coordinates for each sample. Give {mention('coordinates')}."
         )
-    ax = draw_points(X.coordinates[:, :2], column_of(X, color), np.arange(len(X)), ax, _TISSUE_INK)
+    ax = draw_points(
+        X.coordinates[:, :2], column_of(X, color), np.arange(len(X)), ax, ink=20_000
+    )  # neighbours nearly touch
     ax.set(aspect="equal", xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     return ax
@@ -157,26 +155,19 @@ def view_tsne(
     if position not in fit.usable_views(views):
         raise ValueError(f"View {views.names[position]!r} is constant or absent, so there is nothing to map.")
     check_count("max_samples", max_samples)
-    values, rows = view_values(fit, views, position, after, max_samples)
+    rows = sample_rows(views.present[:, position], len(sampled_rows(views, max_samples)))
+    values = fit.codes(views[rows])[position] if after else fit.prepared(views[rows])[position].take()
     ax = draw_map(tsne_points(values), labels, rows, ax)
     ax.set_title(f"{plain(views.names[position])}: {'after' if after else 'before'}", fontsize="medium")
     return ax
 
 
-def view_values(fit: Fit, views: Views, view: int, after: bool, limit: int) -> tuple[Matrix, Array]:
-    """The codes or the scaled features of some samples that have the view, and which rows they are."""
-    rows = np.flatnonzero(views.present[:, view])
-    rows = rows[sample_rows(len(rows), len(sampled_rows(views, limit)))]
-    sample = views[rows]
-    return fit.codes(sample)[view] if after else fit.prepared(sample)[view].take(), rows
-
-
 def tsne_points(values: Matrix) -> Array:
-    x = compact_coordinates(Rows.of(values), _TSNE_WIDTH)
+    x = compact_coordinates(Rows.of(values), 50)
     x = np.pad(x, ((0, 0), (0, max(2 - x.shape[1], 0))))
     if len(x) < 4 or not np.ptp(x, axis=0).any():
         return x[:, :2]
-    # Fewer and coarser steps than scikit-learn's defaults: a report holds a dozen of these maps.
+    # Fewer and coarser steps than scikit-learn's defaults, which would take most of a report's time.
     tsne = TSNE(perplexity=min(30, (len(x) - 1) / 3), max_iter=350, angle=0.8, random_state=0)
     with cores(1):  # on so few points, t-SNE's threads mostly wait for each other
         return tsne.fit_transform(x / np.abs(x).max())
@@ -192,7 +183,7 @@ def draw_map(points: Array, labels: pd.Series | None, rows: Array, ax: Axes | No
 @lru_cache(maxsize=1)
 def _umap_layout(content: bytes, n: int) -> Array:
     points = np.frombuffer(content, np.float32).reshape(n, -1).copy()
-    layout = require_extra("umap", "umap").UMAP(min(_UMAP_NEIGHBORS, n - 1), random_state=0, n_jobs=1)
+    layout = require_extra("umap", "umap").UMAP(min(15, n - 1), random_state=0, n_jobs=1)
     return layout.fit_transform(points)
 
 

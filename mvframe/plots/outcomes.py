@@ -14,7 +14,6 @@ from mvframe.numerics.survival import curves_by_group, thirds
 from mvframe.plots.drawing import BLUE, GREY, axes, draw_points, legend, palette, per_sample, plain, ticks
 
 _MOST_CURVES = 8  # more bands, or rows of numbers at risk, cannot be told apart
-_MOST_ANNOTATED_CLASSES = 20
 
 
 def survival(result: Survival, *, ax: Axes | None = None) -> Axes:
@@ -91,7 +90,7 @@ def confusion(true: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
     Darker cells hold a larger share of their row. Two series with ids are matched by id, and samples that lack
     either value are left out.
     """
-    counts = confusion_counts(true, predicted)
+    counts = _counts(true, predicted)
     ax, shares = axes(ax), counts.div(counts.sum(axis=1), axis=0).to_numpy()
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest", aspect="auto")
     is_short = max(map(len, counts.columns)) <= 3
@@ -100,14 +99,14 @@ def confusion(true: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
     ax.set_yticks(*ticks(counts.index))
     ax.set(xlabel=plain(counts.columns.name), ylabel=plain(counts.index.name))
     ax.spines[:].set_visible(False)
-    if max(counts.shape) <= _MOST_ANNOTATED_CLASSES:
+    if max(counts.shape) <= 20:  # cells that can hold a number
         for row, column in np.argwhere(shares):
             text, color = f"{counts.iat[row, column]:,}", "white" if shares[row, column] > 0.6 else "black"
             ax.text(column, row, text, color=color, ha="center", va="center", size="small")
     return ax
 
 
-def confusion_counts(true: Any, predicted: Any) -> pd.DataFrame:
+def _counts(true: Any, predicted: Any) -> pd.DataFrame:
     """True classes by predicted ones, as text. If they are the same classes, the diagonal holds the right ones."""
     pairs = _paired(true=true, predicted=predicted).rename(columns=str.capitalize)
     counts = pd.crosstab(pairs["True"], pairs["Predicted"]).rename(index=as_text, columns=as_text)
@@ -135,7 +134,7 @@ def _by_class(true: Any, probabilities: pd.DataFrame) -> dict[str, pd.DataFrame]
     """For each class to draw, the samples' ``probability`` of it and whether they are a ``member``."""
     if not isinstance(probabilities, pd.DataFrame):
         raise TypeError("probabilities must be a data frame: pd.DataFrame(values, columns=model.classes_).")
-    classes = {}
+    classes: dict[str, pd.DataFrame] = {}
     for name, values in probabilities.iloc[:, int(probabilities.shape[1] == 2) :].items():
         cases = _paired(probability=values, true=true)
         member = cases["true"].map(as_text) == as_text(name)

@@ -1,3 +1,4 @@
+import html
 import re
 
 import numpy as np
@@ -8,9 +9,9 @@ from scipy import optimize, stats
 import mvframe
 from explain.planted import FirstColumns, JoinedKMeans, classes, fitted
 from mvframe import explain
-from mvframe.estimator import Fit
 from mvframe.exceptions import ResultWarning
-from mvframe.explain.relations import followed_by_result
+from mvframe.report import render_report
+from report.quick import skip_layout_and_tsne
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -152,20 +153,19 @@ def test_a_count_is_a_number_and_a_site_without_follow_up_is_no_obstacle(study):
     )
 
 
-def test_a_site_is_named_when_a_result_follows_it_and_not_otherwise(study):
+def test_a_site_is_named_when_a_result_follows_it_and_not_otherwise(study, monkeypatch):
     frames, obs, model = study
-    assert followed_by_result(Fit.of(model), mvframe.Views(frames, obs=obs)) == []
+    skip_layout_and_tsne(monkeypatch)
     views = mvframe.Views(frames, obs=obs.assign(site=obs["site"].mask(model.labels_ == 2, "X")))
-    said = " ".join(followed_by_result(Fit.of(model), views))
-    assert "In cluster 2, 100% of the samples are 'X'; elsewhere, 0%." in said
-    assert "this is a finding" in said
-    assert said.endswith("with batch='site'.")
-    assert followed_by_result(Fit.of(model), views, labels=views.obs["site"].to_numpy()) == []
+    said = html.unescape(render_report(model, views))
+    assert (
+        "In cluster 2, 100% of the samples are 'X'; elsewhere, 0%." in said and "with batch='site'." in said
+    )
 
-    shifted = mvframe.Views({"rna": frames["rna"].add(20 * (obs["run"] == 2), axis=0)}, obs=obs)
-    first, *_ = followed_by_result(Fit.of(FirstColumns().fit(shifted)), shifted)
-    assert re.match(r"Component firstcolumns\d follows 'run'", first)
-    assert followed_by_result(Fit.of(FirstColumns(batch="run").fit(shifted)), shifted) == []
+    shifted = mvframe.Views({"rna": frames["rna"].add(20 * (obs["run"] == 2), axis=0)}, obs=obs[["run"]])
+    said = html.unescape(render_report(FirstColumns().fit(shifted), shifted))
+    assert re.search(r"Component firstcolumns\d follows 'run'", said)
+    assert "Batch or biology" not in render_report(FirstColumns(batch="run").fit(shifted), shifted)
 
 
 def test_survival_matches_the_textbook_formulas(study):

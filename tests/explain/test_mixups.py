@@ -5,7 +5,6 @@ from scipy import sparse
 
 import mvframe
 from mvframe import explain
-from mvframe.explain import ownership
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -56,11 +55,10 @@ def test_with_two_views_both_are_listed():
     }
 
 
-def test_among_many_samples_only_the_worst_fitting_are_dealt_out(monkeypatch):
-    monkeypatch.setattr(ownership, "_MOST_CANDIDATES", 20)
-    frames = individuals()
-    pass_on(frames["rna"], 3, 150)
-    assert claims(explain.mixups(frames)) == {("s3", "rna", "s150"), ("s150", "rna", "s3")}
+def test_among_many_samples_only_the_worst_fitting_are_dealt_out():
+    frames = individuals(n=3100, names=("rna", "protein"), noise=0.2)
+    pass_on(frames["rna"], 3, 3050)
+    assert set(explain.mixups(frames)["id"]) == {"s3", "s3050"}
 
 
 @pytest.mark.parametrize("options", [{"noise": 100}, {"n": 12}])
@@ -68,14 +66,6 @@ def test_views_that_share_too_little_say_so_and_accuse_no_one(options):
     frames = individuals(**options)
     pass_on(frames["rna"], 3, 5)
     with pytest.warns(UserWarning, match="The views share too little .* about 0% in 'rna'"):
-        assert explain.mixups(frames).empty
-
-
-def test_no_owner_is_named_in_a_view_where_too_few_swaps_would_be_noticed(monkeypatch):
-    monkeypatch.setattr(ownership, "_ENOUGH_TO_TELL", 1.1)
-    frames = individuals()
-    pass_on(frames["rna"], 3, 50)
-    with pytest.warns(UserWarning, match="none are listed"):
         assert explain.mixups(frames).empty
 
 

@@ -32,7 +32,6 @@ _TASKS = {
     },
     "clustering": {"dimensions": "dimension"},
 }
-_SHOWN_RETRIEVED = 10
 # A comma or a colon ends a piece, unless it lies within the brackets of a value.
 _PIECES = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,:])+")
 
@@ -95,10 +94,9 @@ def compare(
     from mvframe.report.markup import as_csv
 
     shared = {name: value for name in ("impute", "batch", "n_jobs") if (value := flags.pop(name)) is not None}
-    options = {name: flags.pop(name) or settings.get(name) for name in ("groups", "adjust")} | _task_options(
-        task, flags
-    )
-    retrieved = flags["retrieved"] or _SHOWN_RETRIEVED
+    options = {name: flags.pop(name) or settings.get(name) for name in ("groups", "adjust")}
+    options |= _task_options(task, flags)
+    retrieved = flags["retrieved"] or 10
     if task == "retrieval":
         options["n_retrieved"] = [retrieved, *RETRIEVED]  # one for the table, and the rest for the curve
     require_suffix(output, ".csv")
