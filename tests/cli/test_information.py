@@ -41,12 +41,13 @@ def test_version(start):
     assert start("--version").stdout.read() == f"mvframe {mvframe.__version__}\n"
 
 
-def test_every_command_and_option_is_in_the_manual():
+def test_every_command_is_in_the_manual_and_takes_the_flags_that_it_shows(run):
     manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encoding="utf-8")
-    assert all(f"`{name}" in manual for name in main.commands)
-    for name in ["embed", "cluster", "classify", "translate", "apply", "check", "inspect"]:
-        flags = [flag for option in main.commands[name].params for flag in option.opts if flag[0] == "-"]
-        assert [flag for flag in flags if f"`{flag}" not in manual] == []
+    commands = re.findall(r"^  (\w+) ", run("--help").stdout.partition("Commands:")[2], re.M)
+    assert {"regress", "factors"} < set(commands)
+    assert [name for name in commands if f"`{name}`" not in manual] == []
+    helps = "".join(run(f"{name} --help").stdout for name in ["", *commands])
+    assert [flag for flag in re.findall(r"--[a-z][a-z-]+", manual) if flag not in helps] == []
 
 
 def test_inspect_shows_the_views_the_guesses_and_the_classes(run, study):
