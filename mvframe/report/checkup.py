@@ -53,7 +53,7 @@ class Checkup:
             )
         return [*lines, reach]
 
-    def as_section(self) -> Section:
+    def as_section(self, sampling: str) -> Section:
         doubtful, mixups = self.doubtful_rows(), self.listed_mixups()
         found = (
             bullets(self.findings)
@@ -62,7 +62,7 @@ class Checkup:
         )
         parts = [
             found.exporting("doubtful-rows", doubtful),
-            paragraph(f"Mixed-up rows: {' '.join(self.on_mixups())}"),
+            paragraph(f"Mixed-up rows: {' '.join(self.on_mixups())}{sampling}"),
         ]
         if len(mixups):
             parts.append(

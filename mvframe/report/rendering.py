@@ -150,9 +150,9 @@ def report_of(
     export: str | PathLike[str] | None,
 ) -> str:
     """``findings`` are those on new samples; the fit has the ones on its own."""
-    checkup = Checkup.of(run.fit, run.views, run.fit.fitted.findings if run.is_training else findings)
+    checkup = Checkup.of(run.fit, run.sample, run.fit.fitted.findings if run.is_training else findings)
     own = [section for section in (*summary, *run.task.details(run)) if section and section.parts]
-    sections = [*_cautions(warnings), _data(run, notes), *own, checkup.as_section()]
+    sections = [*_cautions(warnings), _data(run, notes), *own, checkup.as_section(run.sampling)]
     sections.append(_methods(run, sections, command))
     if export is not None:
         export_exhibits(sections, Path(export))

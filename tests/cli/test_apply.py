@@ -7,7 +7,6 @@ import pytest
 from scipy.io import savemat
 
 import mvframe
-from mvframe.report import run as results
 
 
 @pytest.fixture
@@ -27,9 +26,8 @@ def assert_embeds(result, model, study, names=None, rows=slice(12)):
     np.testing.assert_allclose(result.table(), expected, atol=1e-9)
 
 
-def test_the_training_files_give_the_embedding_again_in_any_chunks(run, study, monkeypatch):
+def test_the_training_files_give_the_embedding_again(run, study):
     first = run("embed rna.csv methylation.csv mirna.csv --save-model m.mvf")
-    monkeypatch.setattr(results, "_CHUNK_ROWS", 7)
     again = run("apply m.mvf mirna.csv rna.csv methylation.csv --labels classes.csv")
     pd.testing.assert_frame_equal(again.table(), first.table(), atol=1e-9)
     assert "Matched 'mirna' to the model's 'mirna' by name." in again.stderr
@@ -123,8 +121,34 @@ def test_features_are_aligned_by_the_flag_or_by_the_models_option(run, model, st
 def test_a_supervised_embedding_is_scored_by_the_labels_that_it_learned(run, study):
     pd.read_csv("classes.csv").replace({"a": "b", "b": "a"}).to_csv("swapped.csv", index=False)
     for labels, accuracy in [("classes.csv", "100.0%"), ("swapped.csv", "33.3%")]:
-        run(f"embed rna.csv --set graph=lda --n-components 2 --labels {labels} --save-model m.mvf")
+        run(
+            f"embed rna.csv --set graph=lda --n-components 2 --labels {labels} --save-model m.mvf --include-samples"
+        )
         assert f"accuracy {accuracy}" in run("apply m.mvf rna.csv --labels classes.csv").stderr
+
+
+def test_a_supervised_embedding_keeps_no_labels_unless_allowed(run, study):
+    run("embed rna.csv --set graph=lda --n-components 2 --labels classes.csv --save-model m.mvf")
+    study["rna"][:30].to_csv("rna_new.csv")
+    assert "which --include-samples keeps" in run("apply m.mvf rna_new.csv --labels classes.csv").stderr
+
+
+def test_many_rows_come_in_chunks_and_in_order(run):
+    x = np.random.default_rng(0).normal(size=(70_000, 3))
+    np.save("x.npy", x)
+    mvframe.save(model := mvframe.build("pcafc", n_components=2).fit({"x": x[:500]}), "m.mvf")
+    run("apply m.mvf x.npy -o z.npy")
+    np.testing.assert_allclose(np.load("z.npy"), model.transform({"x": x}), atol=1e-9)
+
+
+def test_another_scale_is_refused_and_the_advice_works(run, refused, model, study):
+    (10 * study["rna"] + 50).to_csv("rna_new.csv")
+    assert re.search("another scale.*--align-scale.*--no-align-scale", refused("apply m.mvf rna_new.csv"))
+    np.testing.assert_allclose(
+        run("apply m.mvf rna_new.csv --align-scale").table(),
+        model.transform({"rna": study["rna"]}),
+        atol=1e-6,
+    )
 
 
 def test_mistakes(refused, model, study):

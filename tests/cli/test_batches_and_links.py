@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 from samples import make_views
 
 
-def test_a_fit_and_its_model_use_the_batches_and_the_positions(run, refused, monkeypatch):
+def test_a_fit_and_its_model_use_the_batches_and_the_positions(run, refused):
     (x,), y = make_views(120, (12,))
     rng = np.random.default_rng(0)
     site, ids = rng.integers(2, size=120), pd.Index([f"cell{i}" for i in range(120)], name="id")
@@ -22,7 +22,6 @@ def test_a_fit_and_its_model_use_the_batches_and_the_positions(run, refused, mon
     assert "Scaling of genes: standard (it has negative values)." in fitted.stderr
     assert "2 batches, by site" in fitted.stderr
     assert "Link weights: spatial 1.00" in fitted.stderr
-    monkeypatch.setattr("mvframe.cli.results._CHUNK_ROWS", 2)  # chunks would cut the links
     assert ari(fitted.table()["cluster"], run(f"apply m.mvf {reading}").table()["cluster"]) > 0.95
     assert "--obs" in refused("apply m.mvf genes.csv")
     assert "cells.csv" in refused("embed genes.csv --coordinates cells.csv:x,y -o cells.csv")

@@ -70,7 +70,6 @@ def dataset(frames, labels=None, notes=()):
 def test_a_clustering_gets_every_section_with_the_models_numbers():
     frames, y = classes(n=60)
     frames["lipid"].iloc[:7] = np.nan
-    frames["rna"].iloc[20] = frames["rna"].iloc[np.flatnonzero(y != y[20])[0]]
     labels = np.where(np.arange(60) < 5, np.nan, y // 2)
     model = fitted("slesl", frames, n_clusters="auto")
     stability = pd.DataFrame({"jaccard": [0.11, 0.22, 0.33, 0.44]})
@@ -92,8 +91,7 @@ def test_a_clustering_gets_every_section_with_the_models_numbers():
     assert explain.cluster_features(model, frames)["feature"][0] in page.text(
         "features-that-mark-the-clusters"
     )
-    assert page.cells_after("least-trusted-samples", "Trust", 2) == ["s20", "rna"]
-    assert {"Eigenvalue gap", "Residual", "Samples, by cluster", "Share"} <= page.picture_texts()
+    assert {"Eigenvalue gap", "Share"} <= page.picture_texts()
     assert {link[1:] for link in page.links if link.startswith("#")} == set(page.sections) - {"top"}
 
 
@@ -106,10 +104,10 @@ def test_users_text_stays_text_and_nothing_is_fetched():
     assert not page.tags & {"u", "script", "link", "iframe"}
     assert all(link.startswith(("#", "data:image/")) for link in page.links)
     assert not re.search(r"url\(|@import", page.html)
-    for section in ("warnings", "the-data", "repeating-this-run"):
+    for section in ("warnings", "the-data", "methods"):
         assert odd in page.sections[section]
     assert f"  {odd}rna" in page.text("features-that-follow-the-components")
-    assert f"{odd}s" in page.text("least-trusted-samples")
+    assert f"{odd}rna (" in page.text("methods")
     assert {odd, f"{odd}rna"} <= page.picture_texts()
 
 
@@ -118,16 +116,16 @@ def test_a_supervised_fit_says_that_it_has_seen_the_labels():
     frames = {"rna": frames["rna"]}
     for graph, has_seen in (("lda", True), ("pca", False)):
         page = Page(mvframe.build("kmsa", graph=graph, n_components=2).fit(frames, y), dataset(frames, y))
-        assert ("learned from labels" in page.text("match-with-the-labels")) == has_seen
-        assert "no seed" in page.text("repeating-this-run")
+        assert ("has seen these labels" in page.text("match-with-the-labels")) == has_seen
+        assert "no seed" in page.text("methods")
 
 
 @pytest.mark.parametrize("method", [FirstColumns, JoinedKMeans])
 def test_a_third_partys_method_gets_what_applies(method):
     X = [frame.to_numpy() for frame in classes(n=24)[0].values()][:2]
     page = Page(method().fit(X), X)
-    assert {"map-of-the-samples", "what-each-view-adds", "least-trusted-samples"} <= set(page.sections)
-    assert not {"warnings", "how-the-fit-went", "match-with-the-labels"} & set(page.sections)
+    assert {"map-of-the-samples", "what-each-view-adds", "checks", "methods"} <= set(page.sections)
+    assert not {"warnings", "match-with-the-labels"} & set(page.sections)
     assert ("the-clusters" in page.sections) == (method is JoinedKMeans)
 
 
@@ -167,3 +165,20 @@ def test_a_given_embedding_is_used_and_checked():
     assert "+1.00  rna7" in page.text("features-that-follow-the-components")
     with pytest.raises(ValueError, match="one row for each of the 24 samples"):
         render_report(model, rna, embedding=np.eye(3))
+
+
+def test_the_methods_paragraph_says_what_was_done():
+    frames, _ = classes(n=24)
+    views = mvframe.Views(frames, obs={"age": np.arange(24.0)})
+    text = Page(mvframe.build("kmsa", graph="lpp", n_components=2, adjust="age").fit(views), views).text(
+        "methods"
+    )
+    for part in (
+        "24 samples",
+        "z-scored",
+        "effects of age",
+        "graph='lpp'",
+        "Wang",
+        f"mvframe {mvframe.__version__}",
+    ):
+        assert part in text

@@ -37,6 +37,7 @@ def fitting_command(task: str, method: str | None = None) -> Callable[[Command],
             stacked(choice, method_options, reading_options)(fit)
         )
         command.params[1:1] = click.command()(own).params
+        command.__doc__ = own.__doc__  # for `mvframe plugins`
         return command
 
     return decorate
