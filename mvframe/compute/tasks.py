@@ -1,5 +1,6 @@
 """Blocks that are yet to be computed, and how they become Dask tasks."""
 
+import pickle
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -53,14 +54,41 @@ def as_task(block: Any, shared_nodes: dict[int, Any]) -> Any:
             copies[key] = Call(_apply, tuple(copied(own) for own in (item.fn, *item.inputs)))
         elif callable(item):  # as Dask's delayed values are, too
             if key not in shared_nodes:
-                shared_nodes[key] = delayed(item, traverse=False)
+                is_node = hasattr(item, "__dask_graph__")
+                shared_nodes[key] = item if is_node else delayed(_Sealed(item), traverse=False)
             copies[key] = Call(_apply)
             nodes.append(shared_nodes[key])
             placeholders.append(copies[key])
+        elif isinstance(item, np.ndarray) and item.ndim == 1 and item.dtype.kind in "bi" and len(item) > 1:
+            # Row numbers and full masks would be most of what is sent.
+            if item.dtype == bool and item.all():
+                return Call(np.ones, (len(item), bool))
+            if np.array_equal(item, np.arange(len(item)) + item[0]) and item.dtype != bool:
+                return Call(np.arange, (item[0], item[-1] + 1))
         return copies.get(key, item)
 
     chain = copied(block)
     return delayed(partial(_evaluate_with, chain, placeholders))(*nodes)
+
+
+@attrs.define(eq=False, getstate_setstate=False)
+class _Sealed:
+    """A function that travels as bytes, so that only the workers need the plugins in it, and can name one they lack."""
+
+    fn: Any
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        from cloudpickle import dumps
+
+        return _Sealed, (self.fn if isinstance(self.fn, bytes) else dumps(self.fn),)
+
+    def __call__(self, *inputs: Any) -> Any:
+        if isinstance(sealed := self.fn, bytes):
+            try:
+                self.fn = pickle.loads(sealed)
+            except ModuleNotFoundError as error:
+                raise ValueError(f"A Dask worker lacks {error.name!r}. Install it on every worker.") from error
+        return self.fn(*inputs)
 
 
 def _evaluate_with(chain: Any, placeholders: Sequence[Call], *values: Any) -> Any:

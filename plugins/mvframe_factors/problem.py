@@ -233,5 +233,5 @@ def _block_sums(loadings: Sequence[Loadings], uncertain: bool, *inputs: Any) -> 
         lengths,
         log_precisions,
         sizes @ np.linalg.slogdet(precision)[1],
-        np.sum(factors**4, axis=0),
+        np.sum((factors**2) ** 2, axis=0),
     )

@@ -35,13 +35,11 @@ def test_the_report_ties_factors_to_features_facts_survival_and_gene_sets(run):
     assert "3 factors explain" in result.stderr
     assert "Argelaguet" in page
     assert f"gene_c{np.abs(LOADINGS[2][:, 2]).argmax()}" in page
-    best = {
-        name: pd.read_csv(f"tables/{name}.csv").sort_values("p")
-        for name in ("associations", "gene-sets", "survival")
-    }
+    names = "associations", "gene-sets", "hazard-ratios"
+    best = {name: pd.read_csv(f"tables/{name}.csv").sort_values("p") for name in names}
     assert best["associations"].iloc[0][["column", "target"]].tolist() == ["age", factor_of(z, 1)]
     assert best["gene-sets"].iloc[0][["set", "target"]].tolist() == ["planted", factor_of(z, 0)]
-    assert best["survival"].iloc[0, 0] == factor_of(z, 2)
+    assert best["hazard-ratios"].iloc[0, 0] == factor_of(z, 2)
 
 
 def test_the_files_hold_the_model(run):

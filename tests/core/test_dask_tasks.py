@@ -21,3 +21,17 @@ def test_grouped_blocks_give_the_same_bits_in_fewer_tasks():
     lazy = there.map(np.add, x).as_array([3], float)
     assert lazy.npartitions == 9
     assert_array_equal(lazy.compute(), 2 * x)
+
+
+@pytest.mark.parametrize("derived", [False, True])
+def test_a_store_that_the_workers_cannot_see_is_never_read_as_zeros(derived, tmp_path, monkeypatch):
+    zarr = pytest.importorskip("zarr")
+    monkeypatch.chdir(tmp_path)
+    x = np.random.default_rng(0).random((50, 3))
+    lazy = dask_array.from_zarr(zarr.create_array("x.zarr", data=x, chunks=(10, 3)))
+    rows = Rows.of(1 * lazy if derived else lazy)
+    monkeypatch.chdir(tmp_path.parent)  # as on a worker with a folder of its own
+    assert_array_equal(rows.take(), x)
+    (tmp_path / "x.zarr").rename(tmp_path / "elsewhere")
+    with pytest.raises(FileNotFoundError, match=r"worker cannot see .*x\.zarr"):
+        rows.take()
