@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mvframe.estimator import (
         Classifier,
         Clusterer,
+        Method,
         Reducer,
         Regressor,
         Selecting,
@@ -78,6 +79,7 @@ __all__ = [
     "Landmarks",
     "Lesson",
     "Matrix",
+    "Method",
     "Output",
     "Pace",
     "Pair",

@@ -81,7 +81,7 @@ def repeats_of_label(views: Views, v: int, survey: Survey, y: Array) -> Iterator
         ]
     if len(candidates):
         header = views.columns[v]
-        names = first_few([header[j] if header else int(j) for j in candidates])
+        names = first_few([header[j] if header else str(j) for j in candidates])
         text = (
             f"View {views.names[v]!r}: the feature {names} only repeats the label, so any accuracy would be perfect "
             f"and mean nothing. Take it out of the view; facts about the samples go in {mention('obs')}."

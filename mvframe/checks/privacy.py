@@ -1,17 +1,21 @@
 """Which parts of what a method learned would give its training samples away."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 from scipy import sparse
+from scipy.spatial import KDTree
 
-from mvframe.checks.survey import evenly_spaced
+from mvframe.checks.survey import evenly_spaced, sample_size
 from mvframe.compute.arrays import Array, Matrix
+from mvframe.compute.rows import Rows
 from mvframe.numerics.products import inner_products
 
-WITNESS_ROWS = 1000  # a state that keeps even one row in two hundred most likely has some of these
+_WITNESS_ROWS = 1000  # a state that keeps even one row in two hundred most likely has some of these
 _ALIGNED_ROWS, _ALIGNED_COLUMNS = 100, 2000  # enough to see whether two matrices describe the same samples
 _FEWEST_ROWS = 3  # one or two may be the means of classes that have no other sample
 
@@ -25,25 +29,54 @@ class Witness:
     n: int
     n_present: int
 
+    @classmethod
+    def of(cls, rows: Rows, has: Array, width: int) -> Witness:
+        first = np.flatnonzero(has)[: sample_size(width, _WITNESS_ROWS)]
+        return cls(rows.take(first), first, len(has), int(has.sum()))
+
 
 def revealing_keys(
-    state: Mapping[str, Any], witnesses: Sequence[Witness], per_sample: Collection[str] = ()
+    state: Mapping[str, Any], witnesses: Sequence[Witness], per_sample: Collection[str]
 ) -> list[str]:
     """The entries that hold training rows or, if there are axes to turn them back into rows, samples' coordinates.
 
     The entries ``per_sample`` are known to be such coordinates. The others go by content, never by shape alone.
     """
-    matrices = {key: list(_matrices_in(value)) for key, value in state.items()}
+    tables = [[own.rows] for own in witnesses]
+    if all(own.n_present == own.n for own in witnesses):  # the views may lie side by side
+        tables.append([own.rows[: min(len(other.places) for other in witnesses)] for own in witnesses])
     widths = {own.rows.shape[1] for own in witnesses} | {sum(own.rows.shape[1] for own in witnesses)}
-    has_axes = any(own.shape[1] in widths for found in matrices.values() for own in found)
+    has_axes = any(matrix.shape[1] in widths for matrix in _matrices_in(state))
 
-    def reveals(key: str, matrix: Matrix) -> bool:
-        are_coordinates = (
-            has_axes and matrix.dtype.kind == "f" and (key in per_sample or _follows_rows(matrix, witnesses))
-        )
-        return are_coordinates or _holds_rows(matrix, witnesses)
+    def has_coordinates(key: str) -> bool:
+        floats = (own for own in _matrices_in(state[key]) if own.dtype.kind == "f")
+        return has_axes and any(key in per_sample or _follows_rows(own, witnesses) for own in floats)
 
-    return [key for key, found in matrices.items() if any(reveals(key, own) for own in found)]
+    return [
+        key for key in state if has_coordinates(key) or any(holds_rows(state[key], own) for own in tables)
+    ]
+
+
+def holds_rows(value: Any, blocks: Sequence[Matrix]) -> bool:
+    """Whether a matrix in ``value`` has rows of the joined ``blocks``, perhaps centred. Two sums stand for a row."""
+    ends = np.cumsum([block.shape[1] for block in blocks])
+    candidates = [
+        own for own in _matrices_in(value) if own.shape[1] == ends[-1] and own.shape[0] >= _FEWEST_ROWS
+    ]
+    if not candidates:
+        return False
+    probes = np.cos(np.outer(np.arange(ends[-1]), [1, np.sqrt(2)]))
+    known = np.sum(
+        [block @ own for block, own in zip(blocks, np.split(probes, ends[:-1]), strict=True)], axis=0
+    )
+    known = known[np.isfinite(known).all(axis=1)]
+    for matrix in candidates if len(known) else ():
+        kept = np.nan_to_num(matrix @ probes)
+        for sums in (known, known - known.mean(axis=0)):
+            distances, nearest = KDTree(sums).query(kept)
+            if len(set(nearest[distances < 1e-5 * known.std(axis=0).max()])) >= _FEWEST_ROWS:
+                return True
+    return False
 
 
 def _matrices_in(value: Any) -> Iterator[Matrix]:
@@ -66,30 +99,6 @@ def _matrices_in(value: Any) -> Iterator[Matrix]:
 def _is_row(item: Any, first: Any) -> bool:
     is_list = isinstance(item, list) and bool(item) and isinstance(item[0], float | int)
     return (is_list or (isinstance(item, np.ndarray) and item.ndim == 1)) and len(item) == len(first)
-
-
-def _holds_rows(matrix: Matrix, witnesses: Sequence[Witness]) -> bool:
-    """Rows are compared by two random sums, as they are and less their mean. The views may lie side by side."""
-    if matrix.shape[0] < _FEWEST_ROWS:
-        return False
-    tables = [[own.rows] for own in witnesses]
-    if len(witnesses) > 1 and all(own.n_present == own.n for own in witnesses):
-        tables.append([own.rows[: min(len(other.places) for other in witnesses)] for own in witnesses])
-    for table in tables:
-        widths = [rows.shape[1] for rows in table]
-        if sum(widths) == matrix.shape[1]:
-            probes = np.cos(np.outer(np.arange(sum(widths)), [1, np.sqrt(2)]))
-            known = sum(
-                rows @ own for rows, own in zip(table, np.split(probes, np.cumsum(widths)[:-1]), strict=True)
-            )
-            kept, tolerance = matrix @ probes, 1e-5 * np.std(known, axis=0)
-            for sums in (known, known - np.mean(known, axis=0)):
-                order = np.argsort(sums[:, 0])
-                nearest = order[np.searchsorted(sums[order, 0], kept[:, 0] - tolerance[0]) % len(order)]
-                same = np.all(np.abs(sums[nearest] - kept) < tolerance, axis=1)
-                if len(set(nearest[same])) >= _FEWEST_ROWS:
-                    return True
-    return False
 
 
 def _follows_rows(matrix: Matrix, witnesses: Sequence[Witness]) -> bool:

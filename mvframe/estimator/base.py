@@ -17,9 +17,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from mvframe.checks import Finding, Tell, warn_or_refuse
-from mvframe.checks.privacy import WITNESS_ROWS, Witness, revealing_keys
+from mvframe.checks.privacy import Witness, holds_rows, revealing_keys
 from mvframe.checks.subjects import named_groups, resampling_of
-from mvframe.checks.survey import sample_size
 from mvframe.compute.arrays import Array, Matrix, pad_rows, require_memory
 from mvframe.compute.threads import cores, parallel_map
 from mvframe.estimator.fitted import PER_SAMPLE, Fitted
@@ -285,10 +284,7 @@ class Method(Configurable):
 
         per_view = [name for name, declared in slots_of(type(self)).items() if declared.per_view]
         return Data(
-            views=[
-                rows.cache_if_small() if training.is_small else rows
-                for rows in preprocessor.apply(views).views
-            ],
+            views=training.prepared(),
             names=names,
             widths=preprocessor.across.widths([views.arrays[view].shape[1] for view in used]),
             present=present,
@@ -316,20 +312,14 @@ class Method(Configurable):
 
     def _revealing(self, state: State, data: Data, training: Training) -> list[str]:
         """What a model file may hold only if the user allows it."""
-        witnesses = []
-        for rows, has, width in zip(data.views, data.present.T, data.widths, strict=True):
-            first = np.flatnonzero(has)[: sample_size(width, WITNESS_ROWS)]
-            witnesses.append(Witness(rows.take(first), first, data.n, int(has.sum())))
         coordinates = {"embedding_", "affinity_", *self.per_sample}
         audited = {key: value for key, value in state.items() if key in coordinates or key not in PER_SAMPLE}
-        keys = revealing_keys(audited, witnesses, coordinates)
+        keys = revealing_keys(
+            audited, list(map(Witness.of, data.views, data.present.T, data.widths)), coordinates
+        )
         for view, own in training.preprocessor.used.items():
-            raw = training.samples[view]
-            keys += (
-                ["scaling"]
-                if revealing_keys(own.scaler_state, [Witness(raw, np.arange(raw.shape[0]), -1, -1)])
-                else []
-            )
+            if holds_rows(own.scaler_state, [training.surveys[view].sample]):
+                keys.append("scaling")
         return keys
 
     def _shapes(self, state: State, data: Data) -> tuple[list[int], list[int]]:

@@ -14,7 +14,7 @@ from mvframe.compute.arrays import Array
 from mvframe.compute.rows import is_dask
 from mvframe.parts.interfaces import State
 from mvframe.preprocessing.preprocessor import AcrossSteps, Preprocessor
-from mvframe.preprocessing.view_preprocessor import ViewPreprocessor
+from mvframe.preprocessing.view_preprocessor import Repair, ViewPreprocessor
 from mvframe.views.container import Views, flat_ids
 from mvframe.views.links import with_links_from
 from mvframe.views.schema import Schema
@@ -94,14 +94,13 @@ class Fitted:
         preprocessor, inspections = self.preprocessor, {}
         may_be_training = len(views) == self.n_samples and self.fingerprint is not None
         for v in np.flatnonzero(views.unmasked.any(axis=0)).tolist():
-            repair = (own := preprocessor.by_view[v]) and own.repair
+            own = preprocessor.by_view[v]
+            repair = own.repair if own else Repair(typical=np.zeros(0))
             inspections[v] = Inspection(
-                survey=Survey.of(
-                    views.arrays[v], views.unmasked[:, v], repair and repair.ruler, may_be_training
-                ),
-                ruler=None,
-                limit=(repair and repair.limit) or np.inf,
-                zero_is_failure=bool(repair and repair.zero_is_failure) and not views.presence_is_given,
+                survey=Survey.of(views.arrays[v], views.unmasked[:, v], repair.ruler, may_be_training),
+                ruler=repair.ruler,
+                limit=repair.limit or np.inf,
+                zero_is_failure=repair.zero_is_failure and not views.presence_is_given,
             )
         views = preprocessor.without_failures(views, inspections)
         sums = {v: own.survey.checksums for v, own in inspections.items()} if may_be_training else {}

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import product
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
@@ -16,6 +16,7 @@ from mvframe.checks.labels import confounders, removed_with_labels, repeats_of_l
 from mvframe.checks.scales import suits_single_precision
 from mvframe.checks.survey import (
     Inspection,
+    Survey,
     are_crowding,
     copies_among,
     fingerprint,
@@ -35,8 +36,10 @@ from mvframe.preprocessing.preprocessor import Preprocessor, raw_rows
 from mvframe.preprocessing.scalers.plain import AsGiven
 from mvframe.preprocessing.view_preprocessor import Cleaner, ViewPreprocessor
 from mvframe.views.container import Views, flat_ids
-from mvframe.views.links import networks_among, with_links_from
+from mvframe.views.links import SPATIAL, networks_among, with_links_from
 from mvframe.views.schema import first_few
+
+T = TypeVar("T")
 
 _SINGLE_PRECISION_ROWS, _SINGLE_PRECISION_VALUES = 5000, 2**24  # with more, sampling error dwarfs rounding
 _MOST_FOR_COPIES = 100_000  # samples; learning without the copies takes the other rows into memory
@@ -61,122 +64,51 @@ class Training:
     views: Views
     distinct: Views
     y: Array | None  # of those
-    is_small: bool  # enough to be scaled once; otherwise that is done on every pass
     originals: Array | None  # each sample's first copy, if the copies are left out
-    fingerprint: list[int]
-    samples: list[Any]  # some raw rows of each view
+    surveys: list[Survey]
+
+    @property
+    def fingerprint(self) -> list[int]:
+        pairs = zip(self.surveys, self.views.present.T, strict=True)
+        return [fingerprint(survey.checksums, has) for survey, has in pairs]
+
+    def prepared(self) -> list[Rows]:
+        """The rows that the method sees: scaled once if they are few, and otherwise on every pass."""
+        rows = self.preprocessor.apply(self.distinct).views
+        n_values = sum(x.nnz if sparse.issparse(x) else x.shape[0] * x.shape[1] for x in self.distinct.arrays)
+        return list(map(Rows.cache_if_small, rows)) if fits_in_memory(n_values) else rows
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class _Surveyed:
+    """The views after the one pass, and how each is to be taken."""
+
+    views: Views
+    inspections: dict[int, Inspection]
+    scalings: list[Scaling]
+    kernels: set[int]  # the views that hold similarities to the training samples, which nothing may change
+    networks: list[int]  # those that hold links
 
 
 def prepare(views: Views, y: Array | None, plan: Plan, tell: Tell) -> Training:
-    options, names = plan.options, views.names
+    options = plan.options
     adjust, batch = (
         [] if options[own] is None else named_columns(own, options[own], views.obs)
         for own in ("adjust", "batch")
     )
-    kernels = _kernel_views(views, plan.parts)
-    networks = sorted(
-        {*networks_among(views, kernels), *(v for v, name in enumerate(names) if name in views.links)}
-    )
-    views = with_links_from(views, networks)
-    mixes_samples = bool(adjust or batch or views.links)
-    if kernels and (mixes_samples or options["impute"] == "model"):
-        raise ValueError(
-            f"View {names[min(kernels)]!r} is a precomputed kernel, and would no longer be one after "
-            f"{mention('batch')}, {mention('adjust')}, links or {mention('impute', 'model')} had changed its rows. "
-            "Give its features instead."
-        )
-    scalings = [AsGiven() if v in kernels else own for v, own in enumerate(plan.parts["scaling"])]
+    surveyed = _survey(views, plan, is_adjusted=bool(adjust or batch))
+    views, inspections = surveyed.views, surveyed.inspections
 
-    views = _loaded_if_small(views)
-    views.presence_is_given |= options["zeros"] == "real"
-    each = (
-        parallel_map if len(views) <= BLOCK_ROWS else map
-    )  # longer views share the cores among their blocks
-    inspections = list(
-        each(lambda v: Inspection.of(views, v, views.presence_is_given, v in kernels), range(len(names)))
-    )
-
-    if y is not None and y.ndim == 1:
-        removed = dict.fromkeys(adjust, "adjust") | dict.fromkeys(batch, "batch")
-        for finding in _label_findings(views, y, inspections, removed, plan):
-            tell(finding)
-    elif (
-        y is not None and plan.traits.requires_y
-    ):  # an outcome of several columns, such as a time and an event
-        for column, v in product(y.T, range(len(names))):
-            for finding in repeats_of_label(views, v, inspections[v].survey, column):
-                tell(finding)
-    originals = _originals(views, y, inspections, scalings, plan, tell)
+    removed = dict.fromkeys(adjust, "adjust") | dict.fromkeys(batch, "batch")
+    for finding in () if y is None else _label_findings(surveyed, y, removed, plan):
+        tell(finding)
+    originals = _originals(surveyed, y, plan, tell)
     among = np.ones(len(views), bool) if originals is None else is_original(originals)
 
-    keep_gaps = plan.traits.accepts_gaps and options["impute"] is None
-    keep_sparse = plan.traits.accepts_sparse and not (plan.traits.needs_columns and mixes_samples)
-    stay_sparse = [
-        keep_sparse and Traits.of(scaling).accepts_sparse and not (keep_gaps and own.survey.gaps.any())
-        for scaling, own in zip(scalings, inspections, strict=True)
-    ]
-    raw, ids, dtype = raw_rows(views, stay_sparse), flat_ids(views), _precision(views, scalings, inspections)
-
-    def fit_view(v: int) -> ViewPreprocessor | None:
-        inspection, says_missing = inspections[v], options["zeros"] == "missing"
-        if v in networks:
-            return None
-        if not inspection.survey.has.any():
-            raise ValueError(f"View {names[v]!r} is missing for every sample.")
-        sound = among & (inspection.survey.has if isinstance(scalings[v], AsGiven) else inspection.sound)
-        rows = slice(None) if sound.all() else sound
-        cleaner = Cleaner(
-            name=names[v],
-            columns=views.columns[v],
-            categories=views.categories[v],
-            dtype=dtype.__name__,
-            keep_sparse=stay_sparse[v],
-        )
-        view = View(
-            name=names[v],
-            x=raw[v].where(sound),
-            width=views.arrays[v].shape[1],
-            y=None,
-            rng=np.random.default_rng(plan.seed),
-            dtype=dtype,
-            obs=views.obs.iloc[rows],
-        )
-        # Gaps are the rule in a table with categories, and a mistake in most others.
-        if options["impute"] or keep_gaps or cleaner.categories:
-            known = inspection.survey.summary if inspection.survey.is_finite and sound.all() else None
-            if known and options["impute"] != "median":
-                cleaner = attrs.evolve(cleaner, fill=known.mean)
-            else:
-                cleaner = cleaner.filling(
-                    view.x, ids[rows], "median" if options["impute"] == "median" else "mean"
-                )
-        return ViewPreprocessor.fit(
-            cleaner,
-            scalings[v],
-            view,
-            ids[rows],
-            inspection,
-            sound,
-            is_kernel=v in kernels,
-            must_alter=says_missing,
-        )
-
-    by_view = list(each(fit_view, range(len(names))))
-    if not any(by_view):
-        raise ValueError("Every view is constant: the samples do not differ.")
-    preprocessor = Preprocessor(
-        by_view=by_view,
-        networks=networks,
-        keep_gaps=keep_gaps,
-        impute=options["impute"],
-        allows_missing=plan.traits.allows_missing,
-        nonnegative=plan.traits.nonnegative,
-    )
-    by_position = dict(enumerate(inspections))
-    views = preprocessor.without_failures(views, by_position)
-    for finding in (
-        *_view_findings(views, preprocessor),
-        *preprocessor.findings(views, by_position, options["zeros"]),
+    preprocessor = _fit_each_view(surveyed, among, plan, mixes_samples=bool(removed or views.links))
+    views = preprocessor.without_failures(views, inspections)
+    for finding in chain(
+        _view_findings(views, preprocessor), preprocessor.findings(views, inspections, options["zeros"])
     ):
         tell(finding)
 
@@ -187,22 +119,89 @@ def prepare(views: Views, y: Array | None, plan: Plan, tell: Tell) -> Training:
             f"The links {name!r} are left out: linked samples are no more alike than any two. If they should be, "
             "check that the links list the samples in the order of the views."
         )
-        tell(Finding("links", text))
+        tell(Finding("links", text, is_note=name == SPATIAL))  # thin layers are no fault
     return Training(
         preprocessor=preprocessor,
         views=views,
         distinct=distinct,
-        y=None if y is None else y[slice(None) if originals is None else among],
-        is_small=fits_in_memory(
-            sum(x.nnz if sparse.issparse(x) else x.shape[0] * x.shape[1] for x in views.arrays)
-        ),
+        y=y if y is None or originals is None else y[among],
         originals=originals,
-        fingerprint=[
-            fingerprint(own.survey.checksums, has)
-            for own, has in zip(inspections, views.present.T, strict=True)
-        ],
-        samples=[own.survey.sample for own in inspections],
+        surveys=[own.survey for own in inspections.values()],
     )
+
+
+def _survey(views: Views, plan: Plan, is_adjusted: bool) -> _Surveyed:
+    kernels = _kernel_views(views, plan.parts)
+    known = [v for v, name in enumerate(views.names) if name in views.link_views]
+    networks = known or networks_among(views, kernels)
+    views = _loaded_if_small(with_links_from(views, networks))
+    if kernels and (is_adjusted or views.links or plan.options["impute"] == "model"):
+        raise ValueError(
+            f"View {views.names[min(kernels)]!r} is a precomputed kernel, and would no longer be one after "
+            f"{mention('batch')}, {mention('adjust')}, links or {mention('impute', 'model')} had changed its rows. "
+            "Give its features instead."
+        )
+    views.presence_is_given |= plan.options["zeros"] == "real"
+    inspections = _for_each_view(
+        lambda v: Inspection.of(views, v, views.presence_is_given, v in kernels), views
+    )
+    return _Surveyed(
+        views=views,
+        inspections=dict(enumerate(inspections)),
+        scalings=[AsGiven() if v in kernels else own for v, own in enumerate(plan.parts["scaling"])],
+        kernels=kernels,
+        networks=networks,
+    )
+
+
+def _fit_each_view(surveyed: _Surveyed, among: Array, plan: Plan, mixes_samples: bool) -> Preprocessor:
+    """Learn each view's steps from its sound rows ``among`` the marked samples."""
+    views, inspections, scalings = surveyed.views, surveyed.inspections, surveyed.scalings
+    traits, impute = plan.traits, plan.options["impute"]
+    keep_gaps = traits.accepts_gaps and impute is None
+    keep_sparse = traits.accepts_sparse and not (traits.needs_columns and mixes_samples)
+    stay_sparse = [
+        keep_sparse and Traits.of(own).accepts_sparse and not (keep_gaps and inspections[v].survey.gaps.any())
+        for v, own in enumerate(scalings)
+    ]
+    raw, all_ids, dtype = raw_rows(views, stay_sparse), flat_ids(views), _precision(surveyed)
+
+    def fit_view(v: int) -> ViewPreprocessor | None:
+        name, inspection, survey = views.names[v], inspections[v], inspections[v].survey
+        if v in surveyed.networks:
+            return None
+        if not survey.has.any():
+            raise ValueError(f"View {name!r} is missing for every sample.")
+        sound = among & (survey.has if isinstance(scalings[v], AsGiven) else inspection.sound)
+        ids, obs = (all_ids, views.obs) if sound.all() else (all_ids[sound], views.obs[sound])
+        rng, width = np.random.default_rng(plan.seed), views.arrays[v].shape[1]
+        view = View(name=name, x=raw[v].where(sound), width=width, y=None, rng=rng, dtype=dtype, obs=obs)
+        cleaner = Cleaner(name, views.columns[v], dtype.__name__, stay_sparse[v], views.categories[v])
+        # Gaps are the rule in a table with categories, and a mistake in most others.
+        if impute or keep_gaps or cleaner.categories:
+            if survey.summary and survey.is_finite and sound.all() and impute != "median":
+                cleaner = attrs.evolve(cleaner, fill=survey.summary.mean)
+            else:
+                cleaner = cleaner.filling(view.x, ids, "median" if impute == "median" else "mean")
+        is_kernel, must_alter = v in surveyed.kernels, plan.options["zeros"] == "missing"
+        return ViewPreprocessor.fit(cleaner, scalings[v], view, ids, inspection, sound, is_kernel, must_alter)
+
+    if not any(by_view := _for_each_view(fit_view, views)):
+        raise ValueError("Every view is constant: the samples do not differ.")
+    return Preprocessor(
+        by_view=by_view,
+        networks=surveyed.networks,
+        keep_gaps=keep_gaps,
+        impute=impute,
+        allows_missing=traits.allows_missing,
+        nonnegative=traits.nonnegative,
+    )
+
+
+def _for_each_view(fn: Callable[[int], T], views: Views) -> list[T]:
+    """Longer views share the cores among their blocks instead."""
+    positions = range(len(views.names))
+    return parallel_map(fn, positions) if len(views) <= BLOCK_ROWS else list(map(fn, positions))
 
 
 def _loaded_if_small(views: Views) -> Views:
@@ -235,33 +234,24 @@ def _kernel_views(views: Views, parts: Mapping[str, Any]) -> set[int]:
     return kernels
 
 
-def _label_findings(
-    views: Views, y: Array, inspections: Sequence[Inspection], removed: dict[str, str], plan: Plan
-) -> Iterator[Finding]:
+def _label_findings(surveyed: _Surveyed, y: Array, removed: dict[str, str], plan: Plan) -> Iterator[Finding]:
     """A method that ignores the labels cannot be misled by them, but whoever scores it against them can."""
-    groups = plan.options["groups"]
-    yield from removed_with_labels(views.obs, y, removed)
-    found = [*confounders(views.obs, y, [*removed, groups if isinstance(groups, str) else None])]
-    found += [
-        own
-        for v, inspection in enumerate(inspections)
-        for own in repeats_of_label(views, v, inspection.survey, y)
-    ]
-    yield from (
-        own if plan.traits.requires_y else attrs.evolve(own, refuses=False, is_note=True) for own in found
-    )
+    views, groups, found = surveyed.views, plan.options["groups"], list[Finding]()
+    if y.ndim == 1:
+        yield from removed_with_labels(views.obs, y, removed)
+        found += confounders(views.obs, y, [*removed, groups if isinstance(groups, str) else None])
+    # An outcome may have several columns, such as a time and an event.
+    for column in [y] if y.ndim == 1 else y.T if plan.traits.requires_y else []:
+        for v, inspection in surveyed.inspections.items():
+            found += repeats_of_label(views, v, inspection.survey, column)
+    for finding in found:
+        yield finding if plan.traits.requires_y else attrs.evolve(finding, refuses=False, is_note=True)
 
 
-def _originals(
-    views: Views,
-    y: Array | None,
-    inspections: Sequence[Inspection],
-    scalings: Sequence[Scaling],
-    plan: Plan,
-    tell: Tell,
-) -> Array | None:
+def _originals(surveyed: _Surveyed, y: Array | None, plan: Plan, tell: Tell) -> Array | None:
     """Each sample's first copy, if the method is to learn from those alone. Links tell equal samples apart."""
-    firsts = first_copies([own.survey for own in inspections], y)
+    views, scalings = surveyed.views, surveyed.scalings
+    firsts = first_copies([own.survey for own in surveyed.inspections.values()], y)
     if firsts is None:
         return None
     if views.links or len(views) > _MOST_FOR_COPIES or not are_crowding(firsts):
@@ -304,13 +294,16 @@ def _view_findings(views: Views, preprocessor: Preprocessor) -> Iterator[Finding
             yield Finding("view", f"View {name!r} {text}.", name)
 
 
-def _precision(views: Views, scalings: Sequence[Scaling], inspections: Sequence[Inspection]) -> type:
+def _precision(surveyed: _Surveyed) -> type:
     """Single precision for large data that it holds exactly, and can scale; otherwise double."""
-    n_values = sum(own.survey.nonzero.sum(dtype=np.int64) for own in inspections)
-    is_large = len(views) > _SINGLE_PRECISION_ROWS or n_values > _SINGLE_PRECISION_VALUES
-    is_single = is_large and all(
-        np.can_cast(array.dtype, np.float32)
-        and (isinstance(scaling, AsGiven) or suits_single_precision(own.survey.sample))
-        for array, scaling, own in zip(views.arrays, scalings, inspections, strict=True)
-    )
-    return np.float32 if is_single else np.float64
+    views, surveys = surveyed.views, [own.survey for own in surveyed.inspections.values()]
+    n_values = sum(survey.nonzero.sum(dtype=np.int64) for survey in surveys)
+    if len(views) <= _SINGLE_PRECISION_ROWS and n_values <= _SINGLE_PRECISION_VALUES:
+        return np.float64
+    to_scale = [
+        own.sample
+        for own, scaling in zip(surveys, surveyed.scalings, strict=True)
+        if not isinstance(scaling, AsGiven)
+    ]
+    is_exact = all(np.can_cast(array.dtype, np.float32) for array in views.arrays)
+    return np.float32 if is_exact and all(map(suits_single_precision, to_scale)) else np.float64

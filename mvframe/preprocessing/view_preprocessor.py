@@ -42,7 +42,7 @@ _FOR_AMOUNTS = (*_IGNORE_DEPTH, Log)
 _LEAVE_FAR_ROWS = (*_IGNORE_DEPTH, Rank, AsGiven)  # they tame them, or must not
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(eq=False)
 class Cleaner:
     """Turns raw blocks into finite floats, or names the cell that is not."""
 
@@ -177,7 +177,6 @@ class ViewPreprocessor:
         ids: Array,
         inspection: Inspection,
         sound: Array,
-        *,
         is_kernel: bool,
         must_alter: bool,
     ) -> ViewPreprocessor | None:

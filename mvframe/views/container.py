@@ -96,6 +96,7 @@ class Views:
         self.feature_ids = {name: table.feature_ids for name, table in tables.items() if table.feature_ids}
         self.id_parts: int | None = None  # if the ids were cut when they were read
         self.presence_is_given = present is not None  # then a row of zeros is data
+        self.link_views: list[str] = []  # the views that a fit has found to hold links
         self.matched_to: object = None  # the schema of the fit that has checked these views
         self._has_ids = index is not None or not is_default_index(joined.index)
         self._declared = joined.present

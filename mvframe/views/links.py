@@ -78,6 +78,7 @@ def networks_among(views: Views, kernels: Collection[int] = ()) -> list[int]:
 def with_links_from(views: Views, positions: Collection[int]) -> Views:
     """The same views, with those at ``positions`` among their links too, where these join the very samples."""
     linked = copy.copy(views)
+    linked.link_views = [views.names[v] for v in positions]
     linked.links = views.links | {
         name: _checked(_matrix(x[:, :], name), name, views.index)
         for v, (name, x) in enumerate(zip(views.names, views.arrays, strict=True))
