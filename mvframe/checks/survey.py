@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from mvframe.checks import Finding
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, pad_rows, rows_at_once, stack
+from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, pad_rows, rows_at_once, spans, stack
 from mvframe.compute.rows import BLOCK_ROWS, Rows
 from mvframe.numerics.sampling import sample_rows
 from mvframe.numerics.summary import Summary
@@ -202,7 +202,8 @@ def row_checksums(block: Matrix) -> Array:
     multipliers = _scrambled(np.arange(block.shape[1], dtype=np.uint64)) | np.uint64(1)
     if sparse.issparse(block):
         return sparse.csr_array((_bits(block.data), block.indices, block.indptr), block.shape) @ multipliers
-    return np.einsum("ij,j->i", _bits(np.asarray(block)), multipliers)
+    cuts = spans(len(block), max(2**15 // block.shape[1], 1)) or [slice(0)]  # that stay in the cache
+    return np.concatenate([_bits(np.asarray(block[cut])) @ multipliers for cut in cuts])
 
 
 def sample_size(width: int, most: int = 2000) -> int:

@@ -35,7 +35,7 @@ def own_registry(monkeypatch):
 
 
 def reloaded(model, folder):
-    mvframe.save(model, folder / "model.mvf")
+    mvframe.save(model, folder / "model.mvf", include_samples=True)
     return mvframe.load(folder / "model.mvf")
 
 
