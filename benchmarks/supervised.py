@@ -1,17 +1,21 @@
-"""Classes and a predicted view: "stack", "panel" and "translate" beside scikit-learn's linear models."""
+"""Classes, numbers, survival and a predicted view, beside scikit-learn's linear models."""
+
+from functools import partial
+from itertools import product
 
 import mudata
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.model_selection import cross_val_predict, train_test_split
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeCV
+from sklearn.metrics import r2_score
+from sklearn.model_selection import KFold, cross_val_predict, train_test_split
 from sklearn.preprocessing import normalize
 
 import mvframe
-from common import SIX, load, run_parts, show, synthetic
+from common import SIX, best_seconds, load, run_parts, show, synthetic
 from mvframe.evaluation.contenders import Preparation
-from mvframe.numerics import dense
+from mvframe.numerics import concordant_pairs, dense
 
 OMICS = {
     "cite_pbmc": "cell_type",
@@ -174,5 +178,135 @@ def many_samples(folder, n=200_000):
     show(f'"stack" on {n:,} synthetic samples, in %', 100 * pd.DataFrame([peer | ours]))
 
 
+def glioma(folder):
+    files = folder / "files" / "TCGA_LGG_csv"
+    tables = {
+        name: pd.read_csv(files / f"{name}.csv", index_col=0) for name in ("rna", "mirna", "methylation")
+    }
+    return mvframe.Views(tables, obs=pd.read_csv(folder / "omics" / "lgg_clinical.csv", index_col=0))
+
+
+def in_five_folds(predict, views, y):
+    """The outcomes of the samples that have one, and ``predict(training views, their y, other views)``."""
+    rows = np.flatnonzero(~np.isnan(y).reshape(len(y), -1).any(axis=1))
+    folds = [(rows[train], rows[test]) for train, test in KFold(5, shuffle=True, random_state=0).split(rows)]
+    found = np.concatenate([predict(views[train], y[train], views[test]) for train, test in folds])
+    return y[np.concatenate([test for _, test in folds])], found
+
+
+def numbers(folder):
+    """Besides age, the most variable feature of one view from the other views."""
+
+    def ridge(known, y, new):
+        preparation = Preparation(random_state=0).fit(known)
+        model = RidgeCV(np.logspace(-3, 4, 15)).fit(dense(preparation.joined(known)), y)
+        return model.predict(dense(preparation.joined(new)))
+
+    def ours(method, known, y, new):
+        model = fitted(method, known, y)
+        return np.column_stack([model.predict(new), model.predict_interval(new)])
+
+    cases = {"TCGA_LGG, age": (views := glioma(folder), views.obs["age"].to_numpy())}
+    for name, target, unit in (
+        ("breast_tcga", "protein", np.array),
+        ("gastrectomy", "metabolites", np.log1p),
+    ):
+        views = labelled(folder, name)[0]
+        tables = dict(zip(views.names, views.arrays, strict=True))
+        values = unit(dense(tables.pop(target)).astype(float))
+        cases[f"{name}, one of {target}"] = (
+            mvframe.Views(tables),
+            values[:, np.nanvar(values, axis=0).argmax()],
+        )
+    table = {name: {"RidgeCV": r2_score(*in_five_folds(ridge, *case))} for name, case in cases.items()}
+    for (name, case), method in product(cases.items(), ("regress", "regress_panel")):
+        y, found = in_five_folds(partial(ours, method), *case)
+        inside = (found[:, 1] <= y) & (y <= found[:, 2])
+        table[name] |= {method: r2_score(y, found[:, 0]), f"{method}, covered": inside.mean()}
+    show("R2 in five folds, and the share inside the 90% intervals", pd.DataFrame(table).T, 3)
+
+
+def survival(folder):
+    views = glioma(folder)
+    y = views.obs[["days", "died"]].to_numpy(float)
+
+    def concordance(method, clinical):
+        truth, risk = in_five_folds(
+            lambda known, own, new: fitted(method, known, own, clinical=clinical).predict(new), views, y
+        )
+        right, known = concordant_pairs(*truth.T, risk)
+        return right.sum() / known.sum()
+
+    y[y[:, 0] < 0] = np.nan
+    table = {
+        name: {"views": concordance(name, None), "with age": concordance(name, "age")}
+        for name in ("risk", "risk_panel")
+    }
+    show("TCGA_LGG, concordance in five folds", pd.DataFrame(table).T, 3)
+
+
+def shuffled_outcomes(folder, draws=20):
+    """Half of TCGA_LGG trains and half tests. The age moves with the outcome, so only the views lose their meaning."""
+    views, rows = glioma(folder), []
+    views = views[(views.obs[["days", "age"]] >= 0).all(axis=1).to_numpy()]
+    for seed in range(draws):
+        order = np.random.default_rng(seed).permutation(len(views))
+        mixed = mvframe.Views(views.arrays, obs=views.obs.iloc[order].reset_index(drop=True))
+        known, new, follow_up = mixed[::2], mixed[1::2], {"time": "days", "event": "died"}
+        added = fitted("risk", known, clinical="age", **follow_up).added_value_
+        rows.append(
+            {
+                "R2": fitted("regress", known, known.obs["age"]).score(new, new.obs["age"]),
+                "concordance": fitted("risk", known, **follow_up).score(new),
+                "added value claimed": added.loc["added", "lower"] > 0,
+            }
+        )
+    show(f"Shuffled outcomes, means of {draws} draws", pd.DataFrame(rows).mean().to_frame().T, 3)
+
+
+def noise(folder, draws=20):
+    rows = []
+    for seed in range(draws):
+        views = mvframe.Views(list(np.random.default_rng(seed).normal(size=(2, 220, 300))))
+        stack, panel = (fitted(method, views[:20], np.arange(20) % 2) for method in ("stack", "panel"))
+        sure = [np.mean(model.predict_proba(views[20:]).max(axis=1) > 0.9) for model in (stack, panel)]
+        rows.append([stack.view_worth_["with_all"].iloc[0], *sure])
+    columns = ["view_worth_", "stack, above 0.9", "panel, above 0.9"]
+    show("20 samples of noise, in %", 100 * pd.DataFrame(rows, columns=columns).mean().to_frame().T)
+
+
+def wide_classes(n):
+    """Three views of 500 columns, and five classes that overlap."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(5, size=n)
+    return np.split(0.1 * rng.normal(size=(5, 1500))[y] + rng.normal(size=(n, 1500)), 3, axis=1), y
+
+
+def speed(folder):
+    table = {}
+    for n in (2500, 5000):
+        arrays, y = wide_classes(n)
+        views, days = (
+            mvframe.Views(arrays),
+            np.column_stack([np.exp(arrays[0][:, :9].sum(axis=1) + y), y > 0]),
+        )
+        calls = {
+            "LogisticRegressionCV": partial(
+                LogisticRegressionCV().fit, Preparation().fit(views).joined(views), y
+            ),
+            "stack": partial(fitted, "stack", views, y),
+            "regress": partial(fitted, "regress", views, np.log(days[:, 0])),
+            "risk": partial(fitted, "risk", views, days),
+        }
+        table[n] = dict(zip(calls, best_seconds(*calls.values(), repeats=1), strict=True))
+    show("Seconds for one fit on 1,500 features", pd.DataFrame(table).T)
+
+
+def growth(folder):
+    seconds = best_seconds(*(partial(fitted, "stack", *wide_classes(n)) for n in (2000, 20_000)), repeats=1)
+    show('Seconds for "stack" on 1,500 features', pd.DataFrame([seconds], columns=[2000, 20_000]))
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, stack, panel, breast, cells, novelty, many_samples)
+    outcomes = numbers, survival, shuffled_outcomes
+    run_parts(__doc__, stack, panel, breast, cells, novelty, noise, *outcomes, many_samples, speed, growth)
