@@ -8,7 +8,7 @@ import numpy as np
 from mvframe.numerics import indicators
 from mvframe.plugin import Array
 
-_POOLED_SAMPLES = 10  # how much all classes together count in one class's mean and spread
+_POOLED_SAMPLES = 10  # a class with fewer takes the rest of its mean from the others, and so does a spread
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -24,8 +24,8 @@ class Usual:
         """``false_alarms`` is the share of samples of known classes that may be flagged."""
         members, known = np.eye(n_classes)[classes], ~np.isnan(closeness)
         counts, totals = members.T @ known, np.maximum(known.sum(axis=0), 1)
-        pooled = np.nansum(closeness, axis=0) / totals
-        means = (members.T @ np.nan_to_num(closeness) + _POOLED_SAMPLES * pooled) / (counts + _POOLED_SAMPLES)
+        pooled, leaning = np.nansum(closeness, axis=0) / totals, np.maximum(_POOLED_SAMPLES - counts, 1)
+        means = (members.T @ np.nan_to_num(closeness) + leaning * pooled) / (counts + leaning)
         squares = np.nan_to_num(closeness - means[classes]) ** 2
         squares = np.minimum(
             squares, np.quantile(squares, 0.95, axis=0)
