@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         SurvivalModel,
         Translator,
     )
+    from mvframe.estimator.predictor import Predictor
     from mvframe.estimator.refitting import held_out, refit
     from mvframe.estimator.solving import Solution, require_solver, solve
     from mvframe.graphs.building import build_graphs
@@ -85,6 +86,7 @@ __all__ = [
     "Pair",
     "PartitionProblem",
     "Partitioner",
+    "Predictor",
     "Proximal",
     "Reader",
     "Reducer",

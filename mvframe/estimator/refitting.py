@@ -1,6 +1,6 @@
 """Fitting copies of a model: on some of the samples, as in cross-validation, or on a part of the views."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import attrs
@@ -51,17 +51,14 @@ def held_out(
     return pd.concat(frames).sort_index()
 
 
-def fit_on_part(
-    model: Method,
-    part: Views,
-    y: Any,
-    selection: Selection,
-    tell: Tell,
-    changes: Mapping[str, Any] | None = None,
-) -> Fitted:
-    """Fit a copy of the model to views that the ``selection`` has taken, with options for those alone."""
+def narrowed(model: M, selection: Selection, **changes: Any) -> M:
+    """A copy of the model, with options for only the views that the ``selection`` takes."""
     parts = parts_of(type(model), model.get_params(deep=False), selection.whole.names)
     per_view = [name for name, slot in slots_of(type(model)).items() if slot.per_view]
     options = {name: [parts[name][view] for view in selection.views] for name in per_view}
-    copy = clone(model).set_params(views=None, **options | dict(changes or {}))
-    return attrs.evolve(Method._fit(copy, part, Schema.of(part), y, tell), selection=selection)
+    return clone(model).set_params(views=None, **options | changes)
+
+
+def fit_on_part(model: Method, part: Views, y: Any, selection: Selection, tell: Tell) -> Fitted:
+    """Fit a `narrowed` model to views that the ``selection`` has taken."""
+    return attrs.evolve(Method._fit(model, part, Schema.of(part), y, tell), selection=selection)

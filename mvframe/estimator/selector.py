@@ -14,7 +14,7 @@ from mvframe.estimator.base import Method
 from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.fitted import Fitted
 from mvframe.estimator.predictor import Predictor
-from mvframe.estimator.refitting import fit_on_part
+from mvframe.estimator.refitting import fit_on_part, narrowed
 from mvframe.parts.data import Data, class_names_in
 from mvframe.parts.interfaces import State
 from mvframe.parts.options import slot
@@ -37,7 +37,7 @@ class Selecting(Predictor):
     def choose(self, data: Data, /) -> State:
         """Return a state with ``columns``: for each view, the sorted positions of the features to keep.
 
-        Blocks may be sparse, and samples may lack views. The other entries are added, once the fit is done, to
+        Blocks may be sparse, and samples may lack views. The other entries are added to
         the state from `learn`. For `features_`, that may hold ``slopes`` (chosen features by classes, or in one
         column), a ``slope`` that multiplies them, and ``frequencies``.
         """
@@ -53,13 +53,13 @@ class Selecting(Predictor):
         selection = Selection(whole=whole, views=list(features), features=features)
         part = selection.take(views, range(len(views.names)), type(self).__name__)
         # The scalers are those of the whole views, which the chosen features need not resemble.
-        scalers = {"scaling": [used[view].scaler for view in features]}
-        fitted = fit_on_part(self, part, labels, selection, ignore, scalers)
-        return attrs.evolve(
-            fitted,
-            state={**fitted.state, **choice},
-            revealing=[*(fitted.revealing or ()), *(first.revealing or ())],
-        )
+        second = narrowed(self, selection, scaling=[used[view].scaler for view in features])
+        second._choice = choice
+        fitted = fit_on_part(second, part, labels, selection, ignore)
+        return attrs.evolve(fitted, revealing=[*(fitted.revealing or ()), *(first.revealing or ())])
+
+    def _learn(self, data: Data) -> State:
+        return super()._learn(data) | self._choice
 
     @property
     def features_(self) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The base of methods that predict how soon an event, such as death or relapse, will happen."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -37,6 +38,10 @@ class SurvivalModel(Predictor):
 
     time: Any = None
     event: Any = None
+
+    @property
+    def obs_columns(self) -> Sequence[str]:
+        return [name for name in (*np.atleast_1d(self.time).tolist(), self.event) if name is not None]
 
     def predict(self, X: Any) -> Any:
         """Return each sample's risk as a log hazard ratio, so higher is worse; lazily, for Dask arrays."""

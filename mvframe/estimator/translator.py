@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.impute import SimpleImputer
 from sklearn.utils.validation import check_is_fitted
+from tqdm import tqdm
 
 from mvframe.checks import Tell, ignore, warn_or_refuse
 from mvframe.checks.subjects import resampling_of
@@ -15,7 +16,7 @@ from mvframe.checks.survey import Inspection
 from mvframe.compute.arrays import Array, dense, require_memory
 from mvframe.estimator.base import Method
 from mvframe.estimator.fitted import Fitted
-from mvframe.estimator.refitting import fit_on_part
+from mvframe.estimator.refitting import fit_on_part, narrowed
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
 from mvframe.parts.spelling import mention
@@ -24,8 +25,8 @@ from mvframe.views.conversion import cell_name
 from mvframe.views.schema import Schema
 from mvframe.views.selection import Selection
 
-_FOLDS = 5
-_FEWEST_SAMPLES = 10
+_FOLDS = 5  # as in the commands
+_FEWEST_SAMPLES = 10  # two for each fold
 _ENOUGH_HELD_OUT = 2000  # samples; further folds are skipped
 _BYTES_PER_CELL = 32  # the target, a fold of it, its predictions and a method's working copy
 
@@ -58,7 +59,7 @@ class Translator(Method):
             )
         sources = selection.take(views, range(len(views.names)), type(self).__name__)
         filled = self._filled(values, views, target)
-        fitted = fit_on_part(self, sources, filled, selection, tell)
+        fitted = fit_on_part(narrowed(self, selection), sources, filled, selection, tell)
         scores = self._cross_validate(sources, values, filled, selection)
         return attrs.evolve(fitted, state={**fitted.state, "feature_scores": scores})
 
@@ -151,9 +152,11 @@ class Translator(Method):
 
     def _cross_validate(self, sources: Views, values: Array, filled: Array, selection: Selection) -> Array:
         tested, predicted = [], []
-        for test in resampling_of(sources, self.groups).folds(_FOLDS, np.random.default_rng(0)):
+        folds = resampling_of(sources, self.groups).folds(_FOLDS, np.random.default_rng(0))
+        quiet = narrowed(self, selection, verbose=False)
+        for test in tqdm(folds, unit=" folds", leave=False, delay=1, disable=not self.verbose):
             train = np.setdiff1d(np.arange(len(sources)), test)
-            model = clone(self)._adopt(fit_on_part(self, sources[train], filled[train], selection, ignore))
+            model = clone(quiet)._adopt(fit_on_part(quiet, sources[train], filled[train], selection, ignore))
             predicted.append(np.asarray(model.predict(model._match(sources[test], ignore))))
             tested.append(test)
             if sum(map(len, tested)) >= _ENOUGH_HELD_OUT:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
@@ -47,6 +47,7 @@ class Trial:
     A pattern says which sources a sample has.
     """
 
+    rows: Array  # their positions among the samples with an outcome
     predictions: Array  # samples x targets x experts
     targets: Array
     present: Array
@@ -54,7 +55,9 @@ class Trial:
     resampling: Resampling
     is_pooled: bool  # whether all targets share one blend
     folds: list[Array]  # masks of the rows that each holds out
-    nested: Array | None = None  # for each fold, the predictions of experts that never saw it
+    nested: Sequence[
+        Array
+    ] = ()  # of few samples: for each fold, the predictions of experts that never saw it
 
     def rows_for(self, pattern: Array) -> Array:
         """The samples that have all these sources; if those are few, also the samples that have some."""
@@ -76,28 +79,24 @@ class Trial:
             count=self.count(rows),
         )
 
-    def blended(self, pattern: Array, rows: Array) -> Array:
-        """The scores of some rows under the blend that was tuned on them: for further tuning, never for scoring."""
-        return blended(self.predictions[rows], self.sums(rows).blend(usable(self.needs, pattern)))
-
     def held_out(self, pattern: Array, rows: Array) -> Array:
         """The scores of some rows, each under a blend that was tuned without its group."""
         scores = np.zeros(self.targets.shape)
         for fold, test in enumerate(self.folds):
-            inner = self if self.nested is None else attrs.evolve(self, predictions=self.nested[fold])
+            inner = attrs.evolve(self, predictions=self.nested[fold]) if self.nested else self
             weights = inner.sums(rows & ~test).blend(usable(self.needs, pattern))
             scores[test] = blended(inner.predictions[test], weights)
         return scores[rows]
 
-    def worth(self, outcome: Outcome, positions: Array, n_views: int) -> State:
-        """The held-out score of each view, and of the clinical columns. ``positions`` are the rows in ``outcome``."""
+    def worth(self, outcome: Outcome, n_views: int) -> State:
+        """The held-out score of each view, and of the clinical columns."""
         singles = np.eye(self.present.shape[1], dtype=bool)
         common = self.rows_for(every := singles.any(axis=0))
 
         def score(pattern: Array, rows: Array = common) -> Score:
             """On the same samples for all patterns, where that is possible, so that the scores can be compared."""
             rows = rows & self.rows_for(pattern if pattern.any() else every)
-            return outcome.score(positions[rows], self.held_out(pattern, rows), self.resampling[rows])
+            return outcome.score(self.rows[rows], self.held_out(pattern, rows), self.resampling[rows])
 
         ranges = {
             "alone": [score(own).with_interval() for own in singles[:n_views]],
@@ -113,20 +112,14 @@ class Trial:
             )
         return state
 
-    def usual_patterns(self) -> Array:
-        """All sources, each alone, and all but each."""
-        singles = np.eye(self.present.shape[1], dtype=bool)
-        found = np.unique(np.vstack([singles.any(axis=0), singles, ~singles]), axis=0)
-        return found[found.any(axis=1)]
-
-    def blends(self) -> list[State]:
-        """What `blended_by_pattern` needs, for each of the usual patterns."""
-        records = []
-        for pattern in self.usual_patterns():
+    def blends(self) -> State:
+        """What `by_pattern` needs: a record for all sources, for each alone, and for all but each."""
+        singles, records = np.eye(self.present.shape[1], dtype=bool), []
+        for pattern in filter(np.any, np.unique(np.vstack([singles.any(axis=0), singles, ~singles]), axis=0)):
             sums = self.sums(self.rows_for(pattern))
             explained = sums.explained(sums.blend(usable(self.needs, pattern)))
             records.append({"pattern": pattern, "sums": attrs.asdict(sums), "explained": explained})
-        return records
+        return {"needs": self.needs, "blends": records[::-1]}  # that of all sources first
 
 
 def fold_masks(resampling: Resampling, strata: Array) -> list[Array]:
@@ -134,18 +127,21 @@ def fold_masks(resampling: Resampling, strata: Array) -> list[Array]:
     return [np.isin(np.arange(len(resampling)), test) for test in folds]
 
 
-def blended_by_pattern(
-    state: State, predictions: Array, present: Array
-) -> Iterator[tuple[Array, Array, State]]:
-    """For each pattern: its rows, their scores, and its own record of ``state["blends"]`` or one that does as well."""
+def by_pattern(
+    state: State, predictions: Array, present: Array, finish: Callable[[Array, State], Array]
+) -> Array:
+    """Each sample's ``finish(scores, record)``. A pattern without a record takes that of one that does as well."""
+    results, places = [], []
     for pattern, rows in patterns(present):
         wider = [own for own in state["blends"] if own["pattern"][pattern].all()]
         record = min(wider, key=lambda own: own["pattern"].sum())
         weights = (sums := Sums(**record["sums"])).blend(usable(state["needs"], pattern))
         if (record["pattern"] != pattern).any():
-            gaps = [abs(own["explained"] - sums.explained(weights)) for own in state["blends"]]
-            record = state["blends"][np.argmin(gaps)]
-        yield rows, blended(predictions[rows], weights), record
+            gaps = [abs(own["explained"] - sums.explained(weights)) for own in state["blends"][1:]]
+            record = state["blends"][1 + np.argmin(gaps)]
+        results.append(finish(blended(predictions[rows], weights), record))
+        places.append(np.flatnonzero(rows))
+    return np.concatenate(results)[np.argsort(np.concatenate(places))]
 
 
 def blended(predictions: Array, weights: Array) -> Array:

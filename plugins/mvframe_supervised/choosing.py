@@ -76,39 +76,10 @@ def _forward(scores: Array, links: Array, count: int) -> list[int]:
 
 @attrs.frozen(kw_only=True, eq=False)
 class Linear:
-    """A ridge regression on z-scores, which is solved anew for the features that a sample has."""
+    """A linear model on z-scores, which is exact for any subset of its features. ``has`` marks the known values.
 
-    centre: Array
-    factor: Array
-    links: Array
-    covariance: Array
-
-    @classmethod
-    def fit(cls, values: Array, has: Array, targets: Array) -> Linear:
-        centre, factor, counts = _z_scaling(values, has)
-        scores = (values - centre) * factor * has
-        ridge = max(values.shape[1], 5) / len(values) * np.eye(len(centre))
-        covariance = scores.T @ scores / np.sqrt(np.outer(counts, counts)) + ridge
-        return cls(
-            centre=centre, factor=factor, links=scores.T @ targets / counts[:, None], covariance=covariance
-        )
-
-    def predict(self, values: Array, has: Array) -> Array:
-        """A column of predictions, and one of the further variance that the features not known would explain."""
-        scores, found = (values - self.centre) * self.factor, np.empty((len(values), 2))
-        for own, rows in patterns(has):
-            slopes = np.linalg.solve(self.covariance[np.ix_(own, own)], self.links[own, 0])
-            found[rows, 0] = scores[rows][:, own] @ slopes
-            found[rows, 1] = self.slopes()[:, 0] @ self.links[:, 0] - slopes @ self.links[own, 0]
-        return found
-
-    def slopes(self) -> Array:
-        return np.linalg.solve(self.covariance, self.links)
-
-
-@attrs.frozen(kw_only=True, eq=False)
-class Discriminant:
-    """Gaussian classes with one covariance, on z-scores. ``has`` marks the values that are known."""
+    ``means`` are those of the classes, or else the covariances with a target.
+    """
 
     centre: Array
     factor: Array
@@ -116,9 +87,10 @@ class Discriminant:
     covariance: Array
 
     @classmethod
-    def fit(cls, values: Array, has: Array, classes: Array, n_classes: int) -> Discriminant:
-        (centre, factor, counts), members = _z_scaling(values, has), np.eye(n_classes)[classes]
-        scores = (values - centre) * factor * has
+    def discriminant(cls, values: Array, has: Array, targets: Array) -> Linear:
+        """Gaussian classes with one covariance. Each sample's class has its largest target."""
+        (centre, factor, counts), classes = _z_scaling(values, has), targets.argmax(axis=1)
+        scores, members = (values - centre) * factor * has, np.eye(targets.shape[1])[classes]
         means = members.T @ scores / np.maximum(members.T @ has, 1)
         residuals = (scores - means[classes]) * has / np.sqrt(counts)
         covariance, width = residuals.T @ residuals, values.shape[1]
@@ -127,21 +99,26 @@ class Discriminant:
         covariance = (1 - shrinkage) * covariance + shrinkage * sphere
         return cls(centre=centre, factor=factor, means=means, covariance=covariance)
 
-    def distances(self, values: Array, has: Array) -> Array:
-        """Each sample's squared Mahalanobis distance to each class, over the features that it has."""
-        scores, distances = (values - self.centre) * self.factor, np.empty((len(values), len(self.means)))
+    @classmethod
+    def regression(cls, values: Array, has: Array, targets: Array) -> Linear:
+        centre, factor, counts = _z_scaling(values, has)
+        scores = (values - centre) * factor * has
+        ridge = max(len(centre), 5) / len(values) * np.eye(len(centre))
+        covariance = scores.T @ scores / np.sqrt(np.outer(counts, counts)) + ridge
+        return cls(centre=centre, factor=factor, means=targets.T @ scores / counts, covariance=covariance)
+
+    def products(self, values: Array, has: Array) -> Array:
+        """Under the inverse covariance: those of each sample with each mean, of the mean, and of the sample.
+
+        For a regression, the first are the predictions and the second the variance that they explain.
+        """
+        scores, found = (values - self.centre) * self.factor, np.empty((3, len(values), len(self.means)))
         for own, rows in patterns(has):
             whitening = np.linalg.inv(np.linalg.cholesky(self.covariance[np.ix_(own, own)])).T
             points, means = scores[rows][:, own] @ whitening, self.means[:, own] @ whitening
-            distances[rows] = (
-                np.sum(points**2, axis=1)[:, None] - 2 * points @ means.T + np.sum(means**2, axis=1)
-            )
-        return distances
-
-    def slopes(self) -> Array:
-        """Features x classes: what one standard deviation adds to a class's log odds against the average class."""
-        slopes = np.linalg.solve(self.covariance, self.means.T)
-        return slopes - slopes.mean(axis=1, keepdims=True)
+            squares = np.sum(means**2, axis=1), np.sum(points**2, axis=1, keepdims=True)
+            found[:, rows] = np.broadcast_arrays(points @ means.T, *squares)
+        return found
 
 
 def _z_scaling(values: Array, has: Array) -> tuple[Array, Array, Array]:

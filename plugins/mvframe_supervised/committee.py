@@ -1,4 +1,7 @@
-"""Ridge regressions, straight and curved, on each view and on all together: the experts."""
+"""Ridge regressions, straight and curved, on each view and on all together: the experts.
+
+A source is a view or, last, the clinical columns. Its codes are a row's relative length and then its coordinates.
+"""
 
 from __future__ import annotations
 
@@ -7,224 +10,197 @@ from typing import Any
 
 import attrs
 import numpy as np
-from scipy.stats import ortho_group
 from tqdm import tqdm
 
 from mvframe.numerics import parallel_map, sample_rows
 from mvframe.plugin import Array, Data, Matrix, State
 from mvframe_supervised.blending import Trial, fold_masks
-from mvframe_supervised.ridge import Cases, Ridge, moments_of, nested_predictions
+from mvframe_supervised.covariates import removed_columns
+from mvframe_supervised.ridge import Cases, Ridge, nested_predictions
 from mvframe_supervised.scores import independent_count
 from mvframe_supervised.spaces import Space, Sphere, curvature, drawn_landmarks, whitening
 
 _TRIAL_ROWS = 5000  # give an accuracy to about a point; further rows only improve the weights
 _GROUP_ROWS = 300  # in the trial: leaving a group out costs the cube of its size
 _SMALL = 600  # samples, up to which the fit is quick whatever is done
-_FEW = 80  # independent samples, up to which tuning on some left-out ones flatters the rest by over 3 points
+_FEW = 80  # independent samples, up to which tuning on some left-out ones flatters the others
 _UNSHRUNK = 100  # the scale of the clinical columns beside the views, so that the ridge spares them
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class Expert:
-    """The features of one regression: leading coordinates of some sources and, if curved, a kernel's features."""
+    """The features of one regression: the first ``widths`` coordinates of some sources, and a kernel's features."""
 
     sources: list[int]
-    widths: list[int]  # how many coordinates of each
+    widths: list[int]
     scales: list[float]
     keeps_lengths: bool = False  # regress on the rows themselves, and not on their directions
-    landmarks: Array | None = None
-    leading: list[int] = attrs.Factory(list)  # how many coordinates of each source the landmarks have
-    bandwidth: float = 1.0
+    kernel: dict[str, Any] | None = None
     whitening: Array | None = None
 
-    def features(self, coordinates: Sequence[Array], lengths: Sequence[Array]) -> Array:
+    def cases(
+        self, codes: Sequence[Array], present: Array, fixed: Array, targets: Array, n_views: int
+    ) -> Cases:
+        """Those of the rows that have one of its sources. Nothing was taken out of the clinical columns."""
         columns = [
-            coordinates[v][:, :width] * (scale * lengths[v] if self.keeps_lengths else scale)
+            codes[v][:, 1 : 1 + width] * (scale * codes[v][:, :1] if self.keeps_lengths else scale)
             for v, width, scale in zip(self.sources, self.widths, self.scales, strict=True)
         ]
-        if self.landmarks is not None:
-            cosines = _points(coordinates, self.sources, self.leading) @ self.landmarks.T
-            columns.append(curvature(cosines, self.bandwidth) @ self.whitening)
-        return np.hstack(columns)
+        if self.kernel:
+            columns.append(_kernel(codes, self.sources, **self.kernel) @ self.whitening)
+        fixed = fixed[:, :1] if n_views in self.sources else fixed
+        cases = Cases(np.hstack(columns), fixed, targets.astype(codes[0].dtype))
+        return cases[present[:, self.sources].any(axis=1)]
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class Committee:
-    """Fitted experts. The sources are the views and then, if there are any, the clinical columns.
-
-    ``rows`` are the trial's samples, as positions among those with an outcome, and ``coordinates`` are theirs.
-    """
+    """Fitted experts. The ``codes`` are those of the trial's samples."""
 
     spaces: list[Space]
     experts: list[Expert]
     fits: list[tuple[Array, Array]]  # each expert's weights, and its result for the mean sample
     trial: Trial
-    rows: Array
-    coordinates: list[Array]
+    codes: list[Array]
 
     @classmethod
     def fit(
         cls,
+        model: Any,
         data: Data,
         known: Array,
         targets: Array,
-        *,
-        fixed: Array,
-        clinical: Array | None = None,
-        of_classes: bool = False,
-        strata: Array | None = None,
-        verbose: bool = False,
+        strata: Array | None,
+        clinical: Array | None,
     ) -> Committee:
-        """Learn the centred ``targets`` of the ``known`` samples.
+        """Learn the centred ``targets`` of the ``known`` samples. With ``strata``, the trial can be scored.
 
-        ``fixed`` holds the columns whose effect the preparation has taken out of the views, and ``clinical`` is NaN
-        for a sample that lacks it. Targets ``of_classes`` share one strength and one blend. With ``strata``,
-        the trial gets folds in which it can be scored.
+        The targets of a classifier share one strength and one blend. ``clinical`` is NaN where a sample lacks it.
         """
-        resampling, present, fixed = data.resampling[known], data.present[known], fixed[known]
-        rows = _trial_rows(resampling.groups, data.rng)
-        views, spheres = (
-            [x.where(known) for x in data.views],
-            [Sphere.around(data.view(v)) for v in range(len(data.views))],
+        resampling, present, n_views = data.resampling[known], data.present[known], len(data.views)
+        fixed, is_pooled = (
+            removed_columns(data, model.batch, model.adjust)[known],
+            data.class_names is not None,
         )
-        extra = [] if clinical is None else [np.nan_to_num(clinical[known])]
+        views, rows = [x.where(known) for x in data.views], _trial_rows(resampling.groups, data.rng)
+        spheres = [Sphere.around(data.view(v)) for v in range(n_views)]
+        facts = [] if clinical is None else [np.nan_to_num(clinical[known])]
         if clinical is not None:
-            present = np.column_stack([present, ~np.isnan(clinical[known]).any(axis=1)])
+            present = np.column_stack([present, ~np.isnan(clinical[known, 0])])
             spheres.append(Sphere.of(np.zeros(clinical.shape[1]), clinical.shape[1]))
+        blocks = [x.take(rows) for x in views] + [x[rows] for x in facts]
+        # A fit costs the samples times the square of its features.
+        most = int(np.clip((1e11 / len(present)) ** 0.5, 512, 2000))
         dtype = np.float64 if len(present) <= _SMALL else np.float32
-        most = int(
-            np.clip((1e11 / len(present)) ** 0.5, 512, 2000)
-        )  # a fit costs samples times features squared
-        blocks = [x.take(rows) for x in views] + [x[rows] for x in extra]
         order = np.arange(len(rows)) if len(rows) <= most else data.rng.permutation(len(rows))
 
         def space_of(v: int) -> Space:
             own = order[present[rows[order], v]]
             return Space.of(spheres[v], blocks[v][own if len(own) else [0]].astype(dtype, copy=False), most)
 
-        spaces = parallel_map(space_of, range(len(blocks)))
-        coordinates, lengths = _coordinates(spaces, present[rows], blocks)
-        experts = _experts(spaces, coordinates, present[rows], len(views), most, of_classes, data.rng)
-
-        def learns_from(expert: Expert, has: Array, own_fixed: Array) -> tuple[Array, Array]:
-            """Its rows, and its fixed columns. Nothing was taken out of the clinical columns."""
-            used = has[:, expert.sources].any(axis=1)
-            return used, own_fixed[used, :1] if len(views) in expert.sources else own_fixed[used]
-
-        def moments_of_block(
-            first: Matrix, has: Array, own_fixed: Array, wanted: Array, *others: Matrix
-        ) -> Any:
-            located = _coordinates(spaces, has, [first, *others])
-            chosen = [learns_from(expert, has, own_fixed) for expert in experts]
-            return [
-                moments_of(expert.features(*located)[used], columns, wanted[used])
-                for expert, (used, columns) in zip(experts, chosen, strict=True)
-            ]
-
-        is_whole = len(rows) == len(present)
-        moments = (
-            None
-            if is_whole
-            else views[0].map(moments_of_block, present, fixed, targets, *views[1:], *extra).sum()
-        )
-
-        folds = [] if strata is None else fold_masks(resampling[rows], strata[rows])
-        is_nested = independent_count(targets[rows], resampling.groups[rows]) <= _FEW
+        def moments_of(
+            has: Array, own_fixed: Array, wanted: Array, *blocks: Matrix
+        ) -> list[tuple[Array, Array]]:
+            codes = _codes(spaces, has, blocks)
+            return [own.cases(codes, has, own_fixed, wanted, n_views).moments() for own in experts]
 
         def fit_expert(e: int) -> tuple[tuple[Array, Array], Array]:
-            used, columns = learns_from(experts[e], present[rows], fixed[rows])
-            own = Cases(
-                features=experts[e].features(coordinates, lengths)[used],
-                fixed=columns,
-                targets=targets[rows[used]].astype(dtype),
-                groups=resampling.groups[rows[used]],
-                is_pooled=of_classes,
-            )
-            final = moments and Ridge.of_moments(*moments[e], columns.shape[1], own.features.dtype)
+            cases = experts[e].cases(codes, present[rows], fixed[rows], targets[rows], n_views)
+            groups = resampling.groups[rows][used := present[rows][:, experts[e].sources].any(axis=1)]
+            final = Ridge.of_moments(*moments[e], cases) if moments else Ridge.of(cases)
             # A group can be left out only of a fit in which all its rows are at hand.
-            tried = final if final and not resampling.is_grouped else Ridge.of(own)
-            strengths, left_out = tried.tuned(own)
-            nested = [nested_predictions(own, test[used]) for test in folds if is_nested]
+            tried = Ridge.of(cases) if moments and resampling.is_grouped else final
+            strengths, left_out = tried.tuned(cases, groups, is_pooled)
+            nested = [nested_predictions(cases, test[used], groups, is_pooled) for test in folds if is_few]
             predictions = np.zeros((1 + len(nested), len(rows), targets.shape[1]))
             predictions[:, used] = [left_out, *nested]
-            weights = (final or tried).weights(strengths)
             progress.update()
-            return (weights, (final or tried).centre @ weights), predictions
+            return (weights := final.weights(strengths), final.centre @ weights), predictions
 
-        with tqdm(total=len(experts), unit=" experts", leave=False, delay=2, disable=not verbose) as progress:
+        with tqdm(
+            unit=" experts", leave=False, delay=2 * (len(rows) < most), disable=not model.verbose
+        ) as progress:
+            spaces = parallel_map(space_of, range(len(blocks)))
+            codes = _codes(spaces, present[rows], blocks)
+            experts = _experts(
+                spaces, codes, present[rows], n_views, most, is_pooled, data.rng.integers(2**32)
+            )
+            progress.total, moments = len(experts), None
+            if len(rows) < len(present):
+                masks = views[0].map(lambda _, has: has, present)
+                moments = masks.map(moments_of, fixed, targets, *views, *facts).sum()
+            folds = [] if strata is None else fold_masks(resampling[rows], strata[rows])
+            is_few = independent_count(targets[rows], resampling.groups[rows]) <= _FEW
             fits, predictions = zip(*parallel_map(fit_expert, range(len(experts))), strict=True)
-        stacked = np.stack(predictions, axis=-1)
+        left_out, *nested = np.stack(predictions, axis=-1)
         trial = Trial(
-            predictions=stacked[0],
-            nested=stacked[1:] if is_nested else None,
+            rows=rows,
+            predictions=left_out,
+            nested=nested,
             folds=folds,
             targets=targets[rows],
             present=present[rows],
             needs=np.array([np.isin(range(len(spaces)), expert.sources) for expert in experts]),
             resampling=resampling[rows],
-            is_pooled=of_classes,
+            is_pooled=is_pooled,
         )
-        return cls(
-            spaces=spaces, experts=experts, fits=list(fits), trial=trial, rows=rows, coordinates=coordinates
-        )
+        return cls(spaces=spaces, experts=experts, fits=list(fits), trial=trial, codes=codes)
 
     def state(self, last_columns: Sequence[Array] = ()) -> State:
         """What `encode` and `predictions` need.
 
-        A source's codes are its relative length, its leading coordinates, its share of each expert's predictions,
-        and its coordinates times ``last_columns``.
+        After the leading coordinates, a new sample's codes hold only its share of each expert's predictions, and
+        its coordinates times ``last_columns``.
         """
-        # The leading axes are stored turned, since one of them may be an outlying sample and little else.
-        turns = [_rotation(space.n_leading) for space in self.spaces]
-        columns, records = [[turn] for turn in turns], []
+        columns, records = [[np.eye(space.n_leading)] for space in self.spaces], []
         for expert, (weights, offset) in zip(self.experts, self.fits, strict=True):
             *straight, curved = np.split(weights, np.cumsum(expert.widths))
             starts = [1 + sum(own.shape[1] for own in columns[v]) for v in expert.sources]
             for v, scale, own in zip(expert.sources, expert.scales, straight, strict=True):
                 columns[v].append(scale * own)
-            record = {"sources": expert.sources, "starts": starts, "keeps_lengths": expert.keeps_lengths}
-            if expert.landmarks is not None:
-                cuts = np.cumsum(expert.leading)[:-1]
-                parts = zip(expert.sources, np.split(expert.landmarks, cuts, axis=1), strict=True)
-                record["landmarks"] = [(own @ turns[v]).astype(weights.dtype) for v, own in parts]
-                record |= {"bandwidth": expert.bandwidth, "coefficients": expert.whitening @ curved}
-            records.append(record | {"offset": offset})
+            record = {name: getattr(expert, name) for name in ("sources", "keeps_lengths", "kernel")}
+            coefficients = expert.kernel and expert.whitening @ curved
+            records.append(record | {"starts": starts, "offset": offset, "coefficients": coefficients})
         for own, last in zip(columns, last_columns, strict=False):
             own.append(last)
-        sources = [
-            {"sphere": attrs.asdict(space.sphere), "axes": space.axes(own)}
-            for space, own in zip(self.spaces, columns, strict=True)
-        ]
-        return {"sources": sources, "experts": records, "needs": self.trial.needs}
+        axes = [space.axes(own) for space, own in zip(self.spaces, columns, strict=True)]
+        spheres = [attrs.asdict(space.sphere) for space in self.spaces]
+        return {"spheres": spheres, "axes": axes, "experts": records} | self.trial.blends()
 
 
 def encode(state: State, source: int, block: Matrix) -> Array:
-    sphere = Sphere(**state["sources"][source]["sphere"])
-    projected = sphere.project(block, state["sources"][source]["axes"])
-    return np.column_stack([sphere.lengths(block) / sphere.usual_length, projected])
+    sphere = Sphere(**state["spheres"][source])
+    return sphere.with_lengths(block, sphere.project(block, state["axes"][source]))
 
 
 def predictions(state: State, codes: Sequence[Array]) -> Array:
     """What each expert predicts: samples x targets x experts."""
-    return np.stack([_prediction(codes, **record) for record in state["experts"]], axis=-1)
+    found = []
+    for expert in state["experts"]:
+        total, width = -expert["offset"], len(expert["offset"])
+        for v, start in zip(expert["sources"], expert["starts"], strict=True):
+            total = total + codes[v][:, start : start + width] * (
+                codes[v][:, :1] if expert["keeps_lengths"] else 1
+            )
+        if expert["kernel"]:
+            total += _kernel(codes, expert["sources"], **expert["kernel"]) @ expert["coefficients"]
+        found.append(total)
+    return np.stack(found, axis=-1)
 
 
-def _prediction(
-    codes: Sequence[Array],
-    sources: list[int],
-    starts: list[int],
-    keeps_lengths: bool,
-    offset: Array,
-    **curved: Any,
+def _kernel(
+    codes: Sequence[Array], sources: list[int], leading: list[int], landmarks: Array, bandwidth: float
 ) -> Array:
-    total = -offset
-    for v, start in zip(sources, starts, strict=True):
-        total = total + codes[v][:, start : start + len(offset)] * (codes[v][:, :1] if keeps_lengths else 1)
-    if not curved:
-        return total
-    by_source = zip(sources, curved["landmarks"], strict=True)
-    cosines = sum(codes[v][:, 1 : 1 + own.shape[1]] @ own.T for v, own in by_source) / len(sources) ** 0.5
-    return total + curvature(cosines, curved["bandwidth"]) @ curved["coefficients"]
+    return curvature(_points(codes, sources, leading) @ landmarks.T, bandwidth)
+
+
+def _points(codes: Sequence[Array], sources: list[int], leading: list[int]) -> Array:
+    columns = [codes[v][:, 1 : 1 + width] for v, width in zip(sources, leading, strict=True)]
+    return np.hstack(columns) / len(sources) ** 0.5
+
+
+def _codes(spaces: Sequence[Space], present: Array, blocks: Sequence[Matrix]) -> list[Array]:
+    return parallel_map(lambda v: spaces[v].codes(blocks[v]) * present[:, [v]], range(len(spaces)))
 
 
 def _trial_rows(groups: Array, rng: np.random.Generator) -> Array:
@@ -233,50 +209,33 @@ def _trial_rows(groups: Array, rng: np.random.Generator) -> Array:
     return sample_rows(place[np.argsort(order)] < _GROUP_ROWS, _TRIAL_ROWS, rng)
 
 
-def _coordinates(
-    spaces: Sequence[Space], present: Array, blocks: Sequence[Matrix]
-) -> tuple[list[Array], list[Array]]:
-    """Each source's coordinates, which are zero where it is absent, and its rows' relative lengths."""
-    located = parallel_map(lambda v: spaces[v].locate(blocks[v]), range(len(spaces)))
-    return [own * has[:, None] for (own, _), has in zip(located, present.T, strict=True)], [
-        own for _, own in located
-    ]
-
-
-def _points(coordinates: Sequence[Array], sources: Sequence[int], widths: Sequence[int]) -> Array:
-    leading = [coordinates[v][:, :width] for v, width in zip(sources, widths, strict=True)]
-    return np.hstack(leading) / len(sources) ** 0.5
-
-
 def _experts(
-    spaces: Sequence[Space],
-    coordinates: Sequence[Array],
+    spaces: list[Space],
+    codes: list[Array],
     present: Array,
     n_views: int,
     most: int,
     of_classes: bool,
-    rng: np.random.Generator,
+    seed: Any,
 ) -> list[Expert]:
     """The dearest first, so that threads end together."""
-    n, seed, ranks = len(present), rng.integers(2**32), [len(space.variances) for space in spaces]
+    n, ranks = len(present), [len(space.variances) for space in spaces]
     # Narrow views cost little, which leaves time for more landmarks.
     n_landmarks = min(max(2 * n, 200), most, int(np.clip(2000 - sum(ranks), 800, 1600)))
 
     def straight(sources: list[int]) -> Expert:
         variances = np.sort(np.concatenate([spaces[v].variances for v in sources]))
-        least = variances[-most] if min(n, len(variances)) > most else 0
+        least, scale = variances[-most] if min(n, len(variances)) > most else 0, len(sources) ** -0.5
         return Expert(
             sources=sources,
-            widths=[max(int(np.sum(spaces[v].variances >= least)), 1) for v in sources],
-            scales=[
-                _UNSHRUNK if v == n_views and len(sources) > 1 else len(sources) ** -0.5 for v in sources
-            ],
+            widths=[max(int(np.sum(spaces[v].variances >= least)), spaces[v].n_leading) for v in sources],
+            scales=[_UNSHRUNK if v == n_views and len(sources) > 1 else scale for v in sources],
             keeps_lengths=not of_classes or n_views in sources,
         )
 
     def curved(sources: list[int]) -> Expert:
         leading = [spaces[v].n_leading for v in sources]
-        points = _points(coordinates, sources, leading)[present[:, sources].any(axis=1)]
+        points = _points(codes, sources, leading)[present[:, sources].any(axis=1)]
         bandwidth = max(1 - float(np.sum(points.mean(axis=0) ** 2)), 0.05)
         count = n_landmarks if len(sources) >= n_views else min(n_landmarks, max(n_landmarks // 2, 400))
         landmarks = drawn_landmarks(points, count, np.random.default_rng(seed))
@@ -285,19 +244,15 @@ def _experts(
             # The leading axes flatter the few samples that they came from, unless the other axes are there too.
             widths=[ranks[v] for v in sources] if n <= _SMALL else leading,
             scales=[len(sources) ** -0.5] * len(sources),
-            landmarks=landmarks.astype(points.dtype),
-            leading=leading,
-            bandwidth=bandwidth,
+            kernel={"leading": leading, "landmarks": landmarks.astype(points.dtype), "bandwidth": bandwidth},
             whitening=whitening(curvature(landmarks @ landmarks.T, bandwidth)).astype(points.dtype),
         )
 
     usable = [v for v in range(len(spaces)) if present[:, v].sum() > 1]
     # By a property of their own, so that the landmarks do not depend on the order of the views.
     views = sorted((v for v in usable if v < n_views), key=lambda v: spaces[v].variances[0])
+    if not views:
+        raise ValueError("Learning needs a view that two samples with an outcome have.")
     groups = [views] * (len(views) > 1) + [[v] for v in usable]
-    with_clinical = [straight([*views, n_views])] if n_views in usable and views else []
+    with_clinical = [straight([*views, n_views])] if n_views in usable else []
     return [*with_clinical, *(kind(sources) for sources in groups for kind in (straight, curved))]
-
-
-def _rotation(size: int) -> Array:
-    return ortho_group.rvs(size, random_state=0) if size > 1 else np.eye(size)

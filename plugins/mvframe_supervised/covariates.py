@@ -2,13 +2,37 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from mvframe.plugin import Array, Data, State, design_levels, design_matrix, mention
+from mvframe.plugin import Array, Data, Predictor, State, design_levels, design_matrix, mention
+
+
+class WithClinical(Predictor):
+    """The base of methods that take ``clinical`` columns of ``obs`` beside the views, and say what the views add."""
+
+    allows_missing: ClassVar[bool] = True
+    allows_unlabelled: ClassVar[bool] = True
+
+    clinical: Any = None
+
+    @property
+    def obs_columns(self) -> Sequence[str]:
+        return [*super().obs_columns, *_names(self.clinical)]
+
+    def encode_obs(self, state: State, obs: pd.DataFrame, /) -> Array | None:
+        return Clinical(**state["clinical"])(obs) if "clinical" in state else None
+
+    def clinical_part(self, data: Data) -> tuple[Array | None, State]:
+        """The training samples' clinical z-scores, and what a state needs to give those of new samples."""
+        state = (
+            {"clinical": attrs.asdict(Clinical.of(data, names))} if (names := _names(self.clinical)) else {}
+        )
+        return self.encode_obs(state, data.obs), state
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -60,28 +84,20 @@ class Clinical:
         return obs
 
 
-def clinical_part(data: Data, columns: Any) -> tuple[Array | None, State]:
-    """The training samples' clinical z-scores, and what a state needs to give those of new samples."""
-    if columns is None:
-        return None, {}
-    clinical = Clinical.of(data, columns)
-    return clinical(data.obs), {"clinical": attrs.asdict(clinical)}
-
-
-def removed_columns(data: Data, *options: Any) -> Array:
+def removed_columns(data: Data, batch: Any, adjust: Any) -> Array:
     """A constant, and the columns of ``batch`` and ``adjust``.
 
     Taking their effect out makes the samples of a batch sum to zero, so the others would give a left-out one away.
     A regression that is free to fit these columns learns nothing from that.
     """
-    batch, adjust = ([own] if isinstance(own, str) else list(own or []) for own in options)
-    design = pd.concat(
-        [pd.get_dummies(data.obs[name].astype(str), dtype=float) for name in batch]
-        + [design_matrix(data.obs, adjust)],
-        axis=1,
-    )
+    batches = [pd.get_dummies(data.obs[name].astype(str), dtype=float) for name in _names(batch)]
+    design = pd.concat([*batches, design_matrix(data.obs, _names(adjust))], axis=1)
     scores = ((design - design.mean()) / design.std()).fillna(0)
     return np.column_stack([np.ones(data.n), scores])
+
+
+def _names(option: Any) -> list[str]:
+    return [] if option is None else [option] if isinstance(option, str) else list(option)
 
 
 def _repeats_outcome(values: pd.Series, y: Array) -> bool:

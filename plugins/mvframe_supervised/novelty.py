@@ -7,6 +7,7 @@ import numpy as np
 
 from mvframe.numerics import indicators
 from mvframe.plugin import Array
+from mvframe_supervised.blending import Trial
 
 _POOLED_SAMPLES = 10  # a class with fewer takes the rest of its mean from the others, and so does a spread
 
@@ -50,21 +51,16 @@ def limit_of(strangeness: Array, false_alarms: float = 0.01) -> float:
     return float(np.quantile(strangeness, 1 - false_alarms, method="higher")) if strangeness.size else np.inf
 
 
-def class_centres(
-    points: Array, has: Array, classes: Array, groups: Array, n_classes: int
-) -> tuple[Array, Array]:
-    """Each class's mean as a column, and each point's product with the mean of its class's other groups.
+def class_centres(trial: Trial, codes: list[Array], view: int) -> tuple[Array, Array]:
+    """Each class's mean in a view as a column, and each sample's product with the mean of its class's other groups.
 
-    The points are zero where the view is absent. A class of fewer than three groups gets zeros and NaN: its mean
-    would say too much about them.
+    A class of fewer than three groups gets zeros and NaN: its mean would say too much about them.
     """
-    members, (_, first, cells) = (
-        np.eye(n_classes)[classes] * has[:, None],
-        np.unique(groups * n_classes + classes, return_index=True, return_inverse=True),
-    )
-    cell_sums, cell_counts = indicators(cells).T @ points, np.bincount(cells, has)
-    is_large = np.bincount(classes[first], cell_counts > 0, n_classes) >= 3
-    sums, counts = members.T.astype(points.dtype) @ points, members.sum(axis=0)
-    products = np.einsum("ij,ij->i", points, sums[classes] - cell_sums[cells])
-    others = np.where(has & is_large[classes], counts[classes] - cell_counts[cells], np.nan)
+    points, has, classes = codes[view][:, 1:], trial.present[:, view], trial.targets.argmax(axis=1)
+    members = np.eye(trial.targets.shape[1], dtype=points.dtype)[classes] * has[:, None]
+    cells = np.unique(trial.resampling.groups * members.shape[1] + classes, return_inverse=True)[1]
+    sums, counts, in_cell = members.T @ points, members.sum(axis=0), np.bincount(cells, has)[cells]
+    is_large = (1 / np.maximum(in_cell, 1)) @ members > 2.5
+    products = np.einsum("ij,ij->i", points, sums[classes] - (indicators(cells).T @ points)[cells])
+    others = np.where(has & is_large[classes], counts[classes] - in_cell, np.nan)
     return sums.T * is_large / np.maximum(counts, 1), products / others

@@ -1,14 +1,14 @@
 """Classes, numbers and survival from only a few of the features."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
-import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, ndtri, softmax
 from scipy.stats import chi2
+from tqdm import tqdm
 
 from mvframe.numerics import dense, sample_rows
 from mvframe.plugin import (
@@ -16,7 +16,6 @@ from mvframe.plugin import (
     Data,
     Matrix,
     Regressor,
-    Resampling,
     Selecting,
     Selector,
     State,
@@ -26,8 +25,8 @@ from mvframe.plugin import (
     whole,
 )
 from mvframe_supervised.calibration import class_weights, reweighted, softened
-from mvframe_supervised.choosing import Discriminant, Linear, choose_features, columns_of, split_by_view
-from mvframe_supervised.covariates import Clinical, clinical_part
+from mvframe_supervised.choosing import Linear, choose_features, columns_of, split_by_view
+from mvframe_supervised.covariates import WithClinical
 from mvframe_supervised.novelty import Usual, limit_of
 from mvframe_supervised.outcomes import Classes, Numbers, Outcome, Times, reach
 from mvframe_supervised.scores import added_value, independent_count
@@ -37,32 +36,87 @@ _MOST_FEATURES = 2000  # a panel's covariance is held, and solved for each combi
 _FOLDS = 10  # so that "chosen in 7 of 10" can be told from luck, and the folds are nearly the whole fit
 _CHOOSING_ROWS = 5000  # further rows hardly change which features lead
 
-Predict = Callable[[Array, Array, Array, Array], Array]
 
-
-@attrs.frozen(kw_only=True, eq=False)
-class _Choice:
-    """A panel, and what a cross-validation that repeats the choice makes of the ``rows`` of an outcome."""
-
-    state: State
-    rows: Array
-    resampling: Resampling
-    held_out: Array
-    count: float  # of independent samples
-
-
-class Panelling:
-    """What the three methods share."""
+class Panelling(WithClinical, Selecting):
+    """What the three methods share. They differ in the `Linear` model, and in what they make of its products."""
 
     described_as: ClassVar[str] = "a linear model on features chosen by forward ridge regression"
-    allows_missing: ClassVar[bool] = True
-    allows_unlabelled: ClassVar[bool] = True
+    outcome_of: ClassVar[Any]
+    linear: ClassVar[Any] = Linear.regression
+
+    n_features: int | None = option(None, whole(1, also=(None,)))
+
+    def learn(self, data: Data, /) -> State:
+        outcome, (clinical, state) = self.outcome_of(data), self.clinical_part(data)
+        values, has = _columns([x.take() for x in data.views] + [clinical] * bool(state), data.present)
+        model = self.linear(values[outcome.known], has[outcome.known], outcome.targets)
+        slopes = np.linalg.solve(model.covariance, model.means.T)[: sum(data.widths)]
+        slopes -= slopes.mean(axis=1, keepdims=True) * (slopes.shape[1] > 1)  # against the average class
+        return state | {"model": attrs.asdict(model), "slopes": slopes}
 
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
         return dense(block)
 
-    def encode_obs(self, state: State, obs: pd.DataFrame, /) -> Array | None:
-        return Clinical(**state["clinical"])(obs) if "clinical" in state else None
+    def _scores(self, products: Array, outcome: Any) -> Array:
+        return products[0]
+
+    def _tried(self, data: Data, outcome: Outcome, emphasis: Array | float = 1) -> tuple[State, Array, Array]:
+        """The panel; and for some rows of the outcome, the products from a cross-validation that repeats the choice.
+
+        After the three products comes the number of each sample's features.
+        """
+        count, rows = (
+            self._count(sum(data.widths)),
+            sample_rows(len(outcome.targets), _CHOOSING_ROWS, data.rng),
+        )
+        taken, targets = np.flatnonzero(outcome.known)[rows], outcome.targets[rows]
+        views, present = [x.take(taken) for x in data.views], data.present[taken]
+        clinical, nothing = self.clinical_part(data)[0], np.empty((len(rows), 0))
+        given, resampling = nothing if clinical is None else clinical[taken], data.resampling[taken]
+
+        def choose(train: Array, count: int, given: Array) -> Array:
+            fixed = np.column_stack([np.ones(len(rows)), np.nan_to_num(given)])[train]
+            left = targets[train] - fixed @ np.linalg.lstsq(fixed, targets[train])[0]
+            return choose_features([x[train] for x in views], present[train], left * emphasis, count)
+
+        def cross_validate(count: int, given: Array) -> tuple[Array, Array]:
+            products, times = np.empty((4, *targets.shape)), np.zeros(len(chosen))
+            for test in tqdm(folds, unit=" folds", leave=False, delay=2, disable=not self.verbose):
+                panel = choose(train := np.setdiff1d(order, order[test]), count, given)
+                values, has = _beside(*columns_of(views, present, panel), given)
+                model, test = self.linear(values[train], has[train], targets[train]), order[test]
+                products[:3, test], products[3, test] = (
+                    model.products(values[test], has[test]),
+                    has[test].sum(1)[:, None],
+                )
+                times += np.isin(chosen, panel)
+            return products, times / len(folds)
+
+        chosen = choose(np.arange(len(rows)), count, given)
+        # The folds follow the values, and so not the order in which the samples come.
+        order = np.argsort(np.sum(columns_of(views, present, chosen)[0] ** 2, axis=1), kind="stable")
+        folds = resampling[order].folds(_FOLDS, np.random.default_rng(0), outcome.strata[rows[order]])
+        products, frequencies = cross_validate(count, given)
+        state: State = {"columns": split_by_view(chosen, data.widths), "frequencies": frequencies}
+        if clinical is not None:
+            has, found = (
+                ~np.isnan(given[:, 0]),
+                (cross_validate(0, given)[0], cross_validate(count, nothing)[0], products),
+            )
+            scores = (
+                outcome.score(rows[has], self._scores(own[:, has], outcome), resampling[has]) for own in found
+            )
+            state["added_value"] = added_value(*scores)
+        return state | {"count": independent_count(targets, resampling.groups)}, rows, products
+
+    def _count(self, width: int) -> int:
+        limit = min(width, _MOST_FEATURES)
+        if self.n_features is not None and self.n_features > limit:
+            raise ValueError(
+                f"{mention('n_features', self.n_features)} is too many: the views have {width:,} features, and a "
+                f"panel takes at most {_MOST_FEATURES:,}."
+            )
+        return self.n_features or min(_DEFAULT_FEATURES, limit)
 
 
 class Panel(Panelling, Selector):
@@ -87,63 +141,52 @@ class Panel(Panelling, Selector):
     [2]
     """
 
-    n_features: int | None = option(None, whole(1, also=(None,)))
+    outcome_of: ClassVar[Any] = Classes.of
+    linear: ClassVar[Any] = Linear.discriminant
+
     class_weight: Any = None
-    clinical: Any = None
 
     def choose(self, data: Data, /) -> State:
         outcome = Classes.of(data)
         prior, weights = outcome.prior, class_weights(self.class_weight, outcome.prior, data.class_names)
-
-        def predict(values: Array, has: Array, train: Array, rows: Array) -> Array:
-            model = Discriminant.fit(values[train], has[train], outcome.classes[rows[train]], len(prior))
-            distances = model.distances(values[~train], has[~train])
-            return np.column_stack([distances, _closeness(distances, has[~train])])
-
         # A small class counts for more than its size, but not for so much that chance would pick its markers.
-        targets = outcome.targets * np.sqrt(weights / (prior + 1 / len(prior)))
-        choice = _choose(
-            self, data, outcome, targets, predict, lambda found: _posterior(found[:, :-1], prior, 1) - prior
-        )
-        distances, closeness = np.split(choice.held_out, [-1], axis=1)
-        wanted = softened(outcome.classes[choice.rows], prior, choice.count)
+        state, rows, products = self._tried(data, outcome, np.sqrt(weights / (prior + 1 / len(prior))))
+        distances, wanted = _distances(products), softened(outcome.classes[rows], prior, state["count"])
 
         def loss(sharpness: float) -> float:
             return -np.sum(wanted * log_softmax(np.log(prior) - sharpness * distances / 2, axis=1))
 
         # Few features tell less than all, so twice the false alarms of "stack" are the price of finding much.
-        usual = Usual.of(closeness, distances.argmin(axis=1), len(prior), false_alarms=0.02)
+        usual = Usual.of(*_nearest(distances, products[3, :, 0]), len(prior), false_alarms=0.02)
         sharpness = float(minimize_scalar(loss, bounds=(0, 2)).x)  # near 0 if the panel is noise
-        return choice.state | {"sharpness": sharpness, "usual": attrs.asdict(usual)}
-
-    def learn(self, data: Data, /) -> State:
-        outcome = Classes.of(data)
-        values, has, state = _training_columns(self, data, outcome)
-        model = Discriminant.fit(values, has, outcome.classes, len(outcome.prior))
         return state | {
-            "model": attrs.asdict(model),
-            "prior": outcome.prior,
-            "weights": class_weights(self.class_weight, outcome.prior, data.class_names),
-            "slopes": model.slopes()[: sum(data.widths)],
-            "sharpness": 1.0,  # until that from `choose` takes its place
+            "prior": prior,
+            "weights": weights,
+            "sharpness": sharpness,
+            "usual": attrs.asdict(usual),
         }
 
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
-        distances = Discriminant(**state["model"]).distances(*_columns(codes, present))
-        return reweighted(_posterior(distances, state["prior"], state["sharpness"]), state["weights"])
+        logits = (
+            np.log(state["prior"]) - state["sharpness"] * _distances(_products(state, codes, present)) / 2
+        )
+        return reweighted(softmax(logits, axis=1), state["weights"])
 
     def novel(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
-        values, has = _columns(codes, present)
-        distances = Discriminant(**state["model"]).distances(values, has)
+        distances, sizes = (
+            _distances(_products(state, codes, present)),
+            _columns(codes, present)[1].sum(axis=1),
+        )
         if isinstance(state["usual"], dict):
-            return Usual(**state["usual"]).flags(
-                _closeness(distances, has)[:, None], distances.argmin(axis=1)
-            )
-        degrees = np.maximum(has.sum(axis=1), 1)  # a file of format 2
+            return Usual(**state["usual"]).flags(*_nearest(distances, sizes))
+        degrees = np.maximum(sizes, 1)  # a file of format 2
         return (distances.min(axis=1) - chi2.mean(degrees)) / chi2.std(degrees) > limit_of(state["usual"])
 
+    def _scores(self, products: Array, outcome: Any) -> Array:
+        return softmax(np.log(outcome.prior) - _distances(products) / 2, axis=1) - outcome.prior
 
-class RegressPanel(Panelling, Regressor, Selecting):
+
+class RegressPanel(Panelling, Regressor):
     """Picks a few features as `Panel` does, and predicts a number from those alone, with an interval.
 
     Examples
@@ -153,46 +196,35 @@ class RegressPanel(Panelling, Regressor, Selecting):
     [2]
     """
 
-    n_features: int | None = option(None, whole(1, also=(None,)))
-    clinical: Any = None
+    outcome_of: ClassVar[Any] = Numbers.of
 
     def choose(self, data: Data, /) -> State:
-        outcome = Numbers.of(data)
-        choice = _choose_linear(self, data, outcome)
-        scores, targets = choice.held_out[:, 0], outcome.targets[choice.rows, 0]
-        sums = np.array([scores * targets, scores**2])
-        by_group = np.array([np.bincount(choice.resampling.groups, own) for own in sums])
-        # The slope that corrects for the luck of the choice, and for each sample one from the other groups.
-        slope, slopes = (
-            np.clip(cross / (square + 1), 0, 2)
-            for cross, square in (sums.sum(axis=1), sums.sum(axis=1, keepdims=True) - by_group)
-        )
-        errors = outcome.errors(
-            choice.rows, (scores * slopes[choice.resampling.groups])[:, None], choice.resampling
-        )
-        return choice.state | {
+        state, rows, (scores, explained, *_) = self._tried(data, outcome := Numbers.of(data))
+        # It corrects for the luck of the choice.
+        slope = np.clip(np.sum(scores * outcome.targets[rows]) / (np.sum(scores**2) + 1), 0, 2)
+        errors = outcome.errors(rows, slope * scores, data.resampling[outcome.known][rows])
+        return state | {
+            "mean": outcome.mean,
             "slope": slope * outcome.spread,
             "errors": errors,
-            "usual_loss": choice.held_out[:, 1].mean(),
+            "explained": explained.mean(),
         }
 
-    def learn(self, data: Data, /) -> State:
-        outcome = Numbers.of(data)
-        return _learn_linear(self, data, outcome) | {"mean": outcome.mean}
-
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
-        return (
-            state["mean"] + state["slope"] * Linear(**state["model"]).predict(*_columns(codes, present))[:, 0]
-        )
+        return state["mean"] + state["slope"] * _products(state, codes, present)[0, :, 0]
 
     def interval(self, state: State, codes: Sequence[Array], present: Array, level: float, /) -> Array:
-        scores, loss = Linear(**state["model"]).predict(*_columns(codes, present)).T
-        further = np.maximum(loss - state["usual_loss"], 0) * (state["slope"] * ndtri((1 + level) / 2)) ** 2
-        half = np.sqrt(reach(state["errors"], level) ** 2 + further)
-        return (state["mean"] + state["slope"] * scores)[:, None] + np.outer(half, [-1, 1])
+        """It widens by the variance that a sample's absent features would have explained."""
+        scores, explained, _ = _products(state, codes, present)
+        lost = np.maximum(state["explained"] - explained, 0) * (state["slope"] * ndtri((1 + level) / 2)) ** 2
+        return (
+            state["mean"]
+            + state["slope"] * scores
+            + np.sqrt(reach(state["errors"], level) ** 2 + lost) * [-1, 1]
+        )
 
 
-class RiskPanel(Panelling, SurvivalModel, Selecting):
+class RiskPanel(Panelling, SurvivalModel):
     """Picks a few features as `Panel` does, and predicts risk and survival from those alone.
 
     Examples
@@ -204,114 +236,19 @@ class RiskPanel(Panelling, SurvivalModel, Selecting):
     [2]
     """
 
-    n_features: int | None = option(None, whole(1, also=(None,)))
-    clinical: Any = None
+    outcome_of: ClassVar[Any] = Times.of
 
     def choose(self, data: Data, /) -> State:
-        outcome = Times.of(data)
-        choice = _choose_linear(self, data, outcome)
-        slope, baseline = outcome.cox(choice.rows, choice.held_out, choice.count)
-        return choice.state | {"slope": slope, "baseline": baseline}
-
-    def learn(self, data: Data, /) -> State:
-        return _learn_linear(self, data, Times.of(data))
+        state, rows, products = self._tried(data, outcome := Times.of(data))
+        slope, baseline = outcome.cox(rows, products[0], state["count"])
+        return state | {"slope": slope, "baseline": baseline}
 
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
-        return state["slope"] * Linear(**state["model"]).predict(*_columns(codes, present))[:, 0]
+        return state["slope"] * _products(state, codes, present)[0, :, 0]
 
 
-AnyPanel = Panel | RegressPanel | RiskPanel
-
-
-def _choose(
-    model: AnyPanel,
-    data: Data,
-    outcome: Outcome,
-    targets: Array,
-    predict: Predict,
-    as_scores: Callable[[Array], Array],
-) -> _Choice:
-    """``predict(values, has, train, rows)`` fits to the rows marked ``train``, and gives the others' results."""
-    count, rows = (
-        _count(model.n_features, sum(data.widths)),
-        sample_rows(len(targets), _CHOOSING_ROWS, data.rng),
-    )
-    taken = np.flatnonzero(outcome.known)[rows]
-    views, present, resampling = (
-        [x.take(taken) for x in data.views],
-        data.present[taken],
-        data.resampling[taken],
-    )
-    clinical, nothing = clinical_part(data, model.clinical)[0], np.empty((len(rows), 0))
-    given = nothing if clinical is None else clinical[taken]
-    folds = resampling.folds(_FOLDS, np.random.default_rng(0), outcome.strata[rows])
-
-    def choose(train: Array, count: int, given: Array) -> Array:
-        fixed = np.column_stack([np.ones(len(rows)), np.nan_to_num(given)])[train]
-        left = targets[rows[train]] - fixed @ np.linalg.lstsq(fixed, targets[rows[train]])[0]
-        return choose_features([x[train] for x in views], present[train], left, count)
-
-    def cross_validate(count: int, given: Array) -> tuple[Array, list[Array]]:
-        trains = [~np.isin(np.arange(len(rows)), test) for test in folds]
-        panels = [choose(train, count, given) for train in trains]
-        found = [
-            predict(*_beside(*columns_of(views, present, panel), given), train, rows)
-            for train, panel in zip(trains, panels, strict=True)
-        ]
-        return np.vstack(found)[np.argsort(np.concatenate(folds))], panels
-
-    chosen, (held_out, panels) = choose(np.ones(len(rows), bool), count, given), cross_validate(count, given)
-    state: State = {
-        "columns": split_by_view(chosen, data.widths),
-        "frequencies": np.mean([np.isin(chosen, panel) for panel in panels], axis=0),
-    }
-    if clinical is not None:
-        found = cross_validate(0, given)[0], cross_validate(count, nothing)[0], held_out
-        has = ~np.isnan(given[:, 0])
-        state["added_value"] = added_value(
-            *(outcome.score(rows[has], as_scores(own[has]), resampling[has]) for own in found)
-        )
-    worth = independent_count(outcome.targets[rows], resampling.groups)
-    return _Choice(state=state, rows=rows, resampling=resampling, held_out=held_out, count=worth)
-
-
-def _choose_linear(model: AnyPanel, data: Data, outcome: Outcome) -> _Choice:
-    targets = outcome.targets
-
-    def predict(values: Array, has: Array, train: Array, rows: Array) -> Array:
-        return Linear.fit(values[train], has[train], targets[rows[train]]).predict(
-            values[~train], has[~train]
-        )
-
-    return _choose(model, data, outcome, targets, predict, lambda found: found)
-
-
-def _learn_linear(model: AnyPanel, data: Data, outcome: Outcome) -> State:
-    values, has, state = _training_columns(model, data, outcome)
-    linear = Linear.fit(values, has, outcome.targets)
-    # The slope of 1 stands until that from `choose` takes its place.
-    return state | {
-        "model": attrs.asdict(linear),
-        "slopes": linear.slopes()[: sum(data.widths)],
-        "slope": 1.0,
-    }
-
-
-def _count(asked: int | None, width: int) -> int:
-    limit = min(width, _MOST_FEATURES)
-    if asked is not None and asked > limit:
-        raise ValueError(
-            f"{mention('n_features', asked)} is too many: the views have {width:,} features, and a "
-            f"panel takes at most {_MOST_FEATURES:,}."
-        )
-    return asked or min(_DEFAULT_FEATURES, limit)
-
-
-def _training_columns(model: AnyPanel, data: Data, outcome: Outcome) -> tuple[Array, Array, State]:
-    clinical, state = clinical_part(data, model.clinical)
-    codes = [x.take() for x in data.views] + ([] if clinical is None else [clinical])
-    values, has = _columns(codes, data.present)
-    return values[outcome.known], has[outcome.known], state
+def _products(state: State, codes: Sequence[Array], present: Array) -> Array:
+    return Linear(**state["model"]).products(*_columns(codes, present))
 
 
 def _columns(codes: Sequence[Array], present: Array) -> tuple[Array, Array]:
@@ -325,10 +262,11 @@ def _beside(values: Array, has: Array, clinical: Array) -> tuple[Array, Array]:
     return np.hstack([values, np.nan_to_num(clinical)]), np.hstack([has, ~np.isnan(clinical)])
 
 
-def _posterior(distances: Array, prior: Array, sharpness: float) -> Array:
-    return softmax(np.log(prior) - sharpness * distances / 2, axis=1)
+def _distances(products: Array) -> Array:
+    """Each sample's squared Mahalanobis distance to each class."""
+    return np.maximum(products[1] + products[2] - 2 * products[0], 0)
 
 
-def _closeness(distances: Array, has: Array) -> Array:
-    """To the nearest class, on a scale that does not depend on the number of features."""
-    return np.sqrt(has.sum(axis=1)) - np.sqrt(np.maximum(distances.min(axis=1), 0))
+def _nearest(distances: Array, sizes: Array) -> tuple[Array, Array]:
+    """How close the nearest class is, on a scale that does not depend on the number of features; and that class."""
+    return (np.sqrt(sizes) - np.sqrt(distances.min(axis=1)))[:, None], distances.argmin(axis=1)

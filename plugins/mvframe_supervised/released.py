@@ -67,13 +67,13 @@ def view_worth(state: State) -> dict[str, list[float]]:
     trial = _trial(state, is_pooled=True)
     classes = trial.targets.argmax(axis=1)
     outcome = Classes(np.ones(len(classes), bool), classes, state["prior"])
-    return trial.worth(outcome, np.arange(len(classes)), trial.present.shape[1])["view_worth"]
+    return trial.worth(outcome, trial.present.shape[1])["view_worth"]
 
 
 def _trial(state: State, is_pooled: bool) -> Trial:
     alone = Resampling(np.arange(len(state["trial"]["targets"])))
     folds = fold_masks(alone, state["trial"]["targets"].argmax(axis=1))
-    return Trial(**state["trial"], resampling=alone, is_pooled=is_pooled, folds=folds)
+    return Trial(**state["trial"], rows=alone.groups, resampling=alone, is_pooled=is_pooled, folds=folds)
 
 
 def _predictions(state: State, codes: Sequence[Array], present: Array) -> Array:

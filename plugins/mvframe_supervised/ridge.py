@@ -11,35 +11,31 @@ from mvframe_supervised.spaces import spectrum
 _STRENGTHS = np.logspace(-3, 3, 13)  # for features of about unit length
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(eq=False)
 class Cases:
     """The rows of a regression. The ``fixed`` columns are not shrunk, and the first of them is constant."""
 
     features: Array
     fixed: Array
     targets: Array
-    groups: Array
-    is_pooled: bool  # whether all targets share one strength
 
-    def __getitem__(self, rows: Array) -> Cases:
-        columns = {name: getattr(self, name)[rows] for name in ("features", "fixed", "targets", "groups")}
-        return attrs.evolve(self, **columns)
+    def __getitem__(self, mask: Array) -> Cases:
+        return self if mask.all() else Cases(self.features[mask], self.fixed[mask], self.targets[mask])
+
+    def moments(self) -> tuple[Array, Array]:
+        """What `Ridge.of_moments` needs. Those of several blocks of rows add up."""
+        every = np.hstack([self.fixed, self.features], dtype=self.features.dtype)
+        return (every.T @ every).astype(np.float64), (every.T @ self.targets).astype(np.float64)
 
 
-def nested_predictions(cases: Cases, test: Array) -> Array:
+def nested_predictions(cases: Cases, test: Array, groups: Array, is_pooled: bool) -> Array:
     """Predictions of the ``test`` rows, and left-out ones of the others, from a fit that never saw the former."""
     predictions = np.zeros(cases.targets.shape)
     if np.sum(~test) > 1:
         ridge = Ridge.of(cases[~test])
-        strengths, predictions[~test] = ridge.tuned(cases[~test])
+        strengths, predictions[~test] = ridge.tuned(cases[~test], groups[~test], is_pooled)
         predictions[test] = (cases.features[test] - ridge.centre) @ ridge.weights(strengths)
     return predictions
-
-
-def moments_of(features: Array, fixed: Array, targets: Array) -> tuple[Array, Array]:
-    """What `Ridge.of_moments` needs. Those of several blocks of rows add up."""
-    every = np.hstack([fixed, features], dtype=features.dtype)
-    return (every.T @ every).astype(np.float64), (every.T @ targets.astype(every.dtype)).astype(np.float64)
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -62,7 +58,7 @@ class Ridge:
     def of(cls, cases: Cases) -> Ridge:
         features, fixed, targets = cases.features, cases.fixed, cases.targets
         if features.shape[1] <= len(features):
-            return cls.of_moments(*moments_of(features, fixed, targets), fixed.shape[1], features.dtype)
+            return cls.of_moments(*cases.moments(), cases)
         root = _inverse_root(fixed.T @ fixed)
         axes = (fixed @ root).astype(features.dtype)
         free = features - axes @ (explained := axes.T @ features)
@@ -78,7 +74,9 @@ class Ridge:
         )
 
     @classmethod
-    def of_moments(cls, square: Array, cross: Array, n_fixed: int, dtype: np.dtype) -> Ridge:
+    def of_moments(cls, square: Array, cross: Array, some: Cases) -> Ridge:
+        """``some`` of the rows show the layout and the precision."""
+        n_fixed, dtype = some.fixed.shape[1], some.features.dtype
         root = _inverse_root(square[:n_fixed, :n_fixed])
         explained, fixed_targets = root.T @ square[:n_fixed, n_fixed:], root.T @ cross[:n_fixed]
         variances, basis = spectrum((square[n_fixed:, n_fixed:] - explained.T @ explained).astype(dtype))
@@ -96,18 +94,19 @@ class Ridge:
         """Features x targets, with a strength for each target."""
         return self.basis @ (self.cross / (self.variances[:, None] + strengths)).astype(self.basis.dtype)
 
-    def tuned(self, cases: Cases) -> tuple[Array, Array]:
+    def tuned(self, cases: Cases, groups: Array, is_pooled: bool) -> tuple[Array, Array]:
         """Each target's best strength, and each row's left-out prediction at the one best for the other groups."""
-        left_out = self._left_out(cases)
+        groups = np.unique(groups, return_inverse=True)[1]
+        left_out = self._left_out(cases, groups)
         errors = (left_out - cases.targets) ** 2
-        errors = errors.sum(axis=2, keepdims=True) if cases.is_pooled else errors
-        order, groups = np.argsort(cases.groups), np.unique(cases.groups, return_inverse=True)[1]
+        errors = errors.sum(axis=2, keepdims=True) if is_pooled else errors
+        order = np.argsort(groups)
         by_group = np.add.reduceat(errors[:, order], np.unique(groups[order], return_index=True)[1], axis=1)
         total = by_group.sum(axis=1, keepdims=True, dtype=np.float64)
         chosen = (total - by_group).argmin(axis=0)[groups]
         return _STRENGTHS[total[:, 0].argmin(axis=0)], np.take_along_axis(left_out, chosen[None], axis=0)[0]
 
-    def _left_out(self, cases: Cases) -> Array:
+    def _left_out(self, cases: Cases, groups: Array) -> Array:
         """Strengths x rows x targets: the centred features times the weights of a fit without the row's group.
 
         The rows must be among those of the fit. The fixed columns are no part of the prediction: without a row,
@@ -123,7 +122,7 @@ class Ridge:
             free = plain + offsets - axes @ (self.fixed_features @ self.basis)
             fitted = (free @ weights).reshape(shape).swapaxes(0, 1)
         errors = cases.targets - (axes @ self.fixed_targets).astype(dtype) - fitted
-        for rows in _by_size(cases.groups):
+        for rows in _by_size(groups):
             own = free[rows]
             leverage = _shrunk_grams(own, own, shrinks)
             # The margin is for a group that is all that a fixed column has.

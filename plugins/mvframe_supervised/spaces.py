@@ -45,6 +45,9 @@ class Sphere:
             squares = squared_norms(block - self.centre)
         return np.sqrt(np.maximum(squares, 0) + self.lift)
 
+    def with_lengths(self, block: Matrix, columns: Array) -> Array:
+        return np.column_stack([self.lengths(block) / self.usual_length, columns])
+
     def unit_rows(self, block: Matrix) -> Array:
         lifts = np.full(block.shape[0], self.lift**0.5, block.dtype)
         return np.column_stack([dense(block) - self.centre, lifts]) / self.lengths(block)[:, None]
@@ -73,7 +76,7 @@ class Sphere:
         return (products + self.lift) / self.lengths(block)[:, None] / self.lengths(rows)
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(eq=False)
 class Space:
     """The principal axes of one view's unit rows. It serves the fit only, and no model keeps it.
 
@@ -84,34 +87,31 @@ class Space:
     rows: Matrix | None
     mixing: Array
     variances: Array
+    n_leading: int  # how many a model keeps
 
     @classmethod
     def of(cls, sphere: Sphere, rows: Matrix, most: int) -> Space:
         """``most`` limits the number of axes. The rows are in random order."""
         sphere = attrs.evolve(sphere, centre=sphere.centre.astype(rows.dtype))
-        if rows.shape[1] < min(rows.shape[0], most):
+        if is_narrow := rows.shape[1] < min(rows.shape[0], most):
             units = sphere.unit_rows(rows)
-            values, axes = spectrum(units.T @ units)
-            axes *= column_signs(axes).astype(axes.dtype)
-            return cls(sphere=sphere, rows=None, mixing=axes, variances=values / len(units))
-        rows = rows[:most]
-        values, vectors = spectrum(sphere.cosines(rows, rows))
-        mixing = vectors * column_signs(vectors).astype(values.dtype) / np.sqrt(values)
-        return cls(sphere=sphere, rows=rows, mixing=mixing, variances=values / len(vectors))
+            values, mixing = spectrum(units.T @ units)
+        else:
+            rows = rows[:most]
+            values, vectors = spectrum(sphere.cosines(rows, rows))
+            mixing = vectors / np.sqrt(values)
+        mixing *= column_signs(mixing).astype(mixing.dtype)
+        # From nearly all the axes of a wide view, its rows could be worked out.
+        count = min(_LEADING_AXES, len(values) if is_narrow else (len(values) + 3) // 4)
+        # They are turned, since one of them may be an outlying sample and little else.
+        mixing[:, :count] @= np.linalg.qr(np.random.default_rng(0).normal(size=(count, count)))[0]
+        return cls(sphere, None if is_narrow else rows, mixing, values / rows.shape[0], count)
 
-    @property
-    def n_leading(self) -> int:
-        """How many axes a model may keep. From nearly all the axes of a wide view, its rows could be worked out."""
-        rank = len(self.variances)
-        return min(_LEADING_AXES, rank if self.rows is None else max(rank // 4, min(rank, 1)))
-
-    def locate(self, block: Matrix) -> tuple[Array, Array]:
-        """The rows' coordinates, and a column of their lengths as multiples of the usual one."""
+    def codes(self, block: Matrix) -> Array:
         block = block.astype(self.mixing.dtype, copy=False)
-        lengths = self.sphere.lengths(block)[:, None] / self.sphere.usual_length
         if self.rows is None:
-            return self.sphere.project(block, self.mixing), lengths
-        return self.sphere.cosines(block, self.rows) @ self.mixing, lengths
+            return self.sphere.with_lengths(block, self.sphere.project(block, self.mixing))
+        return self.sphere.with_lengths(block, self.sphere.cosines(block, self.rows) @ self.mixing)
 
     def axes(self, weights: Sequence[Array]) -> Array:
         """For `Sphere.project`: what gives the leading coordinates times each of ``weights``, side by side."""

@@ -5,31 +5,31 @@ from typing import Any, ClassVar
 
 import attrs
 import numpy as np
-import pandas as pd
 
 from mvframe.plugin import Array, Classifier, Data, Matrix, Regressor, State, SurvivalModel
 from mvframe_supervised import committee, released
-from mvframe_supervised.blending import blended_by_pattern, usable
+from mvframe_supervised.blending import by_pattern, usable
 from mvframe_supervised.calibration import Calibration, class_weights, reweighted
 from mvframe_supervised.committee import Committee
-from mvframe_supervised.covariates import Clinical, clinical_part, removed_columns
+from mvframe_supervised.covariates import WithClinical
 from mvframe_supervised.novelty import Usual, class_centres
 from mvframe_supervised.outcomes import Classes, Numbers, Outcome, Times, reach
 
 
-class Stacking:
+class Stacking(WithClinical):
     """What the three methods share."""
 
     described_as: ClassVar[str] = "a stack of ridge regressions (Breiman 1996, Machine Learning 24:49)"
-    allows_missing: ClassVar[bool] = True
-    allows_unlabelled: ClassVar[bool] = True
     accepts_sparse: ClassVar[bool] = True
 
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
-        return committee.encode(state, view, block)
+        return (released if "trial" in state else committee).encode(state, view, block)
 
-    def encode_obs(self, state: State, obs: pd.DataFrame, /) -> Array | None:
-        return Clinical(**state["clinical"])(obs) if "clinical" in state else None
+    def _committee(self, data: Data, outcome: Outcome) -> tuple[Committee, State]:
+        """The experts, and the part of the state that says what each view is worth."""
+        clinical, state = self.clinical_part(data)
+        fitted = Committee.fit(self, data, outcome.known, outcome.targets, outcome.strata, clinical)
+        return fitted, state | fitted.trial.worth(outcome, len(data.views))
 
 
 class Stack(Stacking, Classifier):
@@ -54,55 +54,32 @@ class Stack(Stacking, Classifier):
     """
 
     class_weight: Any = None
-    clinical: Any = None
 
     def learn(self, data: Data, /) -> State:
         outcome = Classes.of(data)
         weights = class_weights(self.class_weight, outcome.prior, data.class_names)
-        fitted, state = _fit(self, data, outcome)
-        trial, classes, count = fitted.trial, outcome.classes[fitted.rows], len(outcome.prior)
-
-        def calibrated(predictions: Array, blend: Array, rows: Array) -> State:
-            return attrs.asdict(
-                Calibration.fit(predictions, blend, classes[rows], outcome.prior, trial.count(rows))
-            )
-
-        for record in state["blends"]:
-            rows = trial.rows_for(record["pattern"])
-            record["calibration"] = calibrated(
-                trial.blended(record["pattern"], rows)[..., None], np.ones(1), rows
-            )
-        rows = trial.rows_for(every := np.ones(trial.present.shape[1], bool))
-        complete = calibrated(
-            trial.predictions[rows], trial.sums(rows).blend(usable(trial.needs, every))[0], rows
-        )
+        fitted, state = self._committee(data, outcome)
+        trial, classes = fitted.trial, outcome.classes[fitted.trial.rows]
         centres, closeness = zip(
-            *(
-                class_centres(
-                    fitted.coordinates[v], trial.present[:, v], classes, trial.resampling.groups, count
-                )
-                for v in range(len(data.views))
-            ),
-            strict=True,
+            *(class_centres(trial, fitted.codes, v) for v in range(len(data.views))), strict=True
         )
-        return (
-            state
-            | fitted.state(centres)
-            | {
-                "complete": complete,
-                "weights": weights,
-                "usual": attrs.asdict(
-                    Usual.of(np.column_stack(closeness), classes, count, false_alarms=0.01)
-                ),
-                "has_centre": np.column_stack([own.any(axis=0) for own in centres]),
-            }
-        )
+        state |= fitted.state(centres)
+        for record in state["blends"]:
+            rows = trial.rows_for(pattern := record["pattern"])
+            predictions, blend = (
+                trial.predictions[rows],
+                trial.sums(rows).blend(usable(trial.needs, pattern))[0],
+            )
+            if not pattern.all():  # this one may serve other patterns too, so it knows only the blended score
+                predictions, blend = predictions @ blend[:, None], np.ones(1)
+            calibration = Calibration.fit(predictions, blend, classes[rows], outcome.prior, trial.count(rows))
+            record["calibration"] = attrs.asdict(calibration)
+        usual = Usual.of(np.column_stack(closeness), classes, len(weights), false_alarms=0.01)
+        has_centre = np.column_stack([own.any(axis=0) for own in centres])
+        return state | {"weights": weights, "usual": attrs.asdict(usual), "has_centre": has_centre}
 
     def worth_of_views(self, state: State, /) -> dict[str, list[float]]:
         return released.view_worth(state) if "trial" in state else state["view_worth"]
-
-    def encode(self, state: State, view: int, block: Matrix, /) -> Array:
-        return (released if "trial" in state else committee).encode(state, view, block)
 
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
         found = (released.probabilities if "trial" in state else _probabilities)(state, codes, present)
@@ -136,30 +113,27 @@ class Regress(Stacking, Regressor):
     [60.0]
     """
 
-    clinical: Any = None
-
     def learn(self, data: Data, /) -> State:
         outcome = Numbers.of(data)
-        fitted, state = _fit(self, data, outcome)
+        fitted, state = self._committee(data, outcome)
+        trial, state = fitted.trial, state | fitted.state()
         for record in state["blends"]:
-            rows = fitted.trial.rows_for(record["pattern"])
-            scores = fitted.trial.held_out(record["pattern"], rows)
-            record["errors"] = outcome.errors(fitted.rows[rows], scores, fitted.trial.resampling[rows])
-        return state | fitted.state() | {"mean": outcome.mean, "spread": outcome.spread}
+            rows = trial.rows_for(record["pattern"])
+            scores = trial.held_out(record["pattern"], rows)
+            record["errors"] = outcome.errors(trial.rows[rows], scores, trial.resampling[rows])
+        return state | {"mean": outcome.mean, "spread": outcome.spread}
 
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
-        values = np.empty(len(present))
-        for rows, scores, _ in blended_by_pattern(state, *_predictions(state, codes, present)):
-            values[rows] = state["mean"] + state["spread"] * scores[:, 0]
-        return values
+        scores = by_pattern(state, *_predictions(state, codes, present), lambda scores, _: scores)
+        return state["mean"] + state["spread"] * scores[:, 0]
 
     def interval(self, state: State, codes: Sequence[Array], present: Array, level: float, /) -> Array:
-        ends = np.empty((len(present), 2))
-        for rows, scores, record in blended_by_pattern(state, *_predictions(state, codes, present)):
-            ends[rows] = (
+        def ends(scores: Array, record: State) -> Array:
+            return (
                 state["mean"] + state["spread"] * scores + reach(record["errors"], level) * np.array([-1, 1])
             )
-        return ends
+
+        return by_pattern(state, *_predictions(state, codes, present), ends)
 
 
 class Risk(Stacking, SurvivalModel):
@@ -182,41 +156,25 @@ class Risk(Stacking, SurvivalModel):
     True
     """
 
-    clinical: Any = None
-
     def learn(self, data: Data, /) -> State:
         outcome = Times.of(data)
-        fitted, state = _fit(self, data, outcome)
-        for record in sorted(state["blends"], key=lambda own: -own["pattern"].sum()):
-            rows = fitted.trial.rows_for(record["pattern"])
-            scores = fitted.trial.blended(record["pattern"], rows)
-            record["slope"], baseline = outcome.cox(fitted.rows[rows], scores, fitted.trial.count(rows))
+        fitted, state = self._committee(data, outcome)
+        trial, state = fitted.trial, state | fitted.state()
+        for record in state["blends"]:
+            rows = trial.rows_for(record["pattern"])
+            scores = (
+                trial.predictions[rows] @ trial.sums(rows).blend(usable(trial.needs, record["pattern"]))[0]
+            )
+            record["slope"], baseline = outcome.cox(trial.rows[rows], scores, trial.count(rows))
             baseline = state.setdefault("baseline", baseline)  # that of the samples with all views serves all
-            record["offset"] = outcome.offset(fitted.rows[rows], record["slope"] * scores[:, 0], baseline)
-        return state | fitted.state()
+            record["offset"] = outcome.offset(trial.rows[rows], record["slope"] * scores[:, 0], baseline)
+        return state
 
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
-        risks = np.empty(len(present))
-        for rows, scores, record in blended_by_pattern(state, *_predictions(state, codes, present)):
-            risks[rows] = record["slope"] * scores[:, 0] + record["offset"]
-        return risks
-
-
-def _fit(model: Stack | Regress | Risk, data: Data, outcome: Outcome) -> tuple[Committee, State]:
-    """The experts, and the part of the state that says how to blend them and what each view is worth."""
-    clinical, state = clinical_part(data, model.clinical)
-    fitted = Committee.fit(
-        data,
-        outcome.known,
-        outcome.targets,
-        fixed=removed_columns(data, model.batch, model.adjust),
-        clinical=clinical,
-        of_classes=isinstance(outcome, Classes),
-        strata=outcome.strata,
-        verbose=model.verbose,
-    )
-    worth = fitted.trial.worth(outcome, fitted.rows, len(data.views))
-    return fitted, state | worth | {"blends": fitted.trial.blends()}
+        found = _predictions(state, codes, present)
+        return by_pattern(
+            state, *found, lambda scores, record: record["slope"] * scores[:, 0] + record["offset"]
+        )
 
 
 def _predictions(state: State, codes: Sequence[Array], present: Array) -> tuple[Array, Array]:
@@ -229,8 +187,12 @@ def _predictions(state: State, codes: Sequence[Array], present: Array) -> tuple[
 
 def _probabilities(state: State, codes: Sequence[Array], present: Array) -> Array:
     predictions, present = _predictions(state, codes, present)
-    probabilities = Calibration(**state["complete"])(predictions)
-    partial = np.flatnonzero(~present.all(axis=1))
-    for rows, scores, record in blended_by_pattern(state, predictions[partial], present[partial]):
-        probabilities[partial[rows]] = Calibration(**record["calibration"])(scores[..., None])
+    probabilities = Calibration(**state["blends"][0]["calibration"])(predictions)
+    if (partial := ~present.all(axis=1)).any():
+        probabilities[partial] = by_pattern(
+            state,
+            predictions[partial],
+            present[partial],
+            lambda scores, record: Calibration(**record["calibration"])(scores[..., None]),
+        )
     return probabilities

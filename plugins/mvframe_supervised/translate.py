@@ -12,9 +12,8 @@ from scipy import stats
 from mvframe.numerics import principal_axes, rows_at_once, sample_rows
 from mvframe.plugin import Array, Data, Matrix, Rows, State, Translator
 from mvframe_supervised import committee, released
-from mvframe_supervised.blending import blended_by_pattern
+from mvframe_supervised.blending import by_pattern
 from mvframe_supervised.committee import Committee
-from mvframe_supervised.covariates import removed_columns
 
 _MOST_COLUMNS = 200  # a wider target is predicted through this many principal components
 _SKEWED = 1.0  # the skewness from which amounts are regressed as logarithms
@@ -42,21 +41,21 @@ class Translate(Translator):
     def learn(self, data: Data, /) -> State:
         target = np.asarray(data.y)
         units = _Units.fit(target, data.rng)
-        scores, fixed = units.scores(target), removed_columns(data, self.batch, self.adjust)
-        fitted = Committee.fit(
-            data, np.ones(data.n, bool), scores * _is_shared(scores), fixed=fixed, verbose=self.verbose
-        )
-        state = fitted.state() | {"blends": fitted.trial.blends()}
-        left_out = _blended(state, fitted.trial.predictions, fitted.trial.present)
-        return state | {"units": attrs.asdict(units.keeping_means(left_out, target[fitted.rows]))}
+        scores = units.scores(target)
+        fitted = Committee.fit(self, data, np.ones(data.n, bool), scores * _is_shared(scores), None, None)
+        state = fitted.state()
+        left_out = by_pattern(state, fitted.trial.predictions, fitted.trial.present, lambda scores, _: scores)
+        return state | {"units": attrs.asdict(units.keeping_means(left_out, target[fitted.trial.rows]))}
 
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
         return (released if "trial" in state else committee).encode(state, view, block)
 
     def combine(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
         if "trial" in state:
-            return _Units(**state["units"]).values(released.scores(state, codes, present))
-        return _Units(**state["units"]).values(_blended(state, committee.predictions(state, codes), present))
+            scores = released.scores(state, codes, present)
+        else:
+            scores = by_pattern(state, committee.predictions(state, codes), present, lambda scores, _: scores)
+        return _Units(**state["units"]).values(scores)
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -123,10 +122,3 @@ def _log_unit(rows: Array) -> float | None:
 def _is_shared(scores: Array) -> Array:
     """The columns that are not nearly all one sample's: the weights of such a column would be its row."""
     return np.max(scores**2, axis=0) <= 0.8 * np.sum(scores**2, axis=0)
-
-
-def _blended(state: State, predictions: Array, present: Array) -> Array:
-    scores = np.empty(predictions.shape[:2])
-    for rows, own, _ in blended_by_pattern(state, predictions, present):
-        scores[rows] = own
-    return scores
