@@ -33,7 +33,4 @@ if __name__ == "__main__":
             views = [dask.array.from_zarr(store) for store in stores]
             seconds([view[:20_000] for view in views])
             table["Dask"] = seconds(views)
-            table["Dask, 16 chunks at a time"] = seconds(
-                [dask.array.from_zarr(store, chunks=(65_536, 64)) for store in stores]
-            )
     show("Seconds", pd.DataFrame(table))
