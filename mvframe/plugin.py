@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from mvframe.kernels.features import KernelFeatures
     from mvframe.kernels.landmarks import Landmarks
     from mvframe.numerics.resampling import Resampling
-    from mvframe.partitioners.running import partition
+    from mvframe.partitioners.algorithms import partition
     from mvframe.parts.data import Data, View
     from mvframe.parts.extras import require_extra
     from mvframe.parts.interfaces import (

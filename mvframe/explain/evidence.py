@@ -1,22 +1,25 @@
-"""Whether the samples fall into clusters at all, or are one cloud that a method has cut up."""
+"""Whether the samples fall into clusters at all, or are one cloud or trend that a method has cut up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
 import numpy as np
-from sklearn.cluster import KMeans
+from scipy.spatial.distance import cdist
 
-from mvframe.compute.arrays import Array, pad_rows, unit_rows
+from mvframe.compute.arrays import Array
+from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit, Model
-from mvframe.explain.inputs import check_count, sampled_rows
-from mvframe.numerics.axes import compact_coordinates, top_eigenpairs
+from mvframe.explain.inputs import Study, check_count, sampled_rows
+from mvframe.numerics import best_split, indicators, judge_split, plain_points, without_depth
+from mvframe.numerics.splits import gap_on_line
+from mvframe.preprocessing.subspace import Subspace
 
-_ROWS = 1500
-_JOINED_COMPONENTS = 120  # shared out among the views
-_FEWEST_COMPONENTS = 15  # of one view
-_CLUSTERED_COMPONENTS = 30
-_LEVEL = 0.05
+_ROWS = 1500  # a gap that these do not show is too shallow to matter
+_AXES = 60  # of a view; further ones are noise
+_MOST_PAIRS = 10  # each further test would raise the bar for the others
+_LEVEL = 0.05  # the usual one
+_CLEARLY_FLAT = 3.3  # z: p = 0.0005, since the splits were searched for
 
 
 @attrs.frozen(kw_only=True)
@@ -26,46 +29,52 @@ class ClusterEvidence:
     Attributes
     ----------
     z : float
-        By how many standard deviations the data's clusters are tighter than those of the surrogates.
+        By how many standard deviations the clearest gap between two clusters exceeds those of the surrogates.
     p : float
-        The chance of clusters this tight in data that has none. It is never below 1 / (``n_surrogates`` + 1).
+        The chance of such a gap in data that has none. It is never below 1 / (``n_surrogates`` + 1).
+    is_bound : bool
+        Whether ``p`` is that floor, so that the true chance may be far smaller.
+    is_trend : bool
+        Whether there is no gap, but the samples spread more evenly than one cloud.
     n_clusters : int
         The number of clusters that was tested.
     """
 
     z: float
     p: float
+    is_bound: bool
+    is_trend: bool
     n_clusters: int
 
     @property
     def sentence(self) -> str:
         """The verdict in words."""
-        figures = f"z = {self.z:.1f}, p = {self.p:.2g}"
+        figures = f"z = {self.z:.1f}, p {'<=' if self.is_bound else '='} {self.p:.2g}"
         if self.p < _LEVEL:
-            return (
-                f"Evidence of clusters: these {self.n_clusters} are tighter than the slices of one cloud "
-                f"({figures})."
-            )
-        return (
-            f"No evidence of clusters: one cloud can be cut into {self.n_clusters} slices that are as tight "
-            f"({figures}). Do not take them for separate kinds."
-        )
+            which = f"these {self.n_clusters}" if self.n_clusters > 1 else "the samples"
+            return f"Evidence of clusters: {which} show a gap that no single cloud or trend has ({figures})."
+        shape = "lie along a trend, or form kinds that overlap" if self.is_trend else "are like one cloud"
+        advice = " Do not take the clusters for separate kinds." if self.n_clusters > 1 else ""
+        return f"No evidence of clusters: the samples {shape}, with no gap ({figures}).{advice}"
 
 
 def cluster_evidence(
-    model: Model, X: Any, *, n_surrogates: int = 39, random_state: Any = 0
+    model: Model, X: Any, *, groups: Any = None, n_surrogates: int = 39, random_state: Any = 0
 ) -> ClusterEvidence:
-    """Test whether the samples form clusters, against surrogates: Gaussian clouds with the same covariance.
+    """Test whether there is a gap between any two neighbouring clusters. It does not say that the count is right.
 
-    Data and surrogates are cut by k-means into as many clusters as the model found, so the test costs no refit
-    and works for any method. Skew or curvature can pass it too, and it does not say that the count is right.
+    The samples of two clusters are placed on the line between them. The surrogates are spread evenly along it,
+    which is as near to a gap as one cloud or trend comes, whatever its features' distributions. What sequencing
+    depth alone explains is taken out first. The test costs no refit, and works for any method.
 
     Parameters
     ----------
     model : fitted method
-        One that clusters. It gives the count, and the preparation of the views without their links.
+        One that clusters. It gives the clusters, and the preparation of the views without their links.
     X : views
         The samples. Up to 1,500 of them are read.
+    groups : str, optional
+        A column of ``obs``, such as the patient, whose samples are not independent. None takes the model's.
     n_surrogates : int
         More allow a smaller p.
     random_state : int, optional
@@ -79,77 +88,52 @@ def cluster_evidence(
     check_count("n_surrogates", n_surrogates)
     fit = Fit.of(model)
     views = fit.match(X)
-    count, rows = len(np.unique(fit.labels(views))), sampled_rows(views, _ROWS)
-    if not 2 <= count <= len(rows) / 2:
+    labels, rows = fit.labels(views), sampled_rows(views, _ROWS)
+    count = len(np.unique(labels))
+    if count > len(rows) / 2 or fit.model.get_params().get("n_clusters") == 1:
         raise ValueError(
             f"A test for clusters needs at least 2 of them, with 2 samples each; got {count} in {len(rows)} samples."
         )
-    views, weights = views[rows], fit.findings.view_weights
-    prepared = {v: own for v, own in fit.unlinked(views).items() if weights is None or weights[v] > 0}
+    subjects, weights = Study.of(views, groups, fit=fit).groups[rows], fit.findings.view_weights
+    views, weights = views[rows], np.ones(len(views.names)) if weights is None else weights
+    prepared = {v: own for v, own in fit.unlinked(views).items() if weights[v] > 0}
     if not prepared:
         raise ValueError("These samples have none of the views that the clusters rest on.")
-    present, width = (
-        views.present[:, list(prepared)],
-        max(_JOINED_COMPONENTS // len(prepared), _FEWEST_COMPONENTS),
-    )
-    scores = [
-        pad_rows(compact_coordinates(own.cache().where(has), width), has).astype(np.float64)
-        for own, has in zip(prepared.values(), present.T, strict=True)
-    ]
-    joined, edges = np.hstack(scores), np.cumsum([own.shape[1] for own in scores])[:-1]
-    clouds, rng = _Cloud.for_each_pattern(joined, present), np.random.default_rng(random_state)
-    real = _looseness(scores, count, rng)
-    chance = np.empty(n_surrogates)
-    for draw in range(n_surrogates):
-        for cloud in clouds:
-            joined[cloud.rows] = cloud.draw(rng)
-        chance[draw] = _looseness(np.hsplit(joined, edges), count, rng)
+    present = views.present[:, list(prepared)]
+    points = plain_points(list(map(_scores, prepared.values(), present.T)), present, weights[list(prepared)])
+    pairs = list(_pairs(points, np.unique(labels[rows], return_inverse=True)[1]))
+    splits = [judge_split(points[among], side, subjects[among]) for among, side in pairs]
+
+    rng, chance = np.random.default_rng(random_state), np.full(n_surrogates, -np.inf)
+    for split, (_, side) in zip(splits, pairs, strict=True):
+        is_upper = np.arange(split.size) >= np.clip((1 - side.mean()) * split.size, 2, split.size - 2)
+        gaps = [gap_on_line(line, is_upper) for line in np.sort(rng.random((n_surrogates, split.size)))]
+        chance = np.maximum(chance, gaps)
+    widest = max(split.gap for split in splits)
+    p = float((np.sum(chance >= widest) + 1) / (n_surrogates + 1))
     return ClusterEvidence(
-        z=float((chance.mean() - real) / max(chance.std(), 1e-3)),
-        p=float((np.sum(chance <= real + 1e-6) + 1) / (n_surrogates + 1)),
+        z=float((widest - chance.mean()) / max(chance.std(), 1e-3)),
+        p=p,
+        is_bound=bool(widest > chance.max()),
+        is_trend=p >= _LEVEL and max(split.structure for split in splits) > _CLEARLY_FLAT,
         n_clusters=count,
     )
 
 
-@attrs.frozen(kw_only=True, eq=False)
-class _Cloud:
-    """Some rows as ``mean + U @ shape``, where U has centred, orthonormal columns."""
-
-    rows: Array
-    mean: Array
-    shape: Array
-
-    @classmethod
-    def for_each_pattern(cls, joined: Array, present: Array) -> list["_Cloud"]:
-        """Samples that lack the same views go together, so that a surrogate lacks them too."""
-        patterns, clouds = np.unique(present, axis=0, return_inverse=True)[1], []
-        for rows in (np.flatnonzero(patterns == pattern) for pattern in range(patterns.max() + 1)):
-            mean = joined[rows].mean(axis=0)
-            _, strengths, axes = np.linalg.svd(joined[rows] - mean, full_matrices=False)
-            shape = (strengths[:, None] * axes)[: len(rows) - 1] * joined[rows].any(axis=0)
-            clouds.append(cls(rows=rows, mean=mean, shape=shape))
-        return clouds
-
-    def draw(self, rng: np.random.Generator) -> Array:
-        """Other rows with exactly this mean and covariance."""
-        noise = rng.standard_normal((len(self.rows), len(self.shape)))
-        noise -= noise.mean(axis=0)
-        return self.mean + noise @ np.linalg.solve(np.linalg.cholesky(noise.T @ noise).T, self.shape)
+def _scores(rows: Rows, present: Array) -> Array:
+    rows = rows.cache()
+    subspace = Subspace.fit(rows, present, _AXES)
+    return without_depth(rows.map(subspace.scores, present).take(), subspace.axes, subspace.centre, rows)
 
 
-def _looseness(scores: Sequence[Array], count: int, rng: np.random.Generator) -> float:
-    """The logarithm of the share of the variance that k-means leaves within its clusters."""
-    joined = np.hstack([_evened(own) for own in scores])
-    joined -= joined.mean(axis=0)
-    points = (joined @ top_eigenpairs(joined.T @ joined, _CLUSTERED_COMPONENTS)[1]).astype(np.float32)
-    k_means = KMeans(count, n_init=3 if count <= 10 else 1, random_state=int(rng.integers(2**31)))
-    return float(np.log(k_means.fit(points).inertia_ / np.sum(points**2) + 1e-9))
-
-
-def _evened(scores: Array) -> Array:
-    """Unit rows, which tame outliers. One or two columns would lose their shape that way."""
-    return (
-        unit_rows(scores)
-        if scores.shape[1] > 2
-        else scores / np.sqrt(np.mean(scores**2) * scores.shape[1] + 1e-300)
-    )
+def _pairs(points: Array, labels: Array) -> Iterator[tuple[Array, Array]]:
+    """The rows and sides of the largest clusters, each with its nearest; or of the cleanest split of a single one."""
+    if not labels.any():
+        yield np.ones(len(labels), bool), best_split(points)
+        return
+    sizes = np.bincount(labels)
+    means = indicators(labels).T @ np.nan_to_num(points) / sizes[:, None]
+    nearest = np.argmin(cdist(means, means) + np.diag(np.full(len(sizes), np.inf)), axis=1)
+    for pair in sorted({tuple(sorted((own, nearest[own]))) for own in np.argsort(-sizes)[:_MOST_PAIRS]}):
+        among = np.isin(labels, pair)
+        yield among, labels[among] == pair[0]

@@ -1,23 +1,22 @@
 """Whether each cluster comes back when the model is fitted again on part of the samples."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.metrics.cluster import contingency_matrix
-from sklearn.utils import check_random_state
 from tqdm.auto import trange
 
 from mvframe.estimator import Fit, Model
-from mvframe.explain.inputs import check_count
+from mvframe.estimator.refitting import refit
+from mvframe.explain.inputs import Study, check_count
 
-_KEPT_SHARE = 0.8
+_KEPT_SHARE = 0.8  # as in consensus clustering (Monti et al. 2003)
 
 
 def cluster_stability(
-    model: Model, X: Any, *, n_resamples: int = 20, random_state: Any = None
+    model: Model, X: Any, *, groups: Any = None, n_resamples: int = 20, random_state: Any = None
 ) -> pd.DataFrame:
     """Refit on random 80% subsamples, and score how well each cluster comes back.
 
@@ -30,6 +29,9 @@ def cluster_stability(
         One that clusters. It is not changed.
     X : views
         The samples, usually those that it was fitted on.
+    groups : str, optional
+        A column of ``obs``, such as the patient, whose samples are kept or left out together. None takes the
+        model's.
     n_resamples : int
         The number of refits.
     random_state : int, optional
@@ -45,18 +47,23 @@ def cluster_stability(
     fit = Fit.of(model)
     views = fit.match(X)
     clusters, codes, sizes = np.unique(fit.labels(views), return_inverse=True, return_counts=True)
-    refit = clone(fit.model).set_params(views=None, verbose=False)
-    if refit.get_params().get("n_clusters") == "auto":
-        refit.set_params(n_clusters=fit.findings.n_clusters or len(clusters))
-    if isinstance(random_state, np.random.Generator):
-        random_state = random_state.integers(2**31)
-    rng = check_random_state(random_state)
+    resampling = Study.of(views, groups, fit=fit).resampling
+    # The refits start from the rows that the fit prepared: scaled, and with batches, gaps and links dealt with.
+    prepared, options = fit.prepared(views), fit.model.get_params(deep=False)
+    rest = {"views": None, "verbose": False, "groups": "none"}
+    if len(prepared) == len(views.names) and not fit.model.needs_columns and not fit.model.accepts_gaps:
+        pass
+    template = clone(fit.model).set_params(**rest)
+    if options.get("n_clusters") == "auto":
+        template.set_params(n_clusters=fit.findings.n_clusters or len(clusters))
+    rng = np.random.default_rng(random_state)
     scores = np.full((n_resamples, len(clusters)), np.nan)
-    for resample in trange(n_resamples, desc="Refits", disable=not fit.model.verbose):
-        rows = rng.permutation(len(views))[: round(_KEPT_SHARE * len(views))]
+    for resample in trange(
+        n_resamples, desc="Refits", leave=False, delay=2, disable=False if fit.model.verbose else None
+    ):
+        rows = resampling.subsample(_KEPT_SHARE, rng)
         try:
-            with warnings.catch_warnings(action="ignore"):  # the first fit gave them already
-                labels = refit.set_params(random_state=rng.randint(2**31)).fit(views[rows]).labels_
+            labels = refit(template.set_params(random_state=int(rng.integers(2**31))), views[rows]).labels_
         except ValueError as error:
             raise ValueError(
                 f"The refit on {len(rows)} of the {len(views)} samples failed: {error}"

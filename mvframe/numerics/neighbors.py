@@ -5,12 +5,11 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, squared_norms
 from mvframe.compute.rows import Rows
-from mvframe.numerics.approximate_search import cell_search
 from mvframe.numerics.axes import compact_coordinates
-from mvframe.numerics.exact_search import exact_search
+from mvframe.numerics.search import cell_search, exact_search
 
-EXACT_UP_TO = 5000
-_SEARCH_WIDTH = 128
+EXACT_UP_TO = 5000  # points, for which cells save no time
+_SEARCH_WIDTH = 128  # further principal directions hardly change who is near
 
 
 def nearest(

@@ -6,29 +6,33 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
-from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, unit_rows
+from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, rows_at_once, unit_rows
 from mvframe.compute.rows import Rows
 from mvframe.numerics.products import inner_products
+from mvframe.numerics.sampling import sample_rows
+from mvframe.numerics.splits import has_two_modes
 
-_ROWS = 768
-_FULL_VOICE = 0.25  # the reliability that earns it
+_ROWS = 768  # whose similarities measure a reliability to within 0.003
+_FULL_VOICE = 0.25  # the reliability that earns it, which nearly every real view has
 _COPY = 0.98  # the alignment above which a view only repeats another, and so cannot vouch for it
-_NARROW = 100  # columns
-_BINS = 4
+_NARROW = 100  # columns; among more, the shape of single ones counts for nothing
+_BINS = 4  # the fewest that tell a column's middle from its ends
+_CLEAR_GAP = 4.0  # z, which noise reaches in none of a hundred columns
 
 
 def earned_voices(views: Sequence[Rows], present: Array) -> Array:
     """Return each view's voice, from 0 for noise or one unrelated column to 1 for a view with clear signal.
 
     A view's reliability is the share of the variance in its samples' similarities that a second measurement
-    repeats: its own other columns, or another view. The voice grows with it, and is full at 0.25 or at half
+    repeats: its own other columns, or another view. A column with two clear modes counts as signal, too.
+    The voice grows with it, and is full at 0.25 or at half
     the best view's. Where the samples are too few to tell the views apart, all keep a full voice.
     """
     if len(views) == 1:
         return np.ones(1)
     rows = np.unique(np.linspace(0, len(present) - 1, _ROWS).astype(int))
     present = present[rows]
-    samples = [view.take(rows)[has].astype(np.float64) for view, has in zip(views, present.T, strict=True)]
+    samples = [_sample(view, rows[has]) for view, has in zip(views, present.T, strict=True)]
     similarities = np.zeros((len(views), len(rows), len(rows)), np.float32)
     own = np.zeros(len(views))
     is_lone = np.zeros(len(views), bool)
@@ -39,6 +43,7 @@ def earned_voices(views: Sequence[Rows], present: Array) -> Array:
             similarities[v][np.ix_(present[:, v], present[:, v])] = gram
             is_lone[v] = _is_one_variable(x)
             own[v] = 0 if is_lone[v] else max(_coherence(directions, gram), _binned_coherence(x))
+            own[v] = max(own[v], _share_with_two_modes(x))
     alignments = _alignments(similarities, present)
     alignments[(alignments < 0) | (alignments > _COPY)] = 0
     # Two measurements agree at most by the geometric mean of their reliabilities.
@@ -49,6 +54,23 @@ def earned_voices(views: Sequence[Rows], present: Array) -> Array:
     return np.where(
         judged, np.minimum(proven * reciprocal(np.minimum([proven.max() / 2], _FULL_VOICE)), 1), 1
     )
+
+
+def _sample(view: Rows, rows: Array) -> Matrix:
+    """The rows, without the columns that are empty in them, or in as many dense ones as memory allows."""
+    chosen = view.where(np.isin(np.arange(len(view)), rows))
+    if sparse.issparse(first := view.take(np.zeros(1, int))):
+        x = chosen.take()
+        return x[:, np.union1d(x.indices, [0])].astype(np.float64)
+    columns = sample_rows(first.shape[1], rows_at_once(_ROWS))
+    return chosen.map(lambda block: block[:, columns]).take().astype(np.float64)
+
+
+def _share_with_two_modes(x: Matrix) -> float:
+    """Of the columns. One with few different values is a category or a count, whose gaps are no finding."""
+    n, width = x.shape
+    columns = dense(x).T if width <= _NARROW else ()
+    return sum(len(np.unique(own)) > n / 4 and has_two_modes(own) > _CLEAR_GAP for own in columns) / width
 
 
 def _directions(x: Matrix) -> Matrix:

@@ -1,1 +1,1 @@
-"""The built-in ways from an embedding or an affinity to clusters."""
+"""From an embedding or an affinity to clusters."""

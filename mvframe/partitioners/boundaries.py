@@ -9,14 +9,15 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix, reciprocal
-from mvframe.numerics.groups import group_links
+from mvframe.compute.arrays import Array, Matrix, reciprocal, squared_norms
+from mvframe.numerics.groups import group_links, indicators
 from mvframe.numerics.spectrum import rough_spectrum
 
-_CLEARLY_LESS = 2  # times
+_CLEARLY_LESS = 2  # times; a smaller gain is within the noise of the links
 _GAP = 0.1  # the largest leak across one; where all clusters blend, no cut is better than k-means'
 _APART = 0.01  # two clusters with a smaller leak are never joined
-_FEWEST_MEMBERS = 8
+_FEWEST_MEMBERS = 8  # the smallest neighbourhood
+_VOTES = 5  # rounds, after which hardly a sample moves
 
 
 def leakiest_pair(affinity: Matrix, labels: Array) -> tuple[float, int, int]:
@@ -54,6 +55,38 @@ def moved_to_gaps(affinity: Matrix, labels: Array, rng: np.random.Generator) -> 
         labels = joined
         labels[piece] = freed
     return labels
+
+
+def merged_by_distance(
+    points: Array, affinity: Matrix, pieces: Array, count: int, power: float = 0.6
+) -> Array:
+    """Merge the cheapest pair of pieces until ``count`` are left, and let neighbours vote on the boundaries.
+
+    The cost is Ward's, with the sizes to a ``power`` below his 1, which would give up every rare kind.
+    """
+    labels = np.unique(pieces, return_inverse=True)[1]
+    sizes = np.bincount(labels).astype(float)
+    means, home = indicators(labels).T @ points / sizes[:, None], np.arange(len(sizes))
+    costs = np.array([_merging_costs(means, sizes, piece, power) for piece in home])
+    for _ in range(len(sizes) - count):
+        kept, freed = np.unravel_index(costs.argmin(), costs.shape)
+        means[kept] = np.average(means[[kept, freed]], axis=0, weights=sizes[[kept, freed]])
+        sizes[kept], home[home == freed] = sizes[kept] + sizes[freed], kept
+        costs[kept] = costs[:, kept] = np.where(
+            np.isinf(costs[kept]), np.inf, _merging_costs(means, sizes, kept, power)
+        )
+        costs[freed] = costs[:, freed] = np.inf
+    labels = np.unique(home, return_inverse=True)[1][labels]
+    for _ in range(_VOTES):
+        voted = (affinity @ indicators(labels)).toarray().argmax(axis=1)
+        labels = voted if len(np.unique(voted)) > labels.max() else labels
+    return labels
+
+
+def _merging_costs(means: Array, sizes: Array, piece: int | np.intp, power: float) -> Array:
+    costs = squared_norms(means - means[piece]) * (sizes * sizes[piece] / (sizes + sizes[piece])) ** power
+    costs[piece] = np.inf
+    return costs
 
 
 def _cleanest_cut(

@@ -39,10 +39,10 @@ def mvframe_parts() -> Parts:
             "tfidf": "mvframe.preprocessing.scalers.amounts:TfIdf",
         },
         "partitioner": {
-            "consensus": "mvframe.partitioners.consensus:Consensus",
-            "kmeans": "mvframe.partitioners.kmeans:KMeans",
-            "leiden": "mvframe.partitioners.leiden:Leiden",
-            "spectral": "mvframe.partitioners.spectral:Spectral",
+            "consensus": "mvframe.partitioners.algorithms:Consensus",
+            "kmeans": "mvframe.partitioners.algorithms:KMeans",
+            "leiden": "mvframe.partitioners.algorithms:Leiden",
+            "spectral": "mvframe.partitioners.algorithms:Spectral",
         },
         "kernel": {
             "chi2": "mvframe.kernels.functions:Chi2",
@@ -66,9 +66,9 @@ def mvframe_parts() -> Parts:
             "spp": "mvframe.graphs.unsupervised:SPP",
         },
         "weighting": {
-            "alignment": "mvframe.weighting.alignment:Alignment",
-            "earned": "mvframe.weighting.earned:Earned",
-            "power": "mvframe.weighting.power:Power",
-            "uniform": "mvframe.weighting.uniform:Uniform",
+            "alignment": "mvframe.weighting.schemes:Alignment",
+            "earned": "mvframe.weighting.schemes:Earned",
+            "power": "mvframe.weighting.schemes:Power",
+            "uniform": "mvframe.weighting.schemes:Uniform",
         },
     }

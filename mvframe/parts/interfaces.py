@@ -184,13 +184,14 @@ class PartitionProblem:
     """Samples to put into ``n_clusters`` groups, described in two ways.
 
     ``embedding`` has a dense row for each sample. ``affinity`` is a symmetric n x n CSR array of non-negative
-    links between near samples.
+    links between near samples. In ``points``, by default the embedding, distances count as well as directions.
     """
 
     embedding: Array
     affinity: Matrix
     n_clusters: int
     rng: np.random.Generator
+    points: Array = attrs.field(default=attrs.Factory(lambda self: self.embedding, takes_self=True))
 
 
 @runtime_checkable

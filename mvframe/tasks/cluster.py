@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import dendrogram
 
 from mvframe import explain, plots
 from mvframe.compute.arrays import Array
@@ -24,6 +25,7 @@ from mvframe.views import Views
 from mvframe.views.follow_up import follow_up
 
 _MOST_LABEL_COLUMNS = 12  # that fit on a page
+_MOST_LEVELS = 30  # of a tree, that fit in a table or a picture
 _STABLE = 0.75  # Hennig's (2007) rule of thumb
 _CLUSTER_SCORES = {
     "accuracy": ("accuracy", "Share of samples placed right if each cluster stands for a different label"),
@@ -61,6 +63,9 @@ class Cluster(Task):
             table["confidence"] = found.confidence
         if self.details_wanted and found.nested_labels is not None:
             others = {labels.max() + 1: labels for labels in found.nested_labels.T}
+            if hasattr(run.model, "tree_"):
+                levels = run.model.suggested_n_clusters_[:_MOST_LEVELS]
+                others = {count: run.model.tree_[count - 1][run.model.leaves_] for count in levels}
             for count in sorted(others.keys() - {found.n_clusters}):
                 table[f"cluster_of_{count}"] = others[count]
         return table
@@ -78,14 +83,12 @@ class Cluster(Task):
 
     def summary(self, run: Run) -> Iterator[Section | None]:
         model, stability, survival = run.model, self.stability, self.survival
-        if isinstance(stability, bool):
-            stability = (
-                explain.cluster_stability(model, run.views, random_state=model.random_state)
-                if stability
-                else None
+        if stability is True:
+            stability = explain.cluster_stability(
+                model, run.views, groups=run.resampling, random_state=model.random_state
             )
-        yield _count(run)
-        yield _sizes(run, stability)
+        yield _tree(run)
+        yield _sizes(run, None if stability is False else stability)
         if self.details_wanted and run.fit.findings.confidence is None:
             yield Section("", "", [], f"{run.fit.name} gives no confidence, so there is no such column.")
         if run.labels is not None:
@@ -121,7 +124,7 @@ def _sizes(run: Run, stability: pd.DataFrame | None) -> Section:
     printed: list[str | pd.DataFrame] = []
     if run.is_training:
         try:
-            finding.append(explain.cluster_evidence(run.model, run.views).sentence)
+            finding.append(explain.cluster_evidence(run.model, run.views, groups=run.resampling).sentence)
         except ValueError as refusal:  # the clusters are worth writing all the same
             printed.append(str(refusal))
     if run.labels is not None:
@@ -157,31 +160,55 @@ def _sizes(run: Run, stability: pd.DataFrame | None) -> Section:
     return Section("The clusters", guide, [side_by_side(listing, *pictures)], " ".join(finding), printed)
 
 
-def _count(run: Run) -> Section | None:
-    found = run.fit.findings
-    if found.suggested_n_clusters is None or found.suggestion_gaps is None or not run.is_training:
+def _tree(run: Run) -> Section | None:
+    model: Any = run.model
+    if not run.is_training or run.fit.findings.suggested_n_clusters is None:
         return None
-    counts, gaps = found.suggested_n_clusters[:5], found.suggestion_gaps[:5]
-    ranking = pd.DataFrame(
-        {"Clusters": counts, "Gap": gaps, "Place": ["suggested", *["runner-up"] * (len(counts) - 1)]}
-    )
+    count, *others = run.fit.findings.suggested_n_clusters
+    runners_up = f" Runners-up: {', '.join(map(str, others[:3]))}." if others else ""
+    finding = f"Suggested number of clusters: {count}.{runners_up} To choose, give {mention('n_clusters')}."
+    if not hasattr(model, "tree_"):
+        return Section("", "", [], finding)
+    if len(model.tree_) == 1:
+        return Section(
+            "",
+            "",
+            [],
+            f"No split passed its test. To divide the samples anyway, give {mention('n_clusters')}.",
+        )
     guide = (
-        f"The number {counts[0]} is a suggestion, not a finding: even pure noise gets one. A large gap means "
-        "that the samples fall apart cleanly into that many groups. If a runner-up comes close, try it too, "
-        "with --n-clusters (n_clusters= in Python)."
+        "Each split of this tree has passed a test against one cloud of samples. The dashed line is the level that "
+        "was taken. For another, --details writes a column for each; in Python, call model.cut(n)."
     )
-    best, *others = (f"{count} (eigenvalue gap {gap:.3g})" for count, gap in zip(counts, gaps, strict=True))
-    runners_up = f" Runners-up: {', '.join(others[:3])}." if others else ""
-    finding = f"Suggested number of clusters: {best}.{runners_up} To choose, give {mention('n_clusters')}."
-    picture = figure(
-        partial(plots.eigenvalue_gaps, run.model), "cluster-counts", "The gap of each number.", 6, 2.8
+    splits = pd.DataFrame({"Clusters": range(2, len(model.tree_) + 1), "p": model.tree_p_})
+    levels = model.tree_[:_MOST_LEVELS]
+    draw = partial(_draw_tree, levels, np.bincount(model.leaves_), count)
+    picture = figure(draw, "cluster-tree", f"The first {len(levels)} levels.", height=1 + 0.2 * len(levels))
+    listing = long_table(splits.assign(p=splits["p"].map(p_value)), "cluster-splits", splits)
+    methods = "The number of clusters came from a tree in which each split was tested on held-out samples."
+    return Section("How many clusters", guide, [side_by_side(picture, listing)], finding, methods=methods)
+
+
+def _draw_tree(levels: Array, leaf_sizes: Array, taken: int, ax: Any) -> Any:
+    """A split stands at the number of clusters that it makes, and a branch's end names its cluster and size."""
+    n, tips = len(levels), np.unique(levels[-1], return_index=True)[1]
+    nodes, merges = np.arange(n), []
+    for count in range(n, 1, -1):
+        above = levels[count - 2, tips]
+        first, second = next(pair for own in range(count) if len(pair := np.unique(nodes[above == own])) == 2)
+        merges.append([first, second, n + 1 - count, 0])
+        nodes[np.isin(nodes, (first, second))] = 2 * n - count
+    sizes = np.bincount(levels[-1], leaf_sizes).astype(int)
+    names = [f"cluster {levels[taken - 1, tip]}: " if taken <= n else "" for tip in tips]
+    labels = [f"{name}{size:,}" for name, size in zip(names, sizes, strict=True)]
+    dendrogram(
+        np.array(merges, float), orientation="left", labels=labels, link_color_func=lambda _: "0.3", ax=ax
     )
-    return Section(
-        "How many clusters",
-        guide,
-        [side_by_side(picture, table(ranking, "cluster-counts", decimals=3))],
-        finding,
-    )
+    ax.axvline(n + 0.5 - taken, color="0.5", linestyle="--")
+    ax.set_xticks(range(1, n, 1 + n // 12), range(n, 1, -1 - n // 12))
+    ax.set(xlabel="Clusters after the split", xlim=(n, 0))
+    ax.tick_params(axis="y", labelsize="small")
+    return ax
 
 
 def _scores(run: Run, labels: Array) -> Section:

@@ -1,1 +1,1 @@
-"""The built-in view weightings."""
+"""How much say each view gets."""

@@ -1,69 +1,112 @@
 """All the steps in their order, from the views' latent spaces to what a fit keeps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
-from mvframe.numerics import scale_rows
-from mvframe.plugin import Array, Data, PartitionProblem, State, partition
-from mvframe_slesl.affinity import consensus_affinity
-from mvframe_slesl.assigning import Anchors, Encoder
-from mvframe_slesl.confidence import memberships_of
-from mvframe_slesl.embedding import embedded
-from mvframe_slesl.extending import Extension, SampleResults
-from mvframe_slesl.learning import Learner
-from mvframe_slesl.nesting import nested_labels
-from mvframe_slesl.paces import NoPace
+from mvframe.numerics import (
+    column_signs,
+    group_links,
+    judge_split,
+    leak,
+    plain_points,
+    scale_rows,
+    top_eigenpairs,
+)
+from mvframe.plugin import Array, Data, Matrix, PartitionProblem, State, partition
+from mvframe_slesl.assigning import Anchors, Encoder, Extension, SampleResults
+from mvframe_slesl.embedding import consensus_affinity, embedded, memberships_of, on_dome
+from mvframe_slesl.learning import Learner, Pass
+from mvframe_slesl.pacing import NoPace
+from mvframe_slesl.tree import Grower
 
-_ANCHORS = 4096
+_ANCHORS = 4096  # samples that vote on those that were not learned on; more are no more accurate
 _ABSENT_WEIGHT = 0.5  # in the embedding, of a code that only the fusion has filled in
+_PLAIN_WIDTH = 30  # principal components, as is usual for cells
+_FEW_COLUMNS = 6  # in all; their directions say too little
+_FEW_AXES, _STANDS_OUT = (
+    3,
+    6,
+)  # so do those along up to three axes, each with six times the variance of the rest
+_CLEARLY_LESS = 4  # times the leak; on real data the two layouts differ by up to three
+_SEALED = 0.2  # over the root of the samples: a quarter of the leak of a cut through an even plane
+_GAP = 3.0  # z: p = 0.001
+_HEIGHT = 5.0  # of the dome, over points whose variance is one: it shortens no distance by more than a fifth
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Layout:
+    """The samples as unit rows and as a graph, and how other samples get their place among them."""
+
+    embedding: Array
+    affinity: Matrix
+    encoders: Sequence[Encoder]
+    codes: Sequence[Array]
+    axes: Array  # from the joined codes to the embedding
+    height: float | None = None  # if the angles stand for distances
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class Clustering:
+    """``tested_scores`` are the views' scores for the tests of a tree, or None if the count was given."""
+
     learner: Learner
     n_clusters: int
-    nested_counts: Sequence[int]
     n_ages: int
+    tested_scores: Sequence[Array] | None
 
     def state(self, data: Data, sample: Array) -> State:
         """Learn on the rows ``sample``, which are the learner's, and assign the rest."""
         learner, pace, rng = self.learner, data.parts["pace"], data.rng
         ages = () if isinstance(pace, NoPace) else range(1, self.n_ages + 1)
         last, trust, losses = learner.learn(pace, ages, int(rng.integers(2**32)))
-        # A view that few samples have can fill in little.
-        absent = np.minimum(_ABSENT_WEIGHT, learner.present.mean(axis=0))
-        weights = np.where(learner.present, trust, absent) * learner.voices
-        axes, embedding = embedded(last.codes, weights, self.n_clusters, rng)
-        affinity = consensus_affinity(embedding, learner.n_neighbors, rng)
-        problem = PartitionProblem(
-            embedding=embedding, affinity=affinity, n_clusters=self.n_clusters, rng=rng
-        )
-        labels = partition(data.parts["partitioner"], problem)
-        memberships = memberships_of(embedding, affinity, labels)
+        is_narrow = sum(data.widths) <= _FEW_COLUMNS
+        points, layouts = self._plain(is_narrow, rng)
+        if not is_narrow:
+            layouts.insert(0, self._by_direction(last, trust, rng))
+
+        def cut(layout: Layout) -> Array:
+            problem = PartitionProblem(
+                embedding=layout.embedding,
+                affinity=layout.affinity,
+                points=layout.embedding if layout.height else points,
+                n_clusters=self.n_clusters,
+                rng=rng,
+            )
+            return partition(data.parts["partitioner"], problem)
+
+        layout, labels = _better_cut(layouts, cut)
+        leaves, state = labels, {}
+        if self.tested_scores is not None:
+            if layout.height and (pieces := _pieces(layout, rng)).any():
+                labels = pieces  # the first guess counted directions, and knows no rings
+            tested = plain_points(self.tested_scores, learner.present, learner.voices)
+            tree = Grower(
+                points=tested, affinity=layout.affinity, groups=data.resampling.groups[sample]
+            ).tree(labels)
+            labels, leaves, state = tree.labels, tree.leaves, {"tree_": tree.levels, "tree_p_": tree.p}
+            if leak(layouts[-1].affinity, labels) < leak(layout.affinity, labels) / 2:
+                layout = layouts[-1]
+        if layout.height:  # the losses are angles, which say nothing here
+            trust, losses, ages = learner.present.astype(float), [], ()
+
+        memberships = memberships_of(layout.embedding, layout.affinity, labels)
+        anchors = Anchors.fit(layout.axes, layout.codes, labels, memberships, layout.height)
         results = SampleResults(
             labels=labels,
             confidence=memberships.max(axis=1),
-            embedding=embedding,
-            affinity=affinity,
+            embedding=layout.embedding,
+            affinity=layout.affinity,
             sample_weights=trust,
-            nested_labels=nested_labels(embedding, affinity, labels, self.nested_counts),
-        )
-
-        encoders = list(map(Encoder.fit, learner.spaces, last.latents, last.codes, last.weights.T))
-        chosen = _anchor_rows(labels, rng)
-        anchors = Anchors.fit(
-            scale_rows(axes, np.repeat(np.sqrt(learner.voices), [codes.shape[1] for codes in last.codes])),
-            list(map(Encoder.of_fitted, encoders, last.latents)),
-            labels,
-            memberships,
-            chosen,
+            leaves=leaves,
         )
         if len(sample) < data.n:
+            chosen = _anchor_rows(labels, rng)
             results = Extension(
-                encoders=encoders,
-                anchors=anchors,
+                encoders=layout.encoders,
+                anchors=anchors.only(chosen),
                 anchor_codes=[codes[chosen] for codes in last.codes],
                 anchor_weights=trust[chosen],
                 voices=learner.voices,
@@ -72,18 +115,93 @@ class Clustering:
                 chances={own.view: own.chance for own in losses},
                 age=max(ages, default=None),
             ).extend(data, results, sample, chosen)
+        found = attrs.asdict(results, recurse=False)
         return {
-            "encoders": encoders,
-            "anchors": attrs.asdict(anchors),
+            **state,
+            **{f"{name}_": value for name, value in found.items() if state or name != "leaves"},
+            "encoders": layout.encoders,
+            "anchors": attrs.asdict(anchors.averaged()),
             "n_clusters_": int(labels.max()) + 1,
             "residual_history_": last.solution.residuals,
             "n_iter_": len(last.solution.residuals),
-            **{
-                f"{name}_": value
-                for name, value in attrs.asdict(results, recurse=False).items()
-                if value.shape[-1]
-            },
         }
+
+    def _by_direction(self, last: Pass, trust: Array, rng: np.random.Generator) -> Layout:
+        learner = self.learner
+        # A view that few samples have can fill in little.
+        absent = np.minimum(_ABSENT_WEIGHT, learner.present.mean(axis=0))
+        weights = np.where(learner.present, trust, absent) * learner.voices
+        axes, embedding = embedded(last.codes, weights, self.n_clusters, rng)
+        encoders = list(map(Encoder.fit, learner.spaces, last.latents, last.codes, last.weights.T))
+        return Layout(
+            embedding=embedding,
+            affinity=consensus_affinity(embedding, learner.n_neighbors, rng),
+            encoders=encoders,
+            codes=list(map(Encoder.of_fitted, encoders, last.latents)),
+            axes=scale_rows(
+                axes, np.repeat(np.sqrt(learner.voices), [codes.shape[1] for codes in last.codes])
+            ),
+        )
+
+    def _plain(self, is_narrow: bool, rng: np.random.Generator) -> tuple[Array, list[Layout]]:
+        """The joined views' principal scores, and their layout if they vary along so few axes that it may be needed."""
+        learner = self.learner
+        scores = [space.scores[:, : space.n_latent].astype(np.float64) for space in learner.spaces]
+        variances = np.array([np.vdot(own, own) for own in scores]) / learner.present.sum(axis=0)
+        scales = np.sqrt(learner.voices / learner.voices.sum() / variances)
+        codes = [own * scale for own, scale in zip(scores, scales, strict=True)]
+        joined = np.hstack(codes)
+        values, axes = top_eigenpairs(joined.T @ joined, max(_PLAIN_WIDTH, self.n_clusters))
+        points, n_strong = joined @ axes, int(np.sum(values > values[0] / _STANDS_OUT))
+        if not is_narrow and (n_strong > _FEW_AXES or not learner.present.all()):
+            return points, []
+        axes = (axes * column_signs(points))[:, : None if is_narrow else n_strong]
+        embedding = on_dome(joined @ axes, _HEIGHT)
+        encoders = [
+            Encoder.of_scores(space, scale * np.eye(own.shape[1]))
+            for space, own, scale in zip(learner.spaces, scores, scales, strict=True)
+        ]
+        affinity = consensus_affinity(embedding, learner.n_neighbors, rng)
+        return points, [
+            Layout(
+                embedding=embedding,
+                affinity=affinity,
+                encoders=encoders,
+                codes=codes,
+                axes=axes,
+                height=_HEIGHT,
+            )
+        ]
+
+
+def _better_cut(layouts: Sequence[Layout], cut: Callable[[Layout], Array]) -> tuple[Layout, Array]:
+    """The first layout's clusters, unless they run through the last one's, which has clear gaps elsewhere."""
+    first, last = layouts[0], layouts[-1]
+    labels = cut(first)
+    if last is not first and (before := leak(last.affinity, labels)) > 0:
+        others = cut(last)
+        after = leak(last.affinity, others)
+        if after < before / _CLEARLY_LESS and (
+            after < _SEALED / len(labels) ** 0.5 or _ends_at_gaps(last, others)
+        ):
+            return last, others
+    return first, labels
+
+
+def _ends_at_gaps(layout: Layout, labels: Array) -> bool:
+    """Along few axes, any cut leaks little."""
+    points, links = np.hstack(layout.codes) @ layout.axes, group_links(layout.affinity, labels)
+    np.fill_diagonal(links, -1)
+    for cluster, nearest in enumerate(links.argmax(axis=1)):
+        rows = np.flatnonzero((labels == cluster) | (labels == nearest))
+        if judge_split(points[rows], labels[rows] == cluster, rows).gap < _GAP:
+            return False
+    return True
+
+
+def _pieces(layout: Layout, rng: np.random.Generator) -> Array:
+    """The parts of the usual graph of ten neighbours that no link joins."""
+    return connected_components(consensus_affinity(layout.embedding, 10, rng))[1]
 
 
 def _anchor_rows(labels: Array, rng: np.random.Generator) -> Array:

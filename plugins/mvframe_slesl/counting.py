@@ -1,21 +1,20 @@
-"""How many clusters there are, judged from the views' latent rows before any graph is learned."""
+"""A first guess of how many clusters there are, judged from the views' latent rows before any graph is learned."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
-from mvframe.numerics import group_links, indicators, parallel_map, reciprocal, smoothed, unit_rows
+from mvframe.numerics import group_links, parallel_map, reciprocal, silhouette, smoothed, unit_rows
 from mvframe.plugin import Array, Matrix
-from mvframe_slesl.affinity import consensus_affinity, weighted_join
-from mvframe_slesl.embedding import embedded
-from mvframe_slesl.latent import LatentSpace
+from mvframe_slesl.embedding import consensus_affinity, embedded, weighted_join
+from mvframe_slesl.learning import LatentSpace
 
-_ROWS = 2000
-_FEW_NEIGHBORS = 10
+_ROWS = 2000  # Ward's tree is quadratic, and the tests that follow see all the rows
+_FEW_NEIGHBORS = 10  # the usual graph
 _CELLS = 600  # groups of near samples that stand for them in the eigenproblem
-_MEASURED = 10
-_FAINT_GAP = 0.02
+_MEASURED = 10  # the likeliest counts, and the smallest
+_FAINT_GAP = 0.02  # keeps the ratio of two eigenvalues near one from being noise
 
 
 def most_suggested(n: int) -> int:
@@ -59,7 +58,7 @@ def suggest_n_clusters(
     # Compactness is slow to measure and changes slowly with the count, so unlikely counts take their neighbours'.
     measured = np.union1d(counts[np.argsort(-promise)[:_MEASURED]], [*counts[:_MEASURED], counts[-1]])
     compactness = [
-        max(silhouette(points, labels), 0) ** 2 * max(silhouette(embedding, labels), 0)
+        max(silhouette(points, labels, 1), 0) ** 2 * max(silhouette(embedding, labels, 1), 0)
         for labels in map(cut, measured)
     ]
     weighted = promise * np.interp(counts, measured, compactness)
@@ -75,14 +74,3 @@ def _gaps(affinity: Matrix, cells: Array, counts: Array) -> Array:
     above, below = values[counts - 1], values[counts]
     # Far down the spectrum, knots of two or three samples leave wide gaps that are not between clusters.
     return np.log((1 + _FAINT_GAP - below) / (1 + _FAINT_GAP - above)) * above**2
-
-
-def silhouette(points: Array, labels: Array) -> float:
-    """The mean silhouette of unit rows by cosine distance, for which the clusters' sums are enough."""
-    sizes, own = np.bincount(labels), (np.arange(len(labels)), labels)
-    similarities = points @ (indicators(labels).T @ points).T
-    within = 1 - (similarities[own] - 1) / np.maximum(sizes[labels] - 1, 1)
-    similarities /= sizes
-    similarities[own] = -1
-    between = 1 - similarities.max(axis=1)
-    return float(np.mean((between - within) * reciprocal(np.maximum(within, between)) * (sizes[labels] > 1)))

@@ -6,7 +6,9 @@ from typing import Any, ClassVar
 
 import attrs
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
+from mvframe.numerics import earned_voices, without_depth
 from mvframe.plugin import (
     Array,
     Clusterer,
@@ -16,6 +18,7 @@ from mvframe.plugin import (
     Rows,
     State,
     Traits,
+    mention,
     one_of,
     option,
     real,
@@ -28,13 +31,12 @@ from mvframe.plugin import (
 from mvframe_slesl.assigning import Anchors, Encoder
 from mvframe_slesl.clustering import Clustering
 from mvframe_slesl.counting import most_suggested, suggest_n_clusters
-from mvframe_slesl.latent import LatentSpace
-from mvframe_slesl.learning import Learner
+from mvframe_slesl.learning import LatentSpace, Learner
 from mvframe_slesl.problem import SelfExpressionProblem
-from mvframe_slesl.voices import voices_of, with_views
 
-_LEAST_LATENT = 60
-_NESTED = 5  # the suggested count and its runners-up
+_LEAST_LATENT = 60  # twice what is usual for one view of cells
+_NESTED = 5  # the default level and its runners-up
+_FAINTEST = 0.01  # a voice below this changes no neighbour
 
 
 class SLESL(Clusterer):
@@ -47,7 +49,8 @@ class SLESL(Clusterer):
     Parameters
     ----------
     n_clusters : int or "auto"
-        "auto" takes the most natural count, which is only a suggestion: even noise gets one.
+        "auto" builds a tree in which each split has passed a test, and takes the level with the clear splits.
+        That is one cluster where there are none. See `cut`.
     n_latent : int, optional
         Latent dimensions per view. None takes 60, or ``n_clusters`` if that is more.
     n_neighbors : int, optional
@@ -94,15 +97,30 @@ class SLESL(Clusterer):
         The solver's residual after each of the ``n_iter_`` iterations of the last pass.
     n_clusters_ : int
         The number of clusters that was used.
+    leaves_, tree_, tree_p_ : arrays
+        After "auto": each sample's finest cluster; a row for each level, with each leaf's cluster when there are
+        1, 2, ... clusters; and the p-value of each split, from the first to the last.
     suggested_n_clusters_, suggestion_gaps_ : arrays
-        After "auto": the candidates, best first, and their weighted eigenvalue gaps.
+        After "auto": the default level and then the others, best first, and their weighted eigenvalue gaps.
     nested_labels_ : array
-        After "auto": a column of labels for each of the first five candidates. Each cluster of a finer column
-        lies within one cluster of a coarser column.
+        After "auto": a column of labels for each of the first five of those levels.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> kinds = np.arange(90) % 3
+    >>> views = [4 * np.eye(3, 8)[kinds] + rng.standard_normal((90, 8)) for _ in range(2)]
+    >>> model = SLESL(random_state=0).fit(views)
+    >>> model.n_clusters_, np.bincount(model.cut(2)).tolist()
+    (3, [60, 30])
     """
 
     allows_missing: ClassVar[bool] = True
     accepts_sparse: ClassVar[bool] = True
+    per_sample: ClassVar[tuple[str, ...]] = ("leaves_",)
+    described_as: ClassVar[str] = (
+        "a reconstruction of self-paced latent embedding space learning (SLESL; Li et al. 2022)"
+    )
 
     n_clusters: int | str = option("auto", whole(1, also=("auto",)))
     n_latent: int | None = option(None, whole(1, also=(None,)))
@@ -158,19 +176,21 @@ class SLESL(Clusterer):
         present = learned.present
         count = 2 if isinstance(self.n_clusters, str) else int(self.n_clusters)
         spaces = self._spaces(data, views, present, count)
-        voices = voices_of(views, present, data.names) if self.weighting == "earned" else np.ones(len(views))
-        counts, suggestion = [], {}
+        voices = _voices(data, views, present) if self.weighting == "earned" else np.ones(len(views))
+        heard, tested_scores = np.flatnonzero(voices), None
         if self.n_clusters == "auto":
             ranked, gaps = suggest_n_clusters(spaces, present * voices, data.rng)
-            suggestion = {"suggested_n_clusters_": ranked, "suggestion_gaps_": gaps}
-            count, counts = int(ranked[0]), ranked[:_NESTED].tolist()
+            count = int(ranked[0])
             if self._latent_width(count) > spaces[0].n_latent:
                 spaces = self._spaces(data, views, present, count)
+            tested_scores = [_without_depth(spaces[v], views[v]) for v in heard]
 
-        heard = np.flatnonzero(voices)
         learner = self._learner(data, [spaces[v] for v in heard], present[:, heard], voices[heard], count)
-        clustering = Clustering(learner=learner, n_clusters=count, nested_counts=counts, n_ages=self.n_ages)
-        state = clustering.state(with_views(data, heard), sample)
+        clustering = Clustering(
+            learner=learner, n_clusters=count, n_ages=self.n_ages, tested_scores=tested_scores
+        )
+        state = clustering.state(_with_views(data, heard), sample)
+        suggestion = _suggestion(state, dict(zip(ranked, gaps, strict=True))) if "tree_" in state else {}
 
         encoders, weights = iter(state["encoders"]), state["sample_weights_"]
         if len(heard) < len(voices):
@@ -187,6 +207,18 @@ class SLESL(Clusterer):
             "sample_weights_": weights,
             "view_weights_": voices / voices.sum(),
         }
+
+    def cut(self, n_clusters: int) -> Array:
+        """Return the fitted samples' clusters at another level of the tree, without a new fit."""
+        check_is_fitted(self)
+        if not hasattr(self, "leaves_"):
+            raise ValueError(f"This model has no tree. Fit it with {mention('n_clusters', 'auto')}.")
+        if n_clusters not in range(1, len(self.tree_) + 1):
+            raise ValueError(
+                f"The tree has levels with 1 to {len(self.tree_)} clusters, not {n_clusters!r}: no further split "
+                f"passed its test. A fit with {mention('n_clusters', n_clusters)} makes so many all the same."
+            )
+        return self.tree_[int(n_clusters) - 1][self.leaves_]
 
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
         return Encoder(**state["encoders"][view])(block)
@@ -230,3 +262,44 @@ class SLESL(Clusterer):
                 solve, data.parts["solver"], max_iter=self.max_iter, tol=self.tol, verbose=self.verbose
             ),
         )
+
+
+def _voices(data: Data, views: Sequence[Rows], present: Array) -> Array:
+    voices = earned_voices(views, present)
+    for view in np.flatnonzero(voices < _FAINTEST).tolist():
+        data.warn(
+            f"View {data.names[view]!r} looks like noise: its columns agree neither with each other nor with another "
+            f"view, so it has no say in the clusters. {mention('weighting', 'uniform')} gives it one."
+        )
+    voices[voices < _FAINTEST] = 0
+    # A sample that has no other view must still be placed.
+    voices[present[~present[:, voices > 0].any(axis=1)].any(axis=0)] = _FAINTEST
+    return voices
+
+
+def _with_views(data: Data, positions: Array) -> Data:
+    return attrs.evolve(
+        data,
+        views=[data.views[v] for v in positions],
+        names=[data.names[v] for v in positions],
+        widths=[data.widths[v] for v in positions],
+        present=data.present[:, positions],
+    )
+
+
+def _without_depth(space: LatentSpace, rows: Rows) -> Array:
+    scores = space.scores
+    return without_depth(scores, space.span[:, : scores.shape[1]], space.centre, rows)
+
+
+def _suggestion(state: State, gaps: Mapping[int, float]) -> State:
+    """The tree's levels, with the default first and then by their gaps."""
+    levels = {state["n_clusters_"], *range(2, len(state["tree_"]) + 1)}
+    counts = np.array(
+        sorted(levels, key=lambda count: (count != state["n_clusters_"], -gaps.get(count, 0), count))
+    )
+    return {
+        "suggested_n_clusters_": counts,
+        "suggestion_gaps_": np.array([gaps.get(count, 0.0) for count in counts]),
+        "nested_labels_": state["tree_"][counts[:_NESTED] - 1].T[state["leaves_"]],
+    }

@@ -6,8 +6,8 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 
 import mvframe
+from mvframe.partitioners.algorithms import Leiden
 from mvframe.partitioners.boundaries import leakiest_pair, moved_to_gaps
-from mvframe.partitioners.leiden import Leiden
 from mvframe.parts.registry import registry
 from mvframe.plugin import PartitionProblem, partition
 

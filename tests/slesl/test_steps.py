@@ -12,12 +12,10 @@ from scipy import linalg, optimize
 
 from mvframe.plugin import Lesson, Rows
 from mvframe_slesl import paces
-from mvframe_slesl.affinity import consensus_affinity
-from mvframe_slesl.fusions import TSVD, NoFusion, Tensor
-from mvframe_slesl.latent import LatentSpace
-from mvframe_slesl.lemma import lemma_one
+from mvframe_slesl.embedding import consensus_affinity
+from mvframe_slesl.learning import LatentSpace
 from mvframe_slesl.problem import SelfExpressionProblem
-from mvframe_slesl.solver import ADMM
+from mvframe_slesl.solver import ADMM, TSVD, NoFusion, Tensor, lemma_one
 
 SEEDS = st.integers(0, 999)
 SCALES = st.integers(-8, 8).map(lambda power: 10.0**power)

@@ -121,8 +121,9 @@ class CentredLogRatio:
 class TfIdf:
     """Rare features weigh more, then each row is scaled to length 1.
 
-    Counts, and other amounts that span a wide range, pass through log(1 + x) first. Deep counts, with over
-    10,000 in a typical sample, are brought to one total before that, and their rare features get no more weight.
+    Counts, and other amounts that span a wide range, pass through log(1 + x) first. Counts with few zeros are
+    brought to one total before that. So are deep ones, with over 10,000 in a typical sample, and their rare features
+    get no more weight.
 
     Parameters
     ----------
@@ -142,6 +143,8 @@ class TfIdf:
         idf = np.log((1 + view.n) / (1 + view.summary.nonzero)) + 1
         if count and (total := _total_if_deep(view, count)):
             unit, idf = 1.0, np.ones(view.width)
+        elif count and view.summary.density >= MOSTLY_ZERO:  # or depth would bend each row's logarithms
+            unit, total = 1.0, float(np.median(some_rows(view).sum(axis=1))) / count or None
         state = {"factor": idf.astype(view.dtype), "count_unit": unit, "total": total}
         if self.n_variable is None or self.n_variable >= view.width:
             return state

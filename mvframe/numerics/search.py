@@ -1,18 +1,76 @@
-"""Approximate nearest neighbours: each sample is compared with the members of a few k-means cells."""
+"""The searches for nearest neighbours: exact, by BLAS and a compiled selection, and among a few k-means cells."""
 
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, spans, squared_norms
+from mvframe.compute.arrays import Array, Matrix, dense, spans, squared_norms
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.compiling import jit
-from mvframe.numerics.exact_search import empty_result, exact_search, keep_nearest
 
-_RECALL = 0.95
+_QUERY_ROWS = 256  # in one task
+_POINT_ROWS = 2048  # so that a tile of products stays in the cache
+_RUN = 32  # points that are checked at once, which fill a few vector registers
+_RECALL = 0.95  # of the true neighbours; the few that are missed change no cluster
 _MAX_CANDIDATES = 4096  # per sample, which keeps the search linear in n where no cells can reach the recall
-_RECALL_SAMPLE = 128
-_QUERY_ROWS = 2048
-_LLOYD_STEPS = 4
+_RECALL_SAMPLE = 128  # points, whose neighbours measure the recall to about a percent
+_LLOYD_STEPS = 4  # the cells need not be good clusters
+
+
+def empty_result(n_queries: int, k: int) -> tuple[Array, Array]:
+    return np.full((n_queries, k), -1, np.int32), np.full((n_queries, k), np.inf, np.float32)
+
+
+def exact_search(points: Matrix, queries: Matrix, k: int, own: Array) -> tuple[Array, Array]:
+    """Each query's ``k`` nearest points but for ``own[i]``, with the squared distances. Ties go to the first."""
+    index, distances = empty_result(queries.shape[0], k)
+    point_norms, query_norms = squared_norms(points), squared_norms(queries)
+    tiles = [(cut, points[cut].T) for cut in spans(points.shape[0], _POINT_ROWS)]
+
+    def search(cut: slice) -> None:
+        block, rows = queries[cut], np.arange(cut.start, cut.stop)
+        for tile, transposed in tiles:
+            products = np.ascontiguousarray(dense(block @ transposed))
+            keep_nearest(products, rows, query_norms, own, tile.start, point_norms[tile], index, distances)
+
+    # With few points, such as cell centres, small tasks would spend their time waiting for the GIL.
+    parallel_map(search, spans(queries.shape[0], _QUERY_ROWS * (4 if points.shape[0] < 512 else 1)))
+    return index, distances
+
+
+@jit
+def keep_nearest(
+    products: Array,
+    rows: Array,
+    query_norms: Array,
+    own: Array,
+    first_point: int,
+    point_norms: Array,
+    index: Array,
+    distances: Array,
+) -> None:
+    """Merge a tile of products, of the queries ``rows`` with consecutive points, into the sorted lists."""
+    k, n_points = index.shape[1], products.shape[1]
+    for i in range(len(rows)):
+        row, product = rows[i], products[i]
+        best, found, norm = distances[row], index[row], query_norms[row]
+        for start in range(0, n_points, _RUN):
+            # Few runs hold a nearer point. Counting them vectorises; inserting does not.
+            run, norms = product[start : start + _RUN], point_norms[start : start + _RUN]
+            limit, nearer = best[k - 1] - norm, 0
+            for j in range(len(run)):
+                nearer += norms[j] - run[j] - run[j] < limit
+            if nearer == 0:
+                continue
+            for j in range(len(run)):
+                exact = norm + norms[j] - run[j] - run[j]
+                # Rounded, so that distances which differ only by rounding error tie.
+                distance = np.float32(exact if exact > 1e-12 else 0.0)
+                if distance < best[k - 1] and first_point + start + j != own[row]:
+                    place = k - 1
+                    while place > 0 and best[place - 1] > distance:
+                        best[place], found[place] = best[place - 1], found[place - 1]
+                        place -= 1
+                    best[place], found[place] = distance, first_point + start + j
 
 
 def cell_search(points: Array, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -27,7 +85,7 @@ def cell_search(points: Array, k: int, rng: np.random.Generator) -> tuple[Array,
     norms, own = squared_norms(points), np.arange(n)
     parallel_map(
         lambda cut: _search_cells(points, norms, own, edges, probes, cut.start, cut.stop, index, distances),
-        spans(n, _QUERY_ROWS),
+        spans(n, _POINT_ROWS),
     )
     short = np.flatnonzero(index[:, -1] < 0)  # their cells held fewer than k others
     index[short], distances[short] = exact_search(points, points[short], k, short)
@@ -44,7 +102,7 @@ def _cells(points: Array, size: int, rng: np.random.Generator) -> tuple[Array, A
     n_cells = max(len(points) // size, 1)
     sample = points[rng.choice(len(points), min(len(points), 32 * n_cells), replace=False)]
     centres, shape = sample[:n_cells].copy(), (n_cells, len(sample))
-    for _ in range(_LLOYD_STEPS):  # by hand, to run on our threads; the cells need not be good clusters
+    for _ in range(_LLOYD_STEPS):  # by hand, to run on our threads
         home = _closest(centres, sample, 1)[:, 0]
         members = sparse.csc_array((np.ones(len(home), points.dtype), home, np.arange(len(home) + 1)), shape)
         centres += members @ sample
