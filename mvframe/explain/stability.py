@@ -48,13 +48,8 @@ def cluster_stability(
     views = fit.match(X)
     clusters, codes, sizes = np.unique(fit.labels(views), return_inverse=True, return_counts=True)
     resampling = Study.of(views, groups, fit=fit).resampling
-    # The refits start from the rows that the fit prepared: scaled, and with batches, gaps and links dealt with.
-    prepared, options = fit.prepared(views), fit.model.get_params(deep=False)
-    rest = {"views": None, "verbose": False, "groups": "none"}
-    if len(prepared) == len(views.names) and not fit.model.needs_columns and not fit.model.accepts_gaps:
-        pass
-    template = clone(fit.model).set_params(**rest)
-    if options.get("n_clusters") == "auto":
+    template = clone(fit.model).set_params(verbose=False)
+    if template.get_params().get("n_clusters") == "auto":
         template.set_params(n_clusters=fit.findings.n_clusters or len(clusters))
     rng = np.random.default_rng(random_state)
     scores = np.full((n_resamples, len(clusters)), np.nan)

@@ -12,12 +12,12 @@ import attrs
 import numpy as np
 from scipy.cluster.hierarchy import average
 from scipy.spatial.distance import cdist, squareform
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from mvframe.numerics import Split, best_split, by_falling_size, group_links, indicators, judge_split
 from mvframe.plugin import Array, Matrix
 
-_ANY_AT_ALL = 0.001  # the p that one split must reach, times the number tried, or there is one cluster
+_ANY_AT_ALL = 3.8  # z that one split must reach, or there is one cluster: p = 0.01 among 150 tried
 _TO_DIVIDE, _TO_KEEP = 3.3, 1.65  # z: p = 0.0005 for a split that was searched for, and 0.05 for one at hand
 _ABOUT_AS = 0.9  # a separation or a distance is measured to about a tenth
 _MOST_LEAVES = 200  # more are no use to a reader, and their tests would be slow
@@ -59,8 +59,12 @@ class Grower:
     def tree(self, guess: Array) -> Tree:
         leaves, clusters, merges = self._tested(self._divided(guess), guess)
         leaves, clusters, merges = self._tested(leaves, _clear_clusters(merges, leaves))
-        best = max((merge.split.z for merge in merges if merge.is_between_clusters), default=0)
-        if best < -ndtri(_ANY_AT_ALL / max(guess.max(), 1)):
+        side = best_split(self.points)
+        splits = [self._judge(np.flatnonzero(side), np.flatnonzero(~side))]
+        if (
+            max(split.z for split in splits + [own.split for own in merges if own.is_between_clusters])
+            < _ANY_AT_ALL
+        ):
             leaves, clusters, merges = 0 * leaves, 0 * leaves, []
         levels = [np.arange(leaves.max() + 1)]
         for merge in merges:
