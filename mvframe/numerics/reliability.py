@@ -43,7 +43,7 @@ def earned_voices(views: Sequence[Rows], present: Array) -> Array:
             similarities[v][np.ix_(present[:, v], present[:, v])] = gram
             is_lone[v] = _is_one_variable(x)
             own[v] = 0 if is_lone[v] else max(_coherence(directions, gram), _binned_coherence(x))
-            own[v] = max(own[v], _share_with_two_modes(x))
+            own[v] = max(own[v], _share_with_two_modes(x)) if own[v] < _FULL_VOICE else own[v]
     alignments = _alignments(similarities, present)
     alignments[(alignments < 0) | (alignments > _COPY)] = 0
     # Two measurements agree at most by the geometric mean of their reliabilities.

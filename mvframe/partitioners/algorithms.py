@@ -8,7 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import ward
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import squareform
 from sklearn import cluster
+from sklearn.metrics import euclidean_distances
 
 from mvframe.compute.arrays import Array, reciprocal, scale_rows, unit_rows
 from mvframe.exceptions import ResultWarning
@@ -149,7 +151,9 @@ def _k_means(points: Array, n_clusters: int, rng: np.random.Generator) -> Array:
 def _ward_means(points: Array, n_clusters: int) -> Array:
     """The means of the groups that are left after all but the last merges."""
     sums = {i: (row, 1) for i, row in enumerate(points)}
-    merges = ward(points)[: len(points) - n_clusters, :2].astype(int)
+    merges = ward(squareform(euclidean_distances(points), checks=False))[
+        : len(points) - n_clusters, :2
+    ].astype(int)
     for merged, (a, b) in enumerate(merges, start=len(points)):
         (left, n_left), (right, n_right) = sums.pop(a), sums.pop(b)
         sums[merged] = left + right, n_left + n_right

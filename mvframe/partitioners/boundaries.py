@@ -98,12 +98,12 @@ def _cleanest_cut(
         return best
     # The loops keep a row that has no link within its cluster from dividing by zero.
     links = affinity[rows][:, rows].astype(np.float64) + 1e-9 * sparse.eye_array(len(rows))
-    degrees, allowed = links.sum(axis=1), slice(fewest - 1, len(rows) - fewest)
+    degrees, allowed, pairs = links.sum(axis=1), slice(fewest - 1, len(rows) - fewest), links.tocoo()
     for vector in rough_spectrum(links, 3, rng)[1].T:
-        order = np.argsort(vector / np.sqrt(degrees))
-        volumes = np.cumsum(degrees[order])[allowed]
-        backwards = sparse.tril(links[order][:, order], -1).sum(axis=1)
-        crossing = volumes - np.cumsum(2 * backwards + links.diagonal()[order])[allowed]
+        order = np.argsort(vector / np.sqrt(degrees), kind="stable")
+        places, volumes = np.argsort(order), np.cumsum(degrees[order])[allowed]
+        last_end = np.maximum(places[pairs.row], places[pairs.col])
+        crossing = volumes - np.cumsum(np.bincount(last_end, pairs.data))[allowed]
         leaks = crossing / volumes + crossing / (degrees.sum() - volumes)
         if leaks.min() < best[0]:
             best = float(leaks.min()), rows[order[: fewest + leaks.argmin()]]

@@ -146,7 +146,7 @@ class Clustering:
     def _plain(self, is_narrow: bool, rng: np.random.Generator) -> tuple[Array, list[Layout]]:
         """The joined views' principal scores, and their layout if they vary along so few axes that it may be needed."""
         learner = self.learner
-        scores = [space.scores[:, : space.n_latent].astype(np.float64) for space in learner.spaces]
+        scores = [space.scores.astype(np.float64) for space in learner.spaces]
         variances = np.array([np.vdot(own, own) for own in scores]) / learner.present.sum(axis=0)
         scales = np.sqrt(learner.voices / learner.voices.sum() / variances)
         codes = [own * scale for own, scale in zip(scores, scales, strict=True)]

@@ -22,7 +22,7 @@ from mvframe_slesl.embedding import leading_axes
 from mvframe_slesl.pacing import Losses, measured_losses, paced_weights
 from mvframe_slesl.problem import SelfExpressionProblem
 
-_EXACT_UP_TO = 1000  # samples, whose whole row space is cheap
+_EXACT_UP_TO = 1000  # samples; with more, sampling error dwarfs single precision
 _HARDLY_MOVED = 0.05  # the mean change of the weights below which a new pass gives the same clusters
 
 
@@ -30,8 +30,8 @@ _HARDLY_MOVED = 0.05  # the mean change of the weights below which a new pass gi
 class LatentSpace:
     """A view's centred unit rows as ``coordinates`` along the axes ``span``, which is all that later steps read.
 
-    For small n the span is the whole row space. Otherwise it is the leading 2 ``n_latent`` unweighted axes, in
-    single precision: the weights only turn the latent axes a little, so one reading of the view is enough.
+    The span holds a third more than ``n_latent`` unweighted axes: the weights only turn the latent axes a little, so
+    one reading of the view is enough.
     """
 
     centre: Array
@@ -48,13 +48,14 @@ class LatentSpace:
         # A row at the centre, such as an imputed one, differs from it only by rounding and has no direction.
         least_length = float(1e-5 * lengths[present].mean())
         inverse_lengths = reciprocal(lengths) * (present & (lengths > least_length))
-        is_small = len(rows) <= _EXACT_UP_TO
-        span = principal_axes(rows, centre, len(rows) if is_small else 2 * n_latent, inverse_lengths)
+        span = principal_axes(rows, centre, n_latent + n_latent // 3, inverse_lengths)
         offset = centre.astype(span.dtype) @ span
         scores = rows.map(
             lambda x: project(x.astype(min(x.dtype, span.dtype), copy=False), span, offset)
         ).take()
-        coordinates = scale_rows(scores, inverse_lengths).astype(np.float64 if is_small else np.float32)
+        coordinates = scale_rows(scores, inverse_lengths).astype(
+            np.float64 if len(rows) <= _EXACT_UP_TO else np.float32
+        )
         return cls(
             centre=centre,
             span=span,
@@ -67,7 +68,7 @@ class LatentSpace:
     @property
     def scores(self) -> Array:
         """The rows at their own lengths, along the leading axes."""
-        return scale_rows(self.coordinates[:, : 2 * self.n_latent], self.lengths)
+        return scale_rows(self.coordinates[:, : self.n_latent], self.lengths)
 
     def embed(self, weights: Array) -> Latent:
         """The axes that best rebuild the weighted rows."""

@@ -13,6 +13,7 @@ from mvframe.numerics import neighbor_matrix, unit_rows
 from mvframe.plugin import Array, Lesson, Pace
 from mvframe_slesl.embedding import most_similar, weighted_join
 
+_WITNESS_WIDTH = 160  # leading directions of all the other views together; further ones choose no neighbour
 _LEAST_WEIGHT = 0.1  # so that a row can earn its weight back
 
 
@@ -99,7 +100,8 @@ def can_be_judged(present: Array, view: int) -> Array:
 def witnesses(codes: Sequence[Array], weights: Array, view: int) -> Array:
     """The other views' joined codes. A view's own would vouch for a swapped row."""
     others = [v for v in range(len(codes)) if v != view] or [view]
-    return weighted_join([codes[v] for v in others], weights[:, others])
+    width = max(_WITNESS_WIDTH // len(others), 10)
+    return weighted_join([codes[v][:, :width] for v in others], weights[:, others])
 
 
 def neighbourhoods(codes: Array, index: Array, similarities: Array) -> Array:

@@ -24,14 +24,26 @@ def test_clear_classes_are_found_scored_and_predicted_again(run):
     assert run("apply m.mvf mirna.csv rna.csv methylation.csv").stdout == result.stdout
 
 
-def test_the_default_count_is_a_suggestion_with_runners_up(run):
-    result = run(f"{CLUSTER} --save-model m.mvf")
-    model = mvframe.load("m.mvf")
-    shown = re.findall(r"(\d+) \(eigenvalue gap ([\d.e-]+)\)", result.stderr)
-    assert [int(count) for count, _ in shown] == list(model.suggested_n_clusters_[:4])
-    np.testing.assert_allclose([float(gap) for _, gap in shown], model.suggestion_gaps_[:4], rtol=0.01)
-    assert re.search("Suggested number of clusters: 3 .*Runners-up.*--n-clusters", result.stderr)
-    assert result.table()["cluster"].nunique() == 3
+def test_the_default_count_comes_from_a_tree_that_is_drawn_and_written(run):
+    result = run(f"{CLUSTER} --details --save-model m.mvf --report r.html")
+    table, model = result.table(), mvframe.load("m.mvf")
+    assert re.search("Suggested number of clusters: 3. Runners-up: 2.*--n-clusters", result.stderr)
+    assert "Evidence of clusters: these 3" in result.stderr
+    assert list(table) == ["cluster", "confidence", "cluster_of_2"]
+    np.testing.assert_allclose(table["confidence"], model.confidence_, atol=1e-5)
+    np.testing.assert_array_equal(table["cluster_of_2"], model.cut(2))
+    assert "The first 3 levels." in Path("r.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("count", "line"), [("auto", "No split passed"), (2, "No evidence of clusters"), (1, "at least 2 of them")]
+)
+def test_one_cloud_is_called_so(run, count, line):
+    cloud = np.random.default_rng(0).standard_normal((80, 3)) @ np.random.default_rng(1).random((3, 8))
+    pd.DataFrame(cloud).add_prefix("x").rename(index="s{}".format).to_csv("cloud.csv", index_label="id")
+    result = run(f"cluster cloud.csv --n-clusters {count} --report r.html")
+    assert line in result.stderr
+    assert list(result.table()) == ["cluster"]
 
 
 def test_stability_is_printed_and_reported(run, monkeypatch):

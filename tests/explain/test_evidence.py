@@ -15,7 +15,7 @@ def cloud(seed, n=120):
 
 
 def evidence(views, n_clusters=3, **options):
-    """The test takes only the count and the preparation from a model, so the quickest will do."""
+    """The test takes only the clusters and the preparation from a model, so the quickest will do."""
     return cluster_evidence(JoinedKMeans(n_clusters=n_clusters).fit(views), views, **options)
 
 
@@ -26,14 +26,25 @@ def test_planted_clusters_beat_every_surrogate(method):
     assert (found.p, found.n_clusters) == (1 / 40, 3)
     assert found.z > 5
     assert found.sentence.startswith("Evidence of clusters")
+    assert "p <= 0.025" in found.sentence
 
 
 @pytest.mark.parametrize("missing", [0, 0.5])
 def test_one_cloud_is_like_its_surrogates(missing):
     found = [evidence(with_holes(cloud(seed), missing)[0], n_surrogates=12) for seed in range(5)]
-    assert abs(np.mean([each.z for each in found])) < 1.2
+    assert np.mean([each.z for each in found]) < 0
     assert np.mean([each.p for each in found]) > 0.25
     assert found[0].sentence.startswith("No evidence of clusters")
+
+
+@pytest.mark.parametrize("is_bent", [False, True])
+def test_a_gradient_is_called_a_trend(is_bent):
+    rng = np.random.default_rng(0)
+    time = rng.random((300, 1))
+    means = 4 * np.exp(-(((time - rng.random(80)) / 0.4) ** 2)) if is_bent else time * rng.normal(0, 3, 80)
+    found = evidence([means + rng.standard_normal((300, 80))], n_clusters=2)
+    assert found.p > 0.05
+    assert "trend" in found.sentence
 
 
 def test_two_modes_of_one_column_are_evidence():

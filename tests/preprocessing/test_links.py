@@ -94,7 +94,6 @@ def test_positions_reveal_faint_stripes_also_with_missing_views():
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.filterwarnings("ignore:The links")
 def test_positions_do_no_harm_where_layers_are_one_spot_thick(seed):
     rng = np.random.default_rng(seed)
     xy = np.indices((25, 18)).reshape(2, -1).T
@@ -104,7 +103,6 @@ def test_positions_do_no_harm_where_layers_are_one_spot_thick(seed):
     assert ari(y, slesl().fit_predict(Views([rna], coordinates=xy))) > without - 0.05
 
 
-@pytest.mark.filterwarnings("ignore:The links")
 def test_a_network_that_says_nothing_is_left_out():
     arrays, xy, _ = tissue()
     good = Views(arrays, coordinates=xy).links["spatial"]
@@ -114,8 +112,9 @@ def test_a_network_that_says_nothing_is_left_out():
     def embedding(**links):
         return mvframe.build("pcafc", n_components=3).fit_transform(Views(arrays, links=links))
 
-    np.testing.assert_array_equal(embedding(shuffled=shuffled), embedding())
-    np.testing.assert_allclose(embedding(shuffled=shuffled, good=good), embedding(good=good))
+    with pytest.warns(UserWarning, match="links 'shuffled' are left out"):
+        np.testing.assert_array_equal(embedding(shuffled=shuffled), embedding())
+        np.testing.assert_allclose(embedding(shuffled=shuffled, good=good), embedding(good=good))
 
 
 def test_new_samples_with_or_without_links_after_saving(tmp_path):
@@ -140,12 +139,16 @@ def test_the_training_values_with_other_links_are_new_data():
     np.testing.assert_array_equal(fit.embedding(views, np.arange(5)), fit.embedding(views)[:5])
 
 
-def test_a_network_given_as_features_gets_a_hint():
-    arrays, xy, _ = tissue(60)
+def test_a_network_given_as_a_view_is_taken_as_links():
+    arrays, xy, _ = tissue(200)
     network = Views(arrays, coordinates=xy).links["spatial"]
-    with pytest.warns(UserWarning, match="'near' is square and symmetric.*links="):
-        mvframe.build("pcafc").fit({"genes": arrays[0], "near": network})
-    mvframe.build("pcafc").fit([np.random.default_rng(0).standard_normal((30, 30))])
+    one_way = sparse.csr_array(sparse.triu(network))[:, 1:]
+    model = mvframe.build("pcafc", n_components=3)
+    expected = model.fit_transform(Views(arrays[:1], links=network))
+    np.testing.assert_allclose(model.fit_transform([arrays[0], network, one_way]), expected)
+    with pytest.raises(ValueError, match="'view1' is square and symmetric.*links=.*precomputed"):
+        model.fit([arrays[0], xy @ xy.T])
+    model.fit([np.random.default_rng(0).standard_normal((30, 30))])
 
 
 def test_dask_gives_what_arrays_give():

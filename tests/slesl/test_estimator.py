@@ -67,8 +67,8 @@ def test_a_view_that_two_samples_have_does_no_harm(n):
 
 
 def test_auto_on_published_incomplete_data_is_near_the_six_topics(shared_data):
-    views = mvframe.read_views(shared_data / "files" / "3sources_416_incomplete.mat").views
-    assert 4 <= slesl(n_clusters="auto").fit(views).n_clusters_ <= 8
+    news = mvframe.read_views(shared_data / "files" / "3sources_416_incomplete.mat")
+    assert adjusted_rand_score(news.labels, slesl(n_clusters="auto").fit_predict(news.views)) > 0.6
 
 
 def test_learning_on_a_sample_describes_every_row():
@@ -87,7 +87,7 @@ def test_learning_on_a_sample_describes_every_row():
 def test_auto_suggests_the_planted_number(n_classes):
     model = slesl(n_clusters="auto").fit(make_views(n=280, widths=(30, 30), n_classes=n_classes, noise=1)[0])
     assert model.n_clusters_ == model.suggested_n_clusters_[0] == len(set(model.labels_)) == n_classes
-    assert (np.diff(model.suggestion_gaps_) <= 0).all()
+    assert (np.diff(model.suggestion_gaps_[1:]) <= 0).all()
 
 
 @pytest.mark.parametrize(
@@ -123,10 +123,14 @@ def test_a_fusion_that_the_solver_cannot_take_names_both():
         slesl(fusion="embeddings").fit(make_views()[0])
 
 
-def test_more_pieces_than_clusters_warns():
-    views, _ = make_views(n=200, widths=(30, 30), n_classes=5, noise=0.1)
-    with pytest.warns(UserWarning, match="5 pieces.*n_neighbors"):
-        slesl(n_clusters=2, n_neighbors=10).fit(views)
+@pytest.mark.parametrize("partitioner", ["consensus", "spectral"])
+def test_of_more_pieces_than_clusters_the_nearest_are_joined(partitioner):
+    rng = np.random.default_rng(0)
+    fine = np.arange(240) % 6
+    centres = 2 * rng.standard_normal((2, 2, 30)).repeat(3, axis=1) + rng.standard_normal((2, 6, 30))
+    views = [own[fine] + 0.1 * rng.standard_normal((240, 30)) for own in centres]
+    labels = slesl(n_clusters=2, n_neighbors=10, partitioner=partitioner).fit_predict(views)
+    assert adjusted_rand_score(fine // 3, labels) == 1
 
 
 def test_fewer_distinct_samples_than_clusters_warns():

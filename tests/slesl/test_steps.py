@@ -10,12 +10,17 @@ from numpy.linalg import norm, svd
 from numpy.testing import assert_allclose
 from scipy import linalg, optimize
 
-from mvframe.plugin import Lesson, Rows
-from mvframe_slesl import paces
-from mvframe_slesl.embedding import consensus_affinity
-from mvframe_slesl.learning import LatentSpace
+import mvframe
+from mvframe.parts.registry import registry
+from mvframe.plugin import Lesson
 from mvframe_slesl.problem import SelfExpressionProblem
-from mvframe_slesl.solver import ADMM, TSVD, NoFusion, Tensor, lemma_one
+from mvframe_slesl.solver import lemma_one
+from samples import make_views
+
+
+def part(kind, name):
+    return registry().find(kind, f"slesl.{name}")()
+
 
 SEEDS = st.integers(0, 999)
 SCALES = st.integers(-8, 8).map(lambda power: 10.0**power)
@@ -51,11 +56,11 @@ def test_lemma_one_is_optimal(spread, seed, h_scale, s_scale, tau, d):
     assert objective(p) <= objective(generic.x * h) * (1 + 1e-9)
 
 
-@pytest.mark.parametrize("fusion", [Tensor(), TSVD(), NoFusion()], ids=repr)
-@given(SEEDS, st.integers(1, 4), st.integers(3, 8), st.floats(0.001, 3))
-def test_each_prox_is_optimal_and_non_expansive(fusion, seed, m, n, step):
+@pytest.mark.parametrize("fusion", [part("fusion", name) for name in ("tensor", "tsvd", "none")], ids=repr)
+@given(SEEDS, st.integers(1, 4), st.integers(3, 8), st.integers(1, 8), st.floats(0.001, 3))
+def test_each_prox_is_optimal_and_non_expansive(fusion, seed, m, n, rank, step):
     rng = np.random.default_rng(seed)
-    a, b = rng.standard_normal((2, m, n, n))
+    a, b = rng.standard_normal((2, m, n, rank))
     best = fusion.prox(a, step)
     assert norm(best - fusion.prox(b, step)) <= norm(a - b) + 1e-9
     # Optimal exactly when a - best is a subgradient of step * value at best.
@@ -66,7 +71,9 @@ def test_each_prox_is_optimal_and_non_expansive(fusion, seed, m, n, step):
 @given(SEEDS)
 def test_for_two_views_the_tensor_norm_is_the_t_svd_along_the_views(seed):
     graphs = np.random.default_rng(seed).standard_normal((2, 5, 5))
-    assert Tensor().value(graphs) == pytest.approx(svd(np.fft.fft(graphs, axis=0, norm="ortho")).S.sum())
+    assert part("fusion", "tensor").value(graphs) == pytest.approx(
+        svd(np.fft.fft(graphs, axis=0, norm="ortho")).S.sum()
+    )
 
 
 def shrink(x, threshold):
@@ -89,12 +96,18 @@ def dense_iterates(factors, strengths, present, rho, gamma):
         yield fused
 
 
-@given(SEEDS, st.integers(1, 3), st.sampled_from([0, 0.2]))
-def test_compressed_iterates_equal_dense_ones(seed, m, absent):
+@given(
+    SEEDS, st.integers(8, 15), st.lists(st.integers(1, 3), min_size=1, max_size=3), st.sampled_from([0, 0.2])
+)
+def test_compressed_iterates_equal_dense_ones(seed, n, widths, absent):
     rng = np.random.default_rng(seed)
-    present = rng.random((15, m)) >= absent
+    present = (rng.random((n, len(widths))) >= absent) | (np.arange(n) < 3)[:, None]
     factors, strengths, _ = zip(
-        *(svd(rng.standard_normal((15, 3)) * has[:, None], False) for has in present.T), strict=True
+        *(
+            svd(rng.standard_normal((n, d)) * has[:, None], False)
+            for d, has in zip(widths, present.T, strict=True)
+        ),
+        strict=True,
     )
     basis = linalg.orth(np.hstack(factors))
     problem = SelfExpressionProblem(
@@ -104,21 +117,21 @@ def test_compressed_iterates_equal_dense_ones(seed, m, absent):
         present=present,
         rho=8.0,
         gamma=0.5,
-        fusion=Tensor(),
+        fusion=part("fusion", "tensor"),
     )
     expected = dense_iterates(factors, strengths, present, 8.0, 0.5)
-    for step, graphs in islice(zip(ADMM().steps(problem), expected, strict=True), 5):
+    for step, graphs in islice(zip(part("solver", "admm").steps(problem), expected, strict=True), 5):
         assert_allclose(basis @ step.state["codes"].mT, graphs, atol=1e-7)
 
 
 @pytest.mark.parametrize(
     ("pace", "expected"),
     [
-        (paces.Logistic(), 1 / (1 + np.exp([-3, -1, 0, 1, 3]))),
-        (paces.Hard(), [1, 1, 1, 0, 0]),
-        (paces.Linear(), [1, 0.75, 0.5, 0.25, 0]),
-        (paces.Mixture(), [1, 1, 1 / 3, 1 / 9, 0]),
-        (paces.NoPace(), [1] * 5),
+        (part("pace", "logistic"), 1 / (1 + np.exp([-3, -1, 0, 1, 3]))),
+        (part("pace", "hard"), [1, 1, 1, 0, 0]),
+        (part("pace", "linear"), [1, 0.75, 0.5, 0.25, 0]),
+        (part("pace", "mixture"), [1, 1, 1 / 3, 1 / 9, 0]),
+        (part("pace", "none"), [1] * 5),
     ],
 )
 @given(losses=st.lists(st.floats(-1e12, 1e12), min_size=2).map(np.sort), age=st.floats(0.01, 99))
@@ -130,20 +143,10 @@ def test_paces(pace, expected, losses, age):
     assert (pace.weigh_samples(Lesson(losses=losses, age=2 * age)) >= weights - 1e-12).all()
 
 
-def test_the_latent_rows_are_a_weighted_pca_of_unit_rows():
-    rng = np.random.default_rng(0)
-    x, weights = rng.random((30, 50)), rng.random(30)
-    latent = LatentSpace.of(Rows.of(x), np.ones(30, bool), 4).embed(weights)
-    centred = x - x.mean(axis=0)
-    u, s, _ = svd(centred * (np.sqrt(weights) / norm(centred, axis=1))[:, None])
-    assert_allclose(latent.strengths, s[:4])
-    assert_allclose(np.abs(latent.factor.T @ u[:, :4]), np.eye(4), atol=1e-9)
-
-
 def test_the_affinity_weighs_neighbours_by_their_lead():
-    z = np.random.default_rng(0).standard_normal((30, 5))
-    z /= norm(z, axis=1, keepdims=True)
+    model = mvframe.build("slesl", n_clusters=3, n_neighbors=4).fit(make_views(n=30, noise=3)[0])
+    z = model.embedding_
     cosines = z @ z.T - 9 * np.eye(30)
     leads = np.maximum(cosines - np.sort(cosines)[:, [-5]], 0)
     leads /= leads.sum(axis=1, keepdims=True)
-    assert_allclose(consensus_affinity(z, 4, None).toarray(), (leads + leads.T) / 2, atol=1e-5)
+    assert_allclose(model.affinity_.toarray(), (leads + leads.T) / 2, atol=1e-5)

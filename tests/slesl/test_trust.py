@@ -1,5 +1,7 @@
 """What SLESL says about its own result, and whom it listens to."""
 
+import zipfile
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -8,7 +10,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import normalize
 
 import mvframe
-from mvframe_slesl.counting import silhouette
+from mvframe.numerics import silhouette
 from samples import make_views
 
 
@@ -67,10 +69,31 @@ def test_a_signal_that_one_view_alone_has_counts():
     )
 
 
+def test_a_column_with_two_modes_counts_though_no_other_view_shares_it():
+    views, y = make_views(n=240, widths=(20, 20), n_classes=2)
+    rng = np.random.default_rng(1)
+    mode = rng.integers(2, size=240)
+    model = slesl(n_clusters=4).fit([*views, (7 * mode + rng.standard_normal(240))[:, None]])
+    assert adjusted_rand_score(2 * y + mode, model.labels_) > 0.95
+
+
+def test_a_saved_model_assigns_new_samples_but_rebuilds_none(tmp_path):
+    views, y = make_views(n=300, widths=(40,), noise=2.5)
+    model = slesl().fit([views[0][:150]])
+    mvframe.save(model, tmp_path / "model.mvf")
+    loaded = mvframe.load(tmp_path / "model.mvf")
+    assert_array_equal(loaded.predict([views[0][150:]]), model.predict([views[0][150:]]))
+    assert adjusted_rand_score(y[150:], loaded.predict([views[0][150:]])) > 0.9
+    with zipfile.ZipFile(tmp_path / "model.mvf") as file:
+        arrays = [np.load(file.open(name)) for name in file.namelist() if name.endswith(".npy")]
+    places = [own for own in arrays if own.ndim == 2 and own.shape[1] == model.embedding_.shape[1]]
+    assert max(np.max(normalize(own) @ model.embedding_.T) for own in places if len(own) < 40) < 0.9
+
+
 def test_two_samples_make_two_clusters():
     assert sorted(slesl(n_clusters=2).fit_predict([np.array([[1.0, -2], [3, 5]])] * 2)) == [0, 1]
 
 
 def test_the_silhouette_is_scikit_learns():
     (x,), y = make_views(widths=(5,))
-    assert silhouette(normalize(x), y) == pytest.approx(silhouette_score(x, y, metric="cosine"))
+    assert silhouette(normalize(x), y, 1) == pytest.approx(silhouette_score(x, y, metric="cosine"))
