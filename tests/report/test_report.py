@@ -81,11 +81,7 @@ def test_a_clustering_gets_every_section_with_the_models_numbers():
     counts = [np.sum(group[model.labels_ == 3]) for group in (labels == 0, labels == 1, np.isnan(labels))]
     confidence = f"{model.confidence_[model.labels_ == 3].mean():.2f}"
     assert page.sections["the-clusters"][-8:-1] == ["3", "15", *map(str, counts), confidence, "0.44"]
-    assert page.cells_after("how-many-clusters", "Place", 3) == [
-        "4",
-        f"{model.suggestion_gaps_[0]:.3f}",
-        "suggested",
-    ]
+    assert page.cells_after("how-many-clusters", "p", 2) == ["2", f"{model.tree_p_[0]:.2g}"]
     ari = adjusted_rand_score(labels[5:], model.labels_[5:])
     assert page.cells_after("match-with-the-labels", "ARI") == [f"{ari:.3f}"]
     assert explain.cluster_features(model, frames)["feature"][0] in page.text(
