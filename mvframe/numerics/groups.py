@@ -31,6 +31,8 @@ def silhouette(points: Array, labels: Array, power: float = 0.5) -> float:
 
     The clusters' sums are enough for that. For unit rows, a power of 1 gives the silhouette by cosine distance.
     """
+    if not np.ptp(labels):
+        return 0.0
     members, squares = indicators(labels).T, squared_norms(points)
     sizes, own = np.bincount(labels), (np.arange(len(labels)), labels)
     totals = np.maximum(np.outer(squares, sizes) + members @ squares - 2 * points @ (members @ points).T, 0)

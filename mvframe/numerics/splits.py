@@ -133,7 +133,7 @@ def without_depth(scores: Array, axes: Array, centre: Array, rows: Rows) -> Arra
     Depth shows in how many features a row has, and it moves all features of one abundance alike. Kinds of sample
     may differ in depth too, but they move each feature in its own way, and that stays. Other views are not changed.
     """
-    if centre.min() < 0:
+    if centre.min() < 0 or not centre.any():
         return scores
     filled, squares = rows.map(_filled_and_squares).take_each()
     if not np.allclose(squares[has := filled > 0], 1, atol=1e-3):

@@ -87,7 +87,7 @@ def test_a_clustering_gets_every_section_with_the_models_numbers():
     assert explain.cluster_features(model, frames)["feature"][0] in page.text(
         "features-that-mark-the-clusters"
     )
-    assert {"Eigenvalue gap", "Share"} <= page.picture_texts()
+    assert {"Clusters after the split", "Share"} <= page.picture_texts()
     assert {link[1:] for link in page.links if link.startswith("#")} == set(page.sections) - {"top"}
 
 
