@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mvframe.compute.arrays import Array
 from mvframe.estimator.base import Method
+from mvframe.estimator.preparing import Training
 from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
 from mvframe.views.container import Views, aligned_labels
@@ -83,6 +84,22 @@ class Predictor(Method):
         if not self.has_codes:
             raise TypeError(f"{type(self).__name__} must define encode(state, view, block).")
         return self.learn(data)
+
+    def _revealing(self, state: State, data: Data, training: Training) -> list[str]:
+        """What is learned of an outcome that only one sample has, such as a class of one, is that sample's row."""
+        y = np.asarray(data.y)[pd.notna(data.y).reshape(data.n, -1).all(axis=1)]
+        if "classes_" in state:
+            lone = [
+                f"the class {name}, which has one sample"
+                for name, n in pd.Series(y).value_counts().items()
+                if n == 1
+            ]
+        else:
+            squares = (y - y.mean()) ** 2
+            lone = ["the outlying outcome of one sample"] * bool(
+                y.ndim == 1 and squares.max() > 0.8 * squares.sum()
+            )
+        return [*super()._revealing(state, data, training), *lone]
 
     def _check_result(self, state: State, result: Array) -> None:
         if result.shape not in ((1,), (1, 1)):

@@ -59,7 +59,7 @@ class Selecting(Predictor):
         return attrs.evolve(fitted, revealing=[*(fitted.revealing or ()), *(first.revealing or ())])
 
     def _learn(self, data: Data) -> State:
-        return super()._learn(data) | self._choice
+        return {**super()._learn(data), **self._choice}
 
     @property
     def features_(self) -> pd.DataFrame:

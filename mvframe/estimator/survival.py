@@ -62,7 +62,9 @@ class SurvivalModel(Predictor):
         views = self._match(X)
         outcome = self._outcome(views, aligned_labels(y, views, wide=is_wide(X)))
         known = ~np.isnan(outcome[:, 0])
-        right, pairs = concordant_pairs(*outcome[known].T, np.asarray(self.predict(views))[known])
+        right, pairs = concordant_pairs(
+            outcome[known, 0], outcome[known, 1], np.asarray(self.predict(views))[known]
+        )
         return float(right.sum() / (pairs.sum() or np.nan))
 
     @property
@@ -105,7 +107,6 @@ class SurvivalModel(Predictor):
             return fitted
         outcome, model = self._outcome(views, y), clone(self).set_params(views=None)._adopt(fitted)
         known = ~np.isnan(outcome[:, 0])
-        baseline = baseline_hazard(
-            *outcome[known].T, np.asarray(model.predict(model._match(views, ignore)))[known]
-        )
-        return attrs.evolve(fitted, state=fitted.state | {"baseline": baseline})
+        risks = np.asarray(model.predict(model._match(views, ignore)))[known]
+        baseline = baseline_hazard(outcome[known, 0], outcome[known, 1], risks)
+        return attrs.evolve(fitted, state={**fitted.state, "baseline": baseline})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -88,10 +89,10 @@ class Trial:
             scores[test] = blended(inner.predictions[test], weights)
         return scores[rows]
 
-    def worth(self, outcome: Outcome, n_views: int) -> State:
+    def worth(self, outcome: Outcome, n_views: int) -> dict[str, Any]:
         """The held-out score of each view, and of the clinical columns."""
         singles = np.eye(self.present.shape[1], dtype=bool)
-        common = self.rows_for(every := singles.any(axis=0))
+        common = self.rows_for(every := np.ones(len(singles), bool))
 
         def score(pattern: Array, rows: Array = common) -> Score:
             """On the same samples for all patterns, where that is possible, so that the scores can be compared."""
@@ -104,7 +105,7 @@ class Trial:
             "with_all": [score(every).with_interval()] * n_views,
         }
         values = {name: [own[0] for own in by_view] for name, by_view in ranges.items()}
-        state: State = {"view_worth": values, "view_worth_intervals": ranges}
+        state: dict[str, Any] = {"view_worth": values, "view_worth_intervals": ranges}
         if len(singles) > n_views:
             shared = common & self.rows_for(singles[-1]) & self.rows_for(~singles[-1])
             state["added_value"] = added_value(
@@ -112,7 +113,7 @@ class Trial:
             )
         return state
 
-    def blends(self) -> State:
+    def blends(self) -> dict[str, Any]:
         """What `by_pattern` needs: a record for all sources, for each alone, and for all but each."""
         singles, records = np.eye(self.present.shape[1], dtype=bool), []
         for pattern in filter(np.any, np.unique(np.vstack([singles.any(axis=0), singles, ~singles]), axis=0)):
@@ -150,7 +151,7 @@ def blended(predictions: Array, weights: Array) -> Array:
 
 def usable(needs: Array, pattern: Array) -> Array:
     """The experts that need no other sources than these."""
-    return ~needs[:, ~pattern].any(axis=1)
+    return needs[:, ~pattern].sum(axis=1) == 0
 
 
 def patterns(present: Array) -> list[tuple[Array, Array]]:

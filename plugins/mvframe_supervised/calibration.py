@@ -55,11 +55,11 @@ class Calibration:
         # Leaving a sample out makes its class rarer, so a negative weight would find a signal in noise.
         lowest = np.full(len(start), -np.inf)
         lowest[0] = lowest[2 : 2 + len(blend)] = 0
-        options = {"ftol": 1e-12, "gtol": max(1e-5, 1e-8 * len(classes) ** 2)}
+        options = {"ftol": 1e-12, "gtol": 1e-5 if len(classes) < 1000 else 0.1}  # of a sum over the samples
         best = minimize(
             loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest, np.inf), options=options
         )
-        gain = (-targets.sum(axis=1) @ log_prior - best.fun) * count / len(classes)
+        gain = (-targets.sum(axis=1) @ log_prior - best.fun) * count / max(len(classes), 1)
         return cls(log_prior=log_prior, blend=blend, parameters=best.x, trust=trust_in(gain))
 
     def __call__(self, predictions: Array) -> Array:

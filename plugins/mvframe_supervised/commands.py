@@ -13,7 +13,7 @@ def _names(ctx: click.Context, option: click.Parameter, text: str | None) -> lis
 
 
 def _times(ctx: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
-    return [click.FloatRange(0).convert(own, option, ctx) for own in _names(ctx, option, text) or ()] or None
+    return [click.FloatRange(0)(own, option, ctx) for own in _names(ctx, option, text) or ()] or None
 
 
 def _outcome_options(panel: str) -> Callable[[Any], Any]:

@@ -50,7 +50,7 @@ class Expert:
             columns.append(_kernel(codes, self.sources, **self.kernel) @ self.whitening)
         fixed = fixed[:, :1] if n_views in self.sources else fixed
         cases = Cases(np.hstack(columns), fixed, targets.astype(codes[0].dtype))
-        return cases[present[:, self.sources].any(axis=1)]
+        return cases[np.asarray(present[:, self.sources].any(axis=1))]
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -107,7 +107,7 @@ class Committee:
         def fit_expert(e: int) -> tuple[tuple[Array, Array], Array]:
             cases = experts[e].cases(codes, present[rows], fixed[rows], targets[rows], n_views)
             groups = resampling.groups[rows][used := present[rows][:, experts[e].sources].any(axis=1)]
-            final = Ridge.of_moments(*moments[e], cases) if moments else Ridge.of(cases)
+            final = Ridge.of_moments(moments[e], cases) if moments else Ridge.of(cases)
             # A group can be left out only of a fit in which all its rows are at hand.
             tried = Ridge.of(cases) if moments and resampling.is_grouped else final
             strengths, left_out = tried.tuned(cases, groups, is_pooled)
@@ -146,7 +146,7 @@ class Committee:
         )
         return cls(spaces=spaces, experts=experts, fits=list(fits), trial=trial, codes=codes)
 
-    def state(self, last_columns: Sequence[Array] = ()) -> State:
+    def state(self, last_columns: Sequence[Array] = ()) -> dict[str, Any]:
         """What `encode` and `predictions` need.
 
         After the leading coordinates, a new sample's codes hold only its share of each expert's predictions, and
@@ -161,8 +161,8 @@ class Committee:
             record = {name: getattr(expert, name) for name in ("sources", "keeps_lengths", "kernel")}
             coefficients = expert.kernel and expert.whitening @ curved
             records.append(record | {"starts": starts, "offset": offset, "coefficients": coefficients})
-        for own, last in zip(columns, last_columns, strict=False):
-            own.append(last)
+        for source, last in enumerate(last_columns):
+            columns[source].append(last)
         axes = [space.axes(own) for space, own in zip(self.spaces, columns, strict=True)]
         spheres = [attrs.asdict(space.sphere) for space in self.spaces]
         return {"spheres": spheres, "axes": axes, "experts": records} | self.trial.blends()

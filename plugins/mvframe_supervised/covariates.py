@@ -27,7 +27,7 @@ class WithClinical(Predictor):
     def encode_obs(self, state: State, obs: pd.DataFrame, /) -> Array | None:
         return Clinical(**state["clinical"])(obs) if "clinical" in state else None
 
-    def clinical_part(self, data: Data) -> tuple[Array | None, State]:
+    def clinical_part(self, data: Data) -> tuple[Array | None, dict[str, Any]]:
         """The training samples' clinical z-scores, and what a state needs to give those of new samples."""
         state = (
             {"clinical": attrs.asdict(Clinical.of(data, names))} if (names := _names(self.clinical)) else {}
@@ -105,6 +105,10 @@ def _repeats_outcome(values: pd.Series, y: Array) -> bool:
         pairs = pd.DataFrame({"value": values.to_numpy(), "outcome": outcome}).dropna()
         counts = {len(pairs.drop_duplicates()), *pairs.nunique()}
         is_numeric = all(dtype.kind in "iuf" for dtype in pairs.dtypes)
-        if len(counts) == 1 and (not is_numeric or abs(pairs.corr("spearman").iat[0, 1]) > 0.999):
+        if (
+            len(counts) == 1
+            and len(pairs) > 5
+            and (not is_numeric or abs(pairs.corr("spearman").iat[0, 1]) > 0.999)
+        ):
             return True
     return False

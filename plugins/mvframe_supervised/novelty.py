@@ -5,10 +5,11 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from mvframe.numerics import indicators
+from mvframe.numerics import indicators, unit_rows
 from mvframe.plugin import Array
 from mvframe_supervised.blending import Trial
 
+_CROWD = 20  # groups, whose mean describes their class and none of them
 _POOLED_SAMPLES = 10  # a class with fewer takes the rest of its mean from the others, and so does a spread
 
 
@@ -54,13 +55,15 @@ def limit_of(strangeness: Array, false_alarms: float = 0.01) -> float:
 def class_centres(trial: Trial, codes: list[Array], view: int) -> tuple[Array, Array]:
     """Each class's mean in a view as a column, and each sample's product with the mean of its class's other groups.
 
-    A class of fewer than three groups gets zeros and NaN: its mean would say too much about them.
+    A small class gets zeros and NaN if its mean would say too much about one of its members.
     """
     points, has, classes = codes[view][:, 1:], trial.present[:, view], trial.targets.argmax(axis=1)
     members = np.eye(trial.targets.shape[1], dtype=points.dtype)[classes] * has[:, None]
     cells = np.unique(trial.resampling.groups * members.shape[1] + classes, return_inverse=True)[1]
     sums, counts, in_cell = members.T @ points, members.sum(axis=0), np.bincount(cells, has)[cells]
-    is_large = (1 / np.maximum(in_cell, 1)) @ members > 2.5
+    n_groups = np.rint((1 / np.maximum(in_cell, 1)) @ members)
+    likeness = np.max(members * (points @ unit_rows(sums).T), axis=0)
+    is_large = (n_groups >= _CROWD) | ((n_groups >= 3) & (likeness < 0.88))
     products = np.einsum("ij,ij->i", points, sums[classes] - (indicators(cells).T @ points)[cells])
     others = np.where(has & is_large[classes], counts[classes] - in_cell, np.nan)
     return sums.T * is_large / np.maximum(counts, 1), products / others

@@ -60,7 +60,9 @@ class Panelling(WithClinical, Selecting):
     def _scores(self, products: Array, outcome: Any) -> Array:
         return products[0]
 
-    def _tried(self, data: Data, outcome: Outcome, emphasis: Array | float = 1) -> tuple[State, Array, Array]:
+    def _tried(
+        self, data: Data, outcome: Outcome, emphasis: Array | float = 1
+    ) -> tuple[dict[str, Any], Array, Array]:
         """The panel; and for some rows of the outcome, the products from a cross-validation that repeats the choice.
 
         After the three products comes the number of each sample's features.
@@ -97,7 +99,7 @@ class Panelling(WithClinical, Selecting):
         order = np.argsort(np.sum(columns_of(views, present, chosen)[0] ** 2, axis=1), kind="stable")
         folds = resampling[order].folds(_FOLDS, np.random.default_rng(0), outcome.strata[rows[order]])
         products, frequencies = cross_validate(count, given)
-        state: State = {"columns": split_by_view(chosen, data.widths), "frequencies": frequencies}
+        state: dict[str, Any] = {"columns": split_by_view(chosen, data.widths), "frequencies": frequencies}
         if clinical is not None:
             has, found = (
                 ~np.isnan(given[:, 0]),

@@ -58,7 +58,7 @@ class Ridge:
     def of(cls, cases: Cases) -> Ridge:
         features, fixed, targets = cases.features, cases.fixed, cases.targets
         if features.shape[1] <= len(features):
-            return cls.of_moments(*cases.moments(), cases)
+            return cls.of_moments(cases.moments(), cases)
         root = _inverse_root(fixed.T @ fixed)
         axes = (fixed @ root).astype(features.dtype)
         free = features - axes @ (explained := axes.T @ features)
@@ -74,9 +74,9 @@ class Ridge:
         )
 
     @classmethod
-    def of_moments(cls, square: Array, cross: Array, some: Cases) -> Ridge:
+    def of_moments(cls, moments: tuple[Array, Array], some: Cases) -> Ridge:
         """``some`` of the rows show the layout and the precision."""
-        n_fixed, dtype = some.fixed.shape[1], some.features.dtype
+        (square, cross), n_fixed, dtype = moments, some.fixed.shape[1], some.features.dtype
         root = _inverse_root(square[:n_fixed, :n_fixed])
         explained, fixed_targets = root.T @ square[:n_fixed, n_fixed:], root.T @ cross[:n_fixed]
         variances, basis = spectrum((square[n_fixed:, n_fixed:] - explained.T @ explained).astype(dtype))

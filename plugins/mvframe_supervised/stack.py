@@ -25,7 +25,7 @@ class Stacking(WithClinical):
     def encode(self, state: State, view: int, block: Matrix, /) -> Array:
         return (released if "trial" in state else committee).encode(state, view, block)
 
-    def _committee(self, data: Data, outcome: Outcome) -> tuple[Committee, State]:
+    def _committee(self, data: Data, outcome: Outcome) -> tuple[Committee, dict[str, Any]]:
         """The experts, and the part of the state that says what each view is worth."""
         clinical, state = self.clinical_part(data)
         fitted = Committee.fit(self, data, outcome.known, outcome.targets, outcome.strata, clinical)
@@ -109,7 +109,7 @@ class Regress(Stacking, Regressor):
     Examples
     --------
     >>> x = np.random.default_rng(0).normal(size=(60, 4))
-    >>> Regress().fit([x], 50 + 10 * x[:, 0]).predict([np.eye(1, 4)]).round().tolist()
+    >>> Regress().fit([x], 50 + 10 * x[:, 0] + x[:, 1]).predict([np.eye(1, 4)]).round().tolist()
     [60.0]
     """
 

@@ -33,6 +33,7 @@ _SHOWN = 20  # rows or columns of a table that a terminal still shows well
 class Predict(Task):
     """What the tasks that learn an outcome share: the folds, and the sections on the model."""
 
+    outcome_name: ClassVar[str]
     score_name: ClassVar[str]
     score_format: ClassVar[str] = "{:z.2f}"
 
@@ -52,11 +53,13 @@ class Predict(Task):
 
     def held_out(self, run: Run) -> pd.DataFrame:
         rows, labels = np.flatnonzero(_known(run)), np.asarray(run.labels)
-        rng = np.random.default_rng(run.model.random_state)
-        folds = [
-            rows[fold] for fold in run.resampling[rows].folds(self.folds, rng, self.strata(labels[rows]))
-        ]
+        rng, strata = np.random.default_rng(run.model.random_state), self.strata(labels[rows])
+        folds = [rows[fold] for fold in run.resampling[rows].folds(self.folds, rng, strata)]
         return held_out(run.model, run.given, labels, folds, partial(self.fold_results, run))
+
+    def headline(self, run: Run) -> tuple[str, str]:
+        title = f"The predicted {self.outcome_name} of {counted(len(run.views), 'sample')}"
+        return title, f"learned to predict each sample's {self.outcome_name}"
 
     def training_results(self, run: Run) -> pd.DataFrame | None:
         results = super().training_results(run)
@@ -67,21 +70,12 @@ class Predict(Task):
         if run.held_out is None and run.is_training:
             yield Section("", "", [], "No scores: the model has seen the outcomes of these samples.")
         elif known.any():
-            found = (
-                self.fold_results(run, run.model, run.views)[known] if run.held_out is None else run.held_out
-            )
+            found, seen = run.held_out, " Each sample was predicted by a model that had not seen it."
+            found = self.fold_results(run, run.model, run.views)[known] if found is None else found
             section = self.performance(run, np.asarray(run.labels)[known], found, run.resampling[known])
-            lines = [run.resampling.note]
-            if not known.all():
-                lines.append(
-                    f"{np.sum(~known):,} of the {len(known):,} samples have no outcome, and are not scored."
-                )
-            guide = (
-                "" if run.held_out is None else " Each sample was predicted by a model that had not seen it."
-            )
-            yield attrs.evolve(
-                section, guide=section.guide + guide, printed=[*filter(None, lines), *section.printed]
-            )
+            lacking = f"{np.sum(~known):,} of the {len(known):,} samples have no outcome, and are not scored."
+            printed = [*filter(None, [run.resampling.note, "" if known.all() else lacking]), *section.printed]
+            yield attrs.evolve(section, guide=section.guide + seen * run.is_training, printed=printed)
         elif run.labels is not None:
             yield Section("", "", [], "No scores: no sample has a label.")
         if run.is_training:
@@ -103,8 +97,8 @@ class Predict(Task):
             return None
         ranges = getattr(run.model, "view_worth_intervals_", None)
         cells = {name: (worth[[name]] if ranges is None else ranges[name]).to_numpy() for name in worth}
-        shown = pd.DataFrame(
-            {name: map(self._text, own) for name, own in cells.items()}, worth.index
+        shown = worth.assign(
+            **{name: list(map(self._text, own)) for name, own in cells.items()}
         ).reset_index()
         lead = f"Held-out {self.score_name} with each view alone, without it, and with all (95% intervals):"
         guide = f"{lead[:-1]}. A view whose loss costs little says nothing that the others do not."
@@ -119,13 +113,10 @@ class Predict(Task):
             f"The views {verdict} the clinical columns: the held-out {self.score_name} changes by "
             f"{self._text(scores.loc['added'].tolist(), '95% interval ')}."
         )
-        shown = pd.DataFrame({self.score_name: map(self._text, scores.to_numpy())}, scores.index)[
-            :3
-        ].reset_index()
+        shown = scores[:3].apply(tuple, axis=1).map(self._text).reset_index(name=self.score_name)
         guide = f"The held-out {self.score_name} from the clinical columns alone, from the views alone, and from both."
-        return Section(
-            "Added value", guide, [table(shown, "added-value", scores.reset_index())], finding, [shown]
-        )
+        parts = [table(shown, "added-value", scores.reset_index())]
+        return Section("Added value", guide, parts, finding, [shown])
 
 
 @attrs.frozen(kw_only=True)
@@ -135,6 +126,7 @@ class Classify(Predict):
     base: ClassVar[type] = Classifier
     group_column: ClassVar[str | None] = "class"
     trial_score: ClassVar = (0.8, "The probabilities must follow the codes of data.classes().")
+    outcome_name: ClassVar[str] = "class"
     score_name: ClassVar[str] = "accuracy"
     score_format: ClassVar[str] = "{:z.1%}"
 
@@ -147,19 +139,12 @@ class Classify(Predict):
     def _with_probabilities(self, model: Any, views: Views, classes: Any) -> pd.DataFrame:
         """With a numbered column for each of ``classes``, of which a fold may lack some."""
         found = np.asarray(model.predict_proba(views))
-        results = pd.DataFrame(
-            {"class": _plain(model.classes_)[found.argmax(axis=1)], "probability": found.max(axis=1)}
-        )
+        results = pd.DataFrame({"class": _plain(model.classes_)[found.argmax(axis=1)]})
+        results["probability"] = found.max(axis=1)
         if model.flags_novel_samples:
             results["novel"] = np.asarray(model.is_novel(views))
         each = pd.DataFrame(found, columns=model.classes_).reindex(columns=classes, fill_value=0)
         return results.join(each.set_axis(range(len(classes)), axis=1))
-
-    def headline(self, run: Run) -> tuple[str, str]:
-        return (
-            f"The classes of {counted(len(run.views), 'sample')}",
-            "learned to tell the known classes apart",
-        )
 
     def summary(self, run: Run) -> Iterator[Section | None]:
         yield from super().summary(run)
@@ -174,10 +159,7 @@ class Classify(Predict):
             yield Section("The predicted classes", guide, [long_table(sizes, "predicted-classes")], finding)
 
     def performance(self, run: Run, truth: Array, found: pd.DataFrame, resampling: Resampling) -> Section:
-        true, given, classes = (
-            pd.Series(_plain(np.asarray(own))).astype(str)
-            for own in (truth, found["class"], run.model.classes_)
-        )
+        true, given, classes = map(_texts, (truth, found["class"], run.model.classes_))
         hits, names = true == given, sorted({*true, *given})
         finding = (
             f"{self._scored(run, accuracy(hits.to_numpy(), resampling).with_interval(), len(true))} The mean over the "
@@ -189,41 +171,24 @@ class Classify(Predict):
                 f" {len(unknown):,} labels are none of the model's classes, and count as errors: "
                 f"{listed(unknown.unique().tolist())}. Its classes are {listed(classes.tolist())}."
             )
-        counts = (
-            pd.crosstab(true, given)
-            .reindex(columns=names, fill_value=0)
-            .reset_index(names="", allow_duplicates=True)
-        )
-        printed = [
-            "Confusion table, with a row for each label and a column for each predicted class:",
-            counts,
-        ]
+        counts = pd.crosstab(true, given).reindex(columns=names, fill_value=0)
+        shown = counts = counts.reset_index(names="", allow_duplicates=True)
+        lead = "Confusion table, with a row for each label and a column for each predicted class:"
         if len(names) > _SHOWN:
-            errors = (
-                pd.DataFrame({"label": true, "predicted": given})[~hits]
-                .value_counts()
-                .reset_index(name="samples")
+            errors = pd.DataFrame({"label": true, "predicted": given})[~hits].value_counts().head(10)
+            lead, shown = (
+                f"The commonest errors among the {len(names)} classes:",
+                errors.reset_index(name="samples"),
             )
-            printed = [
-                f"The confusion table has {len(names)} classes. Its commonest errors:",
-                errors.head(10),
-            ]
-        side = min(3 + 0.25 * len(names), 8)
-        parts = [
-            figure(
-                partial(plots.confusion, true, given), "confusion", "Confusion table.", side + 1, side
-            ).exporting("confusion", counts)
-        ]
+        side, draw = min(3 + 0.25 * len(names), 8), partial(plots.confusion, true, given)
+        parts = [figure(draw, "confusion", "Confusion table.", side + 1, side).exporting("confusion", counts)]
         if true[true.isin(classes)].nunique() > 1:
             each = pd.DataFrame(found[list(range(len(classes)))].to_numpy(), columns=classes)
             roc = figure(partial(plots.roc, true, each), "roc", "ROC curves, with the area under each.")
-            parts.append(
-                side_by_side(
-                    roc, figure(partial(plots.calibration, true, each), "calibration", "Calibration.")
-                )
-            )
+            calibration = figure(partial(plots.calibration, true, each), "calibration", "Calibration.")
+            parts.append(side_by_side(roc, calibration))
         guide = "Each row of the confusion table is a true class, and shows where its samples were put."
-        return Section("The classes", guide, parts, finding, printed)
+        return Section("The classes", guide, parts, finding, [lead, shown])
 
 
 @attrs.frozen(kw_only=True)
@@ -233,6 +198,7 @@ class Regress(Predict):
     base: ClassVar[type] = Regressor
     takes_numbers: ClassVar[bool] = True
     trial_score: ClassVar = (0.5, "Return numbers in the units of data.y.")
+    outcome_name: ClassVar[str] = "number"
     score_name: ClassVar[str] = "R2"
 
     target: str | None = None
@@ -256,9 +222,6 @@ class Regress(Predict):
     def trial(self, model: Any, views: Views, classes: Array) -> tuple[Any, Views, Array | None]:
         return model, views, pd.factorize(classes)[0] + np.random.default_rng(0).uniform(0, 0.5, len(classes))
 
-    def headline(self, run: Run) -> tuple[str, str]:
-        return f"A number predicted for {counted(len(run.views), 'sample')}", "learned to predict a number"
-
     def performance(self, run: Run, truth: Array, found: pd.DataFrame, resampling: Resampling) -> Section:
         predicted, ends = found["prediction"].to_numpy(), None
         finding = self._scored(run, r2(truth, predicted, resampling).with_interval(), len(truth))
@@ -267,11 +230,11 @@ class Regress(Predict):
             ends = found[["lower", "upper"]].to_numpy()
             inside = (ends[:, 0] <= truth) & (truth <= ends[:, 1])
             finding += f" The 90% intervals hold {inside.mean():.0%} of the values."
-        picture = figure(
-            partial(plots.predicted, truth, predicted, ends), "predicted", "Predicted against observed."
-        )
+        draw = partial(plots.predicted, truth, predicted, ends)
         guide = "R2 is 1 for a perfect prediction, and 0 for one no better than the mean."
-        return Section("The predictions", guide, [picture], finding)
+        return Section(
+            "The predictions", guide, [figure(draw, "predicted", "Predicted and observed.")], finding
+        )
 
 
 @attrs.frozen(kw_only=True)
@@ -281,6 +244,7 @@ class Risk(Predict):
     base: ClassVar[type] = SurvivalModel
     takes_numbers: ClassVar[bool] = True
     trial_score: ClassVar = (0.65, "Return more for a sample whose event comes sooner.")
+    outcome_name: ClassVar[str] = "risk"
     score_name: ClassVar[str] = "concordance"
 
     survival: tuple[Any, str] | None = None
@@ -297,10 +261,8 @@ class Risk(Predict):
         return labels[:, 1]
 
     def results(self, model: Any, views: Views) -> pd.DataFrame:
-        times = self._times(model)
-        curves = pd.DataFrame(
-            np.asarray(model.predict_survival(views, times)), columns=[f"survival_{own:g}" for own in times]
-        )
+        names = [f"survival_{own:g}" for own in self._times(model)]
+        curves = pd.DataFrame(np.asarray(model.predict_survival(views, self._times(model))), columns=names)
         return pd.DataFrame({"risk": np.asarray(model.predict(views))}).join(curves)
 
     def fold_results(self, run: Run, model: Any, views: Views) -> pd.DataFrame:
@@ -315,49 +277,31 @@ class Risk(Predict):
         times = 4.0 ** pd.factorize(classes)[0] * np.random.default_rng(0).uniform(1, 5, len(classes))
         return model, views, np.column_stack([times, np.arange(len(classes)) % 5 > 0])
 
-    def headline(self, run: Run) -> tuple[str, str]:
-        return (
-            f"The risk of {counted(len(run.views), 'sample')}",
-            "learned to predict how soon the event happens",
-        )
-
     def performance(self, run: Run, truth: Array, found: pd.DataFrame, resampling: Resampling) -> Section:
         (time, event), risk = truth.T, found["risk"].to_numpy()
         finding = self._scored(run, concordance(time, event, risk, resampling).with_interval(), len(time))
-        rows, thirds = (
-            [],
+        finding += f" {event.sum():,.0f} had the event."
+        thirds, rows = (
             pd.cut(found["risk"].rank(pct=True), np.arange(4) / 3, labels=["low", "middle", "high"]),
+            [],
         )
         for name, own in found.reset_index(drop=True).groupby(thirds.array, observed=True):
-            curve = kaplan_meier(time[own.index], event[own.index])
+            curve = kaplan_meier(time[own.index], event[own.index]).set_index("time")
             for moment in self._times(run.model):
-                seen = curve[curve["time"] <= moment].iloc[-1][["survival", "lower", "upper"]]
-                if (
-                    moment <= curve["time"].max() or not seen["survival"]
-                ):  # nothing is known beyond the follow-up
+                seen = curve.loc[:moment, ["survival", "lower", "upper"]].iloc[-1]
+                if moment <= curve.index[-1] or not seen["survival"]:  # or else no one was followed so long
                     rows.append([name, moment, own[f"survival_{moment:g}"].mean(), *seen])
-        calibration = pd.DataFrame(rows, columns=["risk", "time", "predicted", "observed", "lower", "upper"])
-        curves = figure(
-            partial(plots.survival_by_risk, risk, time, event),
-            "survival-by-risk",
-            "Kaplan-Meier curves by predicted risk.",
-            height=4.2,
-        )
-        draw = partial(plots.predicted, calibration["observed"], calibration["predicted"])
-        parts = [
-            side_by_side(curves, *[figure(draw, "calibration", "Calibration.")] * bool(rows)),
-            table(calibration, "calibration"),
-        ]
+        shares = pd.DataFrame(rows, columns=["risk", "time", "predicted", "observed", "lower", "upper"])
+        curves = partial(plots.survival_by_risk, risk, time, event)
+        pictures = [figure(curves, "survival-by-risk", "Kaplan-Meier curves by predicted risk.", height=4.2)]
+        if rows:
+            draw = partial(plots.predicted, shares["observed"], shares["predicted"])
+            pictures.append(figure(draw, "calibration", "Calibration."))
         lead = "Calibration: the share without the event in each third of the risk, with its 95% interval."
         guide = f"Concordance is the share of pairs in which the higher risk had the event first; 0.5 is chance. {lead}"
         notes = follow_up(run.given.obs, *self.survival).notes if self.survival else []
-        return Section(
-            "The risks",
-            guide,
-            parts,
-            f"{finding} {event.sum():,.0f} had the event.",
-            [*notes, lead, calibration.round(2)],
-        )
+        parts = [side_by_side(*pictures), table(shares, "calibration")]
+        return Section("The risks", guide, parts, finding, [*notes, lead, shares.round(2)])
 
 
 @attrs.frozen(kw_only=True)
@@ -408,13 +352,8 @@ class Translate(Task):
             f"The fit has seen the samples that have {target!r}, so their predictions are closer than that.",
         ]
         listing = long_table(scores.head(500).reset_index(), "feature-scores", scores.reset_index())
-        yield Section(
-            "How well each feature is predicted",
-            guide,
-            [_bars(scores, "feature-scores", "Held-out R2"), listing],
-            finding,
-            printed * run.is_training,
-        )
+        parts = [_bars(scores, "feature-scores", "Held-out R2"), listing]
+        yield Section("How well each feature is predicted", guide, parts, finding, printed * run.is_training)
 
 
 def _known(run: Run) -> Array:
@@ -447,6 +386,10 @@ def _bars(values: pd.Series, name: str, label: str) -> Any:
 
     first = values.head(_SHOWN)
     return figure(draw, name, "The leading features.", height=0.9 + 0.2 * len(first))
+
+
+def _texts(labels: Any) -> pd.Series:
+    return pd.Series(_plain(np.asarray(labels))).astype(str)
 
 
 def _plain(labels: Array) -> Array:

@@ -104,6 +104,13 @@ def test_a_saved_model_holds_nothing_like_a_training_row(tmp_path):
     assert not any(30 in own.shape for own in tables)
 
 
+@pytest.mark.parametrize("method", ["stack", "panel", "regress"])
+def test_a_model_that_learned_from_one_sample_alone_is_saved_only_if_that_is_allowed(method, tmp_path):
+    model = build(method).fit(make_views()[0], np.append(50, np.arange(59) % 2))
+    with pytest.raises(ValueError, match="one sample.*include_samples"):
+        mvframe.save(model, tmp_path / "m.mvf")
+
+
 def test_weights_of_a_score_go_by_id():
     views, y, _ = gaussians(60, 0.5)
     ids = pd.Index([f"s{row}" for row in range(60)])
