@@ -87,7 +87,9 @@ class _Sealed:
             try:
                 self.fn = pickle.loads(sealed)
             except ModuleNotFoundError as error:
-                raise ValueError(f"A Dask worker lacks {error.name!r}. Install it on every worker.") from error
+                raise ValueError(
+                    f"A Dask worker lacks {error.name!r}. Install it on every worker."
+                ) from error
         return self.fn(*inputs)
 
 

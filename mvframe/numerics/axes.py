@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from typing import Any
 
 import attrs
 import numpy as np
@@ -14,6 +15,7 @@ from mvframe.compute.arrays import Array, Matrix, chunks, dense, reciprocal, sca
 from mvframe.compute.rows import Rows
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.products import filled_by_column, inner_products
+from mvframe.numerics.sampling import sample_rows
 
 DIRECT_UP_TO = 1024  # rows or columns; a larger symmetric eigenproblem costs more than iterating
 ENOUGH_ROWS = 20_000  # to find the leading directions
@@ -54,23 +56,12 @@ def compact_coordinates(rows: Rows, max_width: int) -> Array:
     centre = mean_row(rows)
     if len(centre) <= max_width:
         return rows.map(lambda x: dense(x) - centre.astype(x.dtype)).take()
-    axes = principal_axes(_thinned(rows), centre, max_width)
+    axes = principal_axes(rows.where(sample_rows(len(rows), ENOUGH_ROWS)).cache_if_small(), centre, max_width)
     return rows.map(lambda x: x @ axes.astype(x.dtype) - (centre @ axes).astype(x.dtype)).take()
 
 
 def mean_row(rows: Rows) -> Array:
     return rows.map(lambda x: x.sum(axis=0, dtype=np.float64)).sum() / len(rows)
-
-
-def at_most(count: int, among: Array) -> Array:
-    """Mark up to ``count`` of the marked rows: at random, but the same ones each time."""
-    chosen = np.zeros(len(among), bool)
-    chosen[np.random.default_rng(0).permutation(np.flatnonzero(among))[:count]] = True
-    return chosen
-
-
-def _thinned(rows: Rows) -> Rows:
-    return rows.where(at_most(ENOUGH_ROWS, np.ones(len(rows), bool))).cache_if_small()
 
 
 def _covariance(block: Matrix, weights: Array, centre: Array) -> Array:
@@ -100,7 +91,7 @@ def _of_few_dense_rows(rows: Rows, centre: Array, weights: Array, k: int) -> tup
         return among.map(lambda x: (x[:, columns] - centre[columns]).astype(dtype, copy=False)).take()
 
     panels = (gathered(rows, cut) for cut in spans(len(centre), math.ceil(len(centre) / n_parts)))
-    gram = sum(map(lambda x: (x @ x.T).astype(np.float64), panels))  # noqa: C417 (a loop would hold two panels)
+    gram: Any = sum(map(lambda x: (x @ x.T).astype(np.float64), panels))  # noqa: C417 (a loop would hold two panels)
     values, mixture = _from_gram(gram, weights, k, 10 * np.finfo(dtype).eps)
     axes = np.zeros((len(centre), len(values)), dtype)
     for part in np.array_split(np.arange(len(rows)), n_parts):

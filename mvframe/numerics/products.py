@@ -14,21 +14,15 @@ def inner_products(a: Matrix, b: Matrix) -> Array:
     if not (sparse.issparse(a) and sparse.issparse(b)):
         return np.ascontiguousarray(a @ b.T)
     # In counts, a few common columns make most of the products, and BLAS takes those.
-    is_full = np.diff(b.indptr) > b.shape[1] // 2  # such as denoised landmarks
-    thin = b[~is_full] if is_full.any() else b
-    pairs = filled_by_column(a) * filled_by_column(thin)
-    is_common = pairs > a.shape[0] * (thin.shape[0] / _BLAS_SPEEDUP + 1)
+    is_common = filled_by_column(a) * filled_by_column(b) > a.shape[0] * (b.shape[0] / _BLAS_SPEEDUP + 1)
     result = np.zeros((a.shape[0], b.shape[0]), np.result_type(a.dtype, b.dtype))
     common = np.flatnonzero(is_common)
     for cut in chunks(len(common), sum(result.shape)):
         left = a[:, common[cut]].toarray()
         result += left @ (left if b is a else b[:, common[cut]].toarray()).T
-    a = _without(a, is_common)
-    if thin is b:
-        return _with_sparse_products(result, a, b)
-    # By column, so that the result stays in the cache.
-    result[:, is_full] += a.tocsc() @ b[is_full].toarray().T
-    result[:, ~is_full] = _with_sparse_products(np.ascontiguousarray(result[:, ~is_full]), a, thin)
+    # The rest go straight into the dense result, which SciPy would count, compress and expand again.
+    a, b = _without(a, is_common), b.T.tocsr()
+    _add_products(a.data, a.indices, a.indptr, b.data, b.indices, b.indptr, result)
     return result
 
 
@@ -44,13 +38,6 @@ def _without(x: Matrix, columns: Array) -> Matrix:
     kept = np.flatnonzero(~columns[x.indices])
     starts = np.searchsorted(kept, x.indptr).astype(x.indptr.dtype)
     return sparse.csr_array((x.data[kept], x.indices[kept], starts), x.shape)
-
-
-def _with_sparse_products(result: Array, a: Matrix, b: Matrix) -> Array:
-    """Straight into a dense result, which SciPy would count, compress and expand again."""
-    by_column = b.T.tocsr()
-    _add_products(a.data, a.indices, a.indptr, by_column.data, by_column.indices, by_column.indptr, result)
-    return result
 
 
 @jit

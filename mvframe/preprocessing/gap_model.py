@@ -15,7 +15,7 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, dense, spans, squared_norms
 from mvframe.compute.rows import Rows
-from mvframe.numerics.axes import at_most
+from mvframe.numerics.sampling import sample_rows
 from mvframe.preprocessing.subspace import Subspace
 
 _MOST_FACTORS = 30
@@ -35,7 +35,7 @@ class GapModel:
     @classmethod
     def fit(cls, views: Sequence[Rows], gaps: Sequence[Rows], present: Array) -> GapModel:
         """Learn from scaled views whose empty cells hold some rough guess."""
-        chosen = np.any([at_most(_ROWS_PER_VIEW, has) for has in present.T], axis=0)
+        chosen = np.unique(np.concatenate([sample_rows(has, _ROWS_PER_VIEW) for has in present.T]))
         blocks = [rows.where(chosen).take().astype(np.float64) for rows in views]
         present = present[chosen]
         measured = [_Measured.of(x, own.where(chosen).take()) for x, own in zip(blocks, gaps, strict=True)]

@@ -6,7 +6,8 @@ import attrs
 
 from mvframe.compute.arrays import Array, Matrix, scale_rows
 from mvframe.compute.rows import Rows
-from mvframe.numerics.axes import ENOUGH_ROWS, at_most, column_signs, mean_row, principal_axes
+from mvframe.numerics.axes import ENOUGH_ROWS, column_signs, mean_row, principal_axes
+from mvframe.numerics.sampling import sample_rows
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -16,7 +17,7 @@ class Subspace:
 
     @classmethod
     def fit(cls, rows: Rows, present: Array, n_axes: int) -> Subspace:
-        sample = rows.where(at_most(ENOUGH_ROWS, present)).cache_if_small()
+        sample = rows.where(sample_rows(present, ENOUGH_ROWS)).cache_if_small()
         centre = mean_row(sample)
         axes = principal_axes(sample, centre, n_axes)
         return cls(centre=centre, axes=axes * column_signs(axes))

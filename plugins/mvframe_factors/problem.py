@@ -149,7 +149,7 @@ def centred(
     """The rows as `Loadings.evidence` takes them, and the mask of their gaps."""
     if sparse.issparse(block) and not has_gaps:
         return block.astype(dtype), None
-    rows = (dense(block) - centre).astype(dtype, copy=False)
+    rows: Array = (dense(block) - centre).astype(dtype, copy=False)
     rows[~has] = 0
     if not has_gaps:
         return rows, None

@@ -157,7 +157,7 @@ def _update(
     used, power, entropy = np.zeros(len(odds)), np.zeros(len(odds)), np.zeros(len(odds))
     log_slabs = np.log(slabs)
     for j in np.flatnonzero(precision):
-        own, row = squares[min(j, len(squares) - 1)], mean[j]
+        own, row = squares[j if len(squares) > 1 else 0], mean[j]
         for k in range(len(odds)):
             rest = cross[j, k] + own[k, k] * row[k]
             for other in range(len(odds)):
@@ -184,7 +184,7 @@ def _noise(
     k = mean.shape[1]
     noise, gains, lowered = np.zeros((len(mean), k + 1)), np.zeros(k + 1), np.zeros(k + 1)
     for j in np.flatnonzero(totals):
-        own, row, residual = squares[min(j, len(squares) - 1)], mean[j], totals[j]
+        own, row, residual = squares[j if len(squares) > 1 else 0], mean[j], totals[j]
         for a in range(k):
             fitted = 0.0
             for b in range(k):
