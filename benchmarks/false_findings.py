@@ -55,10 +55,10 @@ def p_values(views):
     }
 
 
-def of_a_model(sizes, rng, draws=60):
-    """The facts are drawn anew for the same clusters and components."""
+def of_a_model(sizes, rng, draws=200):
+    """The facts are drawn anew for the same clusters."""
     views, found = study(sizes, "subject", rng), []
-    model = mvframe.build("slesl", n_clusters=3, random_state=0).fit(views)
+    model = mvframe.build("snf", n_clusters=3, random_state=0).fit(views)
     for _ in range(draws):
         views.obs = study(sizes, "subject", rng).obs
         tests = explain.associations(model, views, groups="id").query("column != 'id'")

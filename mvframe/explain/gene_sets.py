@@ -169,6 +169,10 @@ def _results(model: Any, views: Views, groups: Any) -> Iterator[tuple[str, Measu
         targets.columns = [f"{kind} {as_text(label)}" for label in targets]
     else:
         targets = components(fit, views, rows)
+    if not np.any(targets.nunique() > 1):
+        raise ValueError(
+            f"This {fit.name} gives all samples the same result, so no gene set can lie behind it."
+        )
     for view, scaled in fit.scaled(views).items():
         if (has := views.present[rows, view]).any():
             x, none = scaled.take(rows[has]), np.zeros((has.sum(), 0))

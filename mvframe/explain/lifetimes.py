@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import optimize, stats
 
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit, Model
@@ -35,7 +35,7 @@ class Survival:
     hazard_ratios : pandas.DataFrame
         By cluster: ``size``, ``events``, ``median`` (NaN if most are still free of the event), and from Cox
         regression ``hazard_ratio`` against the reference, ``lower``, ``upper`` and ``p``. A cluster with no event
-        has no ratio.
+        has no ratio, and one whose events all come before or after the others' has infinity or 0.
     reference : int or str
         The cluster whose hazard ratio is 1.
     time : str
@@ -241,12 +241,28 @@ def _cox(cases: pd.DataFrame, tested: pd.DataFrame, study: Study) -> pd.DataFram
         raise ValueError(
             f"The effect of the result cannot be told from that of {study.adjust}: they coincide."
         )
-    regression = require_extra("statsmodels.duration.api", "survival").PHReg
-    fitted = regression(cases["time"].to_numpy(), design, cases["event"].to_numpy(), ties="efron").fit()
+    duration, ridge = require_extra("statsmodels.duration.api", "survival"), 1e-8 * np.eye(design.shape[1])
+    cox = duration.PHReg(cases["time"].to_numpy(), design, cases["event"].to_numpy(), ties="efron")
+    # If one side's events all come first, the best ratio is infinite. The faint ridge keeps that search in bounds.
+    best = optimize.minimize(
+        lambda effects: (
+            effects @ ridge @ effects / 2 - cox.loglike(effects),
+            ridge @ effects - cox.score(effects),
+        ),
+        np.zeros(len(ridge)),
+        method="trust-exact",
+        jac=True,
+        hess=lambda effects: ridge - cox.hessian(effects),
+        options={"gtol": 1e-7},
+    )
     null = stats.norm if cases["group"].is_unique else stats.t(max(cases["group"].nunique() - 2, 1))
-    for k, effect in enumerate(fitted.params[: len(ratios)]):
-        error = fitted.bse[k] * _inflation(cases, design[:, k], np.delete(design, k, axis=1))
-        with np.errstate(over="ignore"):  # an interval may reach to infinity
-            ends = np.exp(effect + error * null.ppf([0.5, 0.025, 0.975]))
-        ratios.iloc[k] = *ends, 2 * null.sf(abs(effect) / error)
+    for k, error in enumerate(np.sqrt(np.linalg.inv(best.hess).diagonal()[: len(ratios)])):
+        error *= _inflation(cases, design[:, k], np.delete(design, k, axis=1))
+        if error < 50:
+            ratios.iloc[k] = (
+                *np.exp(best.x[k] + error * null.ppf([0.5, 0.025, 0.975])),
+                2 * null.sf(abs(best.x[k]) / error),
+            )
+        elif abs(best.x[k]) > 5:
+            ratios.iloc[k, 0] = np.inf if best.x[k] > 0 else 0.0
     return ratios

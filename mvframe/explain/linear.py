@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import linalg, optimize, special, stats
 from scipy.interpolate import CubicSpline
 
-from mvframe.compute.arrays import Array, Matrix, dense, reciprocal
+from mvframe.compute.arrays import Array, Matrix, reciprocal
 from mvframe.numerics import neighbor_matrix
 
 _ROUNDING = 1e-8  # a direction this much weaker than the strongest is no direction
@@ -158,8 +158,8 @@ def score_test(r: Array, dof: Array) -> float:
 class Dependence:
     """How many independent samples a correlation is worth, if the samples of a group resemble each other.
 
-    Each variable's variance has a part between the groups and a part within them. These give the variance of
-    the correlation of two unrelated variables, as in Dutilleul's (1993) test.
+    A variable's variance has a part between the groups and a part within them. These give the variance of
+    its correlation with an unrelated one, as in Dutilleul's (1993) test.
     """
 
     groups: Array
@@ -179,7 +179,12 @@ class Dependence:
 
     def dof(self, x: Array, y: Array) -> Array:
         """For each column of ``x`` with each of ``y``, all of length 1. It is n - 1 for independent samples."""
-        return 1 / (self._parts(x).T @ self.traces @ self._parts(y))
+        (n, mixed), (_, both) = self.traces
+        if mixed < _ROUNDING or n * both <= (1 + _ROUNDING) * mixed**2:  # the parts cannot be told apart
+            return np.full((x.shape[1], y.shape[1]), n)
+        x_squares, y_squares = (np.sum(group_sums(own, self.groups) ** 2, axis=0) for own in (x, y))
+        between = np.clip((n * y_squares - mixed) / (n * both - mixed**2), 0, 1 / mixed)
+        return 1 / np.maximum((1 - mixed * between) / n + np.outer(x_squares, between), _ROUNDING / n)
 
     def axes(self, x: Array) -> Array:
         """Orthonormal columns that span ``x``, and whose groups' sums are uncorrelated too."""
@@ -190,11 +195,3 @@ class Dependence:
             if basis.shape[1] > 1
             else basis * np.sign(x[:, :1].T @ basis)
         )
-
-    def _parts(self, x: Array) -> Array:
-        (n, mixed), (_, both) = self.traces
-        if mixed < _ROUNDING or n * both <= (1 + _ROUNDING) * mixed**2:  # the parts cannot be told apart
-            return np.array([[1 / n], [0]]) * np.ones(x.shape[1])
-        squares = np.sum(dense(group_sums(x, self.groups)) ** 2, axis=0)
-        between = np.clip((n * squares - mixed) / (n * both - mixed**2), 0, 1 / mixed)
-        return np.array([(1 - mixed * between) / n, between])

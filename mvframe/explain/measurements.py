@@ -119,8 +119,9 @@ def _suitable_scale(views: Views, view: int) -> str:
     sample = dense(Rows.of(views.arrays[view]).take(rows)).astype(np.float64)
     known = sample[np.isfinite(sample)]
     is_whole = np.array_equal(known, np.rint(known))
-    # Smaller values are ratings or genotypes if they are whole, and else shares or logarithms already.
-    if known.min(initial=0) < 0 or known.max(initial=0) <= (10 if is_whole else 100):
+    # Smaller values are genotypes or ratings if they are whole, and else shares or logarithms already.
+    is_shallow = width >= _MANY and np.count_nonzero(known) < len(known) / 2
+    if known.min(initial=0) < 0 or known.max(initial=0) <= (100 if not is_whole else 2 if is_shallow else 10):
         return "none"
     filled = Rows.of(np.where(np.isfinite(sample), sample, pd.DataFrame(sample).median().fillna(0)))
     scaler = Auto().choose(View(name="", x=filled, width=width, y=None, rng=np.random.default_rng(0)))

@@ -133,7 +133,8 @@ def _sides(values: Measurements, covariates: Array, subjects: Array, partners: i
 
 def _correlations(x: _Side, y: _Side, dependence: Dependence) -> tuple[Array, Array]:
     """The correlation of each pair, and its worth in independent samples less one."""
-    r, dof = x.values.T @ y.values, dependence.dof(x.values, y.values)
+    r = x.values.T @ y.values
+    dof = np.minimum(dependence.dof(x.values, y.values), dependence.dof(y.values, x.values).T)
     # The sum of the squared products shows a correlation that few samples make. Gaussians reach 3 / n at most.
     squares = (x.values**2).T @ y.values**2
     if (sizes := np.bincount(dependence.groups)[:, None]).max() > 1:

@@ -96,13 +96,15 @@ def bars(ax: Axes | None, names: Iterable[object], values: Any, xlabel: str, col
     return ax
 
 
-def legend(ax: Axes, handles: Sequence[Any], names: Iterable[object], title: str | None = None) -> None:
+def legend(
+    ax: Axes, handles: Sequence[Any], names: Iterable[object], title: str | None = None, low: bool = False
+) -> None:
     """A legend beside the axes, where it hides no data."""
     box = ax.legend(
         handles,
         [" "] * len(handles),
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
+        loc="lower left" if low else "upper left",
+        bbox_to_anchor=(1, 0 if low else 1),
         frameon=False,
         fontsize="small",
         title=title,

@@ -47,7 +47,13 @@ def volcano(
             }
             ax.annotate(plain(row.feature), (row.effect, heights[row.Index]), place, arrowprops=line, **style)
     dots = [Line2D([], [], marker="o", linestyle="", color=color) for _, color in kinds.values()]
-    legend(ax, dots, [f"{marked.sum():,} {name}" for name, (marked, _) in kinds.items()], f"q < {_LEVEL}")
+    legend(
+        ax,
+        dots,
+        [f"{marked.sum():,} {name}" for name, (marked, _) in kinds.items()],
+        f"q < {_LEVEL}",
+        low=True,
+    )
     is_log = table.attrs.get("scales", {}).get(view, "none") != "none"
     ax.set(
         xlabel="log2 fold change" if is_log else "Effect",

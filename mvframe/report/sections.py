@@ -128,7 +128,7 @@ def component_survival(run: Run, columns: tuple[Any, str] | None) -> Section | N
 
 def gene_sets(run: Run, path: Path | None) -> Section | None:
     """The sets of a GMT file that lie behind the clusters or the components. See `require_gene_sets`."""
-    if path is None or (run.groups is None and not run.points.to_numpy().any()):
+    if path is None or not (run.points.to_numpy().any() if run.groups is None else run.groups.nunique() > 1):
         return None
     return feature_tests.gene_sets(explain.enrichment(run.model, run.views, path, groups=run.resampling))
 

@@ -200,6 +200,11 @@ def test_a_cluster_without_events_has_a_flat_curve_and_no_ratio(study):
     assert result.hazard_ratios["hazard_ratio"].isna().tolist() == [True, False, False, False]
     assert (result.curves.query("cluster == 0")["survival"] == 1).all()
     assert 0 < result.p < 0.01
+    views.obs = obs.assign(
+        days=obs["days"] + 1000 * (model.labels_ != 3)
+    )  # cluster 3 is over before the others start
+    ratios = explain.survival(model, views, time="days", event="died").hazard_ratios
+    assert ratios["hazard_ratio"][3] == np.inf and ratios["p"].isna().tolist() == [True, False, False, True]
 
 
 @pytest.mark.parametrize(
