@@ -60,8 +60,8 @@ def differences(
     >>> from mvframe import Views
     >>> table = pd.DataFrame({"glucose": [5.1, 4.9, 5.0, 7.2, 6.8, 7.0], "urea": [4.0, 5.1, 4.4, 4.9, 4.1, 4.6]})
     >>> found = differences(Views({"blood": table}, obs={"diet": ["chow"] * 3 + ["fat"] * 3}), by="diet")
-    >>> found.round(1).loc[0, ["feature", "contrast", "effect"]].tolist()
-    ['glucose', 'fat vs chow', 2.0]
+    >>> print(*found.round(1).loc[0, ["feature", "contrast", "effect"]])
+    glucose fat vs chow 2.0
     """
     options = {"by": by, "adjust": adjust, "groups": groups, "reference": reference, "scaling": scaling}
     comparison, tables, scales = Comparison.of(views, **options), list[pd.DataFrame](), {}
