@@ -49,4 +49,4 @@ class Output:
     @property
     def has_groups(self) -> bool:
         """Whether the first column is each sample's cluster or class."""
-        return self.predicted_view is None and self.columns[0] in ("cluster", "class")
+        return self.predicted_view is None and list(self.columns[:1]) in (["cluster"], ["class"])

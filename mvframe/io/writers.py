@@ -81,7 +81,8 @@ def write_text(results: Output, stream: BinaryIO, sep: str = ",") -> None:
     header = sep.join(map(as_cell, ["id", *results.columns])) + "\n"
     for frame in results.frames():
         for rows in spans(len(frame), _TEXT_ROWS):
-            formats, columns = zip(*(_cells(column) for _, column in frame.iloc[rows].items()), strict=True)
+            cells = [_cells(column) for _, column in frame.iloc[rows].items()]
+            formats, columns = [form for form, _ in cells], [values for _, values in cells]
             line = sep.join(["%s", *formats]) + "\n"
             lines = (line % row for row in zip(map(as_cell, frame.index[rows]), *columns, strict=True))
             stream.write((header + "".join(lines)).encode())
