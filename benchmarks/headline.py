@@ -16,7 +16,7 @@ from sklearn.decomposition import PCA
 
 import mvframe
 from common import SIX, TWELVE, careful_spectral, clustering_accuracy, nemo, show
-from labelled import ALL, labelled_set
+from labelled import ALL, labelled_set, reordered
 from mvframe.evaluation import compare_classification
 from mvframe.evaluation.contenders import Preparation
 
@@ -80,7 +80,7 @@ def clustering(contestant, name, data):
         return None
     for seed in range(1 if contestant in DENSE_PEERS and len(y) > ONE_SEED_FROM else SEEDS):
         order = np.random.default_rng(seed).permutation(len(y))
-        labels = CLUSTERERS[contestant](views[order], pd.Series(y).nunique(), seed)
+        labels = CLUSTERERS[contestant](reordered(views, order), pd.Series(y).nunique(), seed)
         scores.append(clustering_accuracy(y[order], labels))
     return {contestant: np.mean(scores)}
 

@@ -1,9 +1,8 @@
-"""Whether the defaults can be trusted: the suggested count, views of noise, confidence and cluster evidence."""
+"""Whether the defaults can be trusted: views of noise, and confidence."""
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
 import mvframe
@@ -17,24 +16,12 @@ from common import (
     show,
     splits,
 )
-from labelled import labelled_set
 
 SEEDS = range(3)
 
 
 def slesl(views, n_clusters, seed=0):
     return mvframe.build("slesl", n_clusters=n_clusters, random_state=seed).fit(views)
-
-
-def count(folder):
-    views, y = labelled_set(folder, "cite_pbmc")
-    table = pd.DataFrame()
-    for seed, share in enumerate([1.0, *[0.8] * 5]):
-        rows = np.random.default_rng(seed).permutation(len(y))[: int(share * len(y))]
-        model, known = slesl(views[rows], "auto", seed), pd.notna(y[rows])
-        agreement = adjusted_rand_score(y[rows][known], model.labels_[known])
-        table.loc[f"{share:.0%}, seed {seed}", ["clusters", "ARI"]] = model.n_clusters_, agreement
-    show("n_clusters='auto' on cite_pbmc", table, 3)
 
 
 def noise(folder):
@@ -69,23 +56,5 @@ def confidence(folder):
     show("Error rate, %", table, 2)
 
 
-def evidence(folder):
-    def tested(views, n_clusters):
-        return mvframe.explain.cluster_evidence(slesl(views, n_clusters), views)
-
-    arrays = labelled_set(folder, "TCGA_LGG")[0].arrays
-    n, chance = len(arrays[0]), []
-    for seed in range(20):
-        mixing = np.random.default_rng(seed).standard_normal((n, n)) / np.sqrt(n)
-        chance.append(tested([mixing @ (x - x.mean(axis=0)) for x in arrays], 4).p)
-    print(f"\nGaussian sets with TCGA_LGG's covariance and p < 0.05: {np.sum(np.less(chance, 0.05))} of 20")
-    table = pd.DataFrame()
-    for name in SIX:
-        views, y = load(folder, name)
-        found = tested(views, len(set(y)))
-        table.loc[name, ["z", "p"]] = found.z, found.p
-    show("Cluster evidence", table, 3)
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, count, noise, confidence, evidence)
+    run_parts(__doc__, noise, confidence)

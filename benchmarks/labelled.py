@@ -31,6 +31,12 @@ def labelled_set(folder: Path, name: str) -> tuple[mvframe.Views, np.ndarray]:
     return _READERS[name](folder / "files")
 
 
+def reordered(views: mvframe.Views, order: np.ndarray) -> mvframe.Views:
+    """The samples in another order, and so also the columns of a view that has one for each sample."""
+    arrays = [x[:, order] if x.shape[1] == len(order) else x for x in views[order].arrays]
+    return mvframe.Views(arrays, present=views.present[order])
+
+
 def _glioma(files):
     tables = [files / "TCGA_LGG_csv" / f"{view}.csv" for view in ("methylation", "mirna", "rna")]
     views = mvframe.read_views(tables, obs=files.parent / "omics" / "lgg_clinical.csv").views

@@ -60,6 +60,14 @@ def new_samples(views, y, seed):
     return pd.Series(accuracy(old.arrays, {"fit without links": new.arrays}) | accuracy(old, ways))
 
 
+def thin_layers(seed):
+    """Four kinds in layers that are one spot thick."""
+    rng = np.random.default_rng(seed)
+    xy = rng.permutation(np.indices((30, 24)).reshape(2, -1).T)
+    y = rng.permutation(np.arange(24) % 4)[xy[:, 1]]
+    return mvframe.Views([0.5 * rng.normal(size=(4, 30))[y] + rng.normal(size=(720, 30))], coordinates=xy), y
+
+
 def mean_over_seeds(measure, views, y):
     orders = [np.random.default_rng(seed).permutation(len(y)) for seed in SEEDS]
     return sum(measure(views[order], y[order], seed) for seed, order in enumerate(orders)) / len(orders)
@@ -70,6 +78,7 @@ if __name__ == "__main__":
     sets = {"Cora": cora(folder), "starmap": starmap(folder)}
     for name, data in sets.items():
         show(name, mean_over_seeds(with_and_without, *data), 2)
+    show("Thin layers", sum(with_and_without(*thin_layers(seed), seed) for seed in SEEDS) / len(SEEDS), 2)
     show(
         "New samples",
         pd.DataFrame({name: mean_over_seeds(new_samples, *data) for name, data in sets.items()}),

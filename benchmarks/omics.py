@@ -1,13 +1,12 @@
-"""The six omics sets as they come, beside scanpy, muon and Harmony; then batches, gaps and spoiling rows.
+"""The six omics sets as they come, beside scanpy and muon; then batches, gaps and spoiling rows.
 
-For docs/data.md and docs/batches.md. Needs scanpy, muon, harmonypy, igraph and pynndescent 0.5.13: with 0.8, muon's
+For docs/data.md and docs/batches.md. Needs scanpy, muon, igraph and pynndescent 0.5.13: with 0.8, muon's
 neighbour step compiles for many minutes. Rows are shuffled, and samples without a label are fitted but not scored.
 """
 
 import logging
 
 import anndata
-import harmonypy
 import mudata
 import muon
 import numpy as np
@@ -41,10 +40,6 @@ def load(folder, name):
     return shuffled(mvframe.Views({"rna": anndata.read_h5ad(path)} if is_single else mudata.read_h5mu(path)))
 
 
-def neighbours(embedding, k):
-    return NearestNeighbors(n_neighbors=k).fit(embedding).kneighbors(return_distance=False)
-
-
 def purity(embedding, y, metric="euclidean"):
     """The share of a labelled sample's 10 nearest labelled others that have its label."""
     known = y.notna().to_numpy()
@@ -52,15 +47,6 @@ def purity(embedding, y, metric="euclidean"):
     nearest = NearestNeighbors(n_neighbors=10, metric=metric).fit(points).kneighbors(return_distance=False)
     classes = pd.factorize(y[known])[0]
     return 100 * np.mean(classes[nearest] == classes[:, None])
-
-
-def mixing(embedding, obs):
-    """The share of a cell's 30 neighbours from another batch, over what even mixing within its type would give."""
-    batch = pd.factorize(obs["batch"])[0]
-    by_type, by_both = (
-        obs.groupby(keys)["batch"].transform("size") for keys in ("cell_type", ["cell_type", "batch"])
-    )
-    return np.mean(batch[neighbours(embedding, 30)] != batch[:, None]) / np.mean(1 - by_both / by_type)
 
 
 def ari(y, labels):
@@ -154,27 +140,6 @@ def one_view(views, name, keep=None):
     return mvframe.Views({name: x[:, np.argsort(-x.sum(axis=0))[:keep]]}, index=views.index, obs=views.obs)
 
 
-def two_technologies(views):
-    obs, components = views.obs, usual_components("protein", views.arrays[0]).obsm["X_pca"]
-    harmony = harmonypy.run_harmony(components, obs, "batch", verbose=False).Z_corr.T
-    results = {
-        "mvframe": (kmsa(views), slesl(views, 4)),
-        'mvframe, batch="batch"': (kmsa(views, batch="batch"), slesl(views, 4, batch="batch")),
-        "scanpy": (components, leiden(with_graph(components), 4)),
-        "scanpy and Harmony": (harmony, leiden(with_graph(harmony), 4)),
-    }
-    rows = {
-        name: {
-            "mixing": mixing(embedding, obs),
-            "purity": purity(embedding, obs["cell_type"]),
-            "ARI with type": ari(obs["cell_type"], labels),
-            "ARI with batch": ari(obs["batch"], labels),
-        }
-        for name, (embedding, labels) in results.items()
-    }
-    return pd.DataFrame(rows).T
-
-
 def spoiled_glioma(folder):
     """The ARI of four clusters with those of the unspoiled data, for three random draws of the damage.
 
@@ -224,9 +189,5 @@ if __name__ == "__main__":
     sets["cite_pbmc, 500 genes"] = one_view(sets["cite_pbmc"], "rna", 500)
     sets["gastrectomy, metabolites"] = one_view(sets["gastrectomy"], "metabolites")
     show("Raw values, default options", as_they_come(sets), 2)
-    asap = sets["asap_pbmc"]
-    show("asap_pbmc", two_technologies(asap), 3)
-    lacking = (asap.obs["cell_type"] == "Bcell") & (asap.obs["batch"] == "asap")
-    show("asap_pbmc without one batch's B cells", two_technologies(asap[~lacking.to_numpy()]), 3)
     show("TCGA_LGG", spoiled_glioma(folder), 2)
     show("Spoiling rows", pd.DataFrame({seed: spoiling_rows(seed) for seed in SEEDS}), 2)

@@ -1,4 +1,4 @@
-"""SLESL's speed beside careful spectral clustering; mixed-up rows, prediction and the suggested count."""
+"""SLESL's speed beside careful spectral clustering; mixed-up rows, and prediction."""
 
 import numpy as np
 import pandas as pd
@@ -70,13 +70,5 @@ def prediction(folder):
     show("Accuracy on 30% of handwritten, %", pd.DataFrame(rows, columns=["held out", "fitted on"]).mean())
 
 
-def suggestions(folder):
-    table = pd.DataFrame(index=["suggested", "true"])
-    for name in SIX:
-        views, y = load(folder, name)
-        table[name] = mvframe.build("slesl", random_state=0).fit(views).n_clusters_, len(set(y))
-    show("n_clusters='auto'", table, 0)
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, speed, mix_ups, prediction, suggestions)
+    run_parts(__doc__, speed, mix_ups, prediction)

@@ -137,7 +137,7 @@ class SLESL(Clusterer):
     gamma: float = option(0.2, real(above=0, below=1, also=(0,)))
     max_samples: int = option(20_000, whole(10))
     max_iter: int = option(100, whole(1))
-    tol: float = option(0.01, real(above=0, also=(0,)))
+    tol: float = option(0.04, real(above=0, also=(0,)))
 
     def check_size(self, n: int, widths: Sequence[int], parts: Mapping[str, Any], /) -> None:
         require_solver(parts["solver"], SelfExpressionProblem, parts["fusion"])

@@ -125,7 +125,7 @@ class Tensor:
         totals = np.array(parallel_map(grams, blocks), np.float64).sum(axis=0)
         thresholds = step / np.sqrt(m), step * np.sqrt(m - 1)
         of_mean, of_differences = parallel_map(
-            lambda i: _shrinkage(totals[i], thresholds[i]).astype(codes.dtype), range(2)
+            lambda i: _shrinkage(totals[i].astype(codes.dtype), float(thresholds[i])), range(2)
         )
         mean_correction = of_mean - of_differences  # so that no block needs its differences formed
         parallel_map(shrink, blocks)

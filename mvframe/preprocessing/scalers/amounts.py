@@ -254,13 +254,14 @@ def _automatic(view: View, for_amounts: TfIdf) -> Choice:
     if summary.density < MOSTLY_ZERO:
         return Choice(for_amounts, f"amounts with {1 - summary.density:.1%} zeros")
     rows = _ordinary_rows(view)
-    skewness = float(np.median(stats.skew(rows))) if rows.size else 0.0
+    z = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+    skewness = float(np.median(np.mean(z * z * z, axis=0))) if rows.size else 0.0
     is_wide = view.width >= FEWEST_FOR_A_PROFILE
     if skewness > _SKEWED:
         return Choice(
             for_amounts if is_wide else Log(), f"amounts with a long tail, of skewness {skewness:.1f}"
         )
-    if is_wide and rows.size and _are_counts(view, rows) and _vary_in_depth(rows, skewness):
+    if is_wide and rows.size and _are_counts(view, rows) and _vary_in_depth(rows, z, skewness):
         return Choice(for_amounts, "counts whose totals vary between samples")
     return Choice(Standard(), "no sign of counts or of a long tail")
 
@@ -294,10 +295,10 @@ def _are_counts(view: View, rows: Array) -> bool:
     return bool(mostly_whole and counts.max() > _LONGEST_RATING_SCALE)
 
 
-def _vary_in_depth(rows: Array, skewness: float) -> bool:
+def _vary_in_depth(rows: Array, z: Array, skewness: float) -> bool:
     """Whether the totals vary widely, and not just through one column in a larger unit than the others."""
     totals = rows.sum(axis=1)
     if not totals_vary(totals):
         return False
-    correlations = stats.zscore(totals) @ stats.zscore(rows) / len(rows)
+    correlations = stats.zscore(totals) @ z / len(rows)
     return bool(np.median(correlations) > 0.3 or skewness > _SKEWED / 2)
