@@ -71,7 +71,7 @@ def repeats_of_label(views: Views, v: int, survey: Survey, y: Array) -> Iterator
     values, firsts = dense(rows[:, columns]), np.unique(codes, return_index=True)[1]
     is_copy = np.all((values == values[firsts[codes]]) | np.isnan(values), axis=0)
     candidates = np.arange(rows.shape[1])[columns][is_copy & (values[firsts] != values[0]).any(axis=0)]
-    if len(sizes) > len(codes) / 2:  # a measurement: every column has one value for each of its values
+    if np.mean(sizes == 1) > 0.5:  # a measurement: many a column has one value for each of its values
         candidates = _linear_in(labels, dense(rows[:, candidates]), candidates)
     else:
         candidates = [

@@ -5,22 +5,19 @@ from typing import Any
 
 import click
 
-from mvframe.cli import file_option, fitting_command, parse_value, survival_option
-
-
-def _names(ctx: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
-    return None if text is None else [name.strip() for name in text.split(",")]
+from mvframe.cli import comma_separated, file_option, fitting_command, parse_value, survival_option
 
 
 def _times(ctx: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
-    return [click.FloatRange(0)(own, option, ctx) for own in _names(ctx, option, text) or ()] or None
+    return None if text is None else [click.FloatRange(0)(own, option, ctx) for own in text.split(",")]
 
 
 def _outcome_options(panel: str) -> Callable[[Any], Any]:
     clinical = click.option(
         "--clinical",
         metavar="COLUMNS",
-        callback=_names,
+        multiple=True,
+        callback=comma_separated,
         help="Columns of obs, such as age,stage, that predict too; and say what the views add to them.",
     )
     size = click.option(

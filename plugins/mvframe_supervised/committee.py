@@ -229,7 +229,7 @@ def _experts(
         return Expert(
             sources=sources,
             widths=[max(int(np.sum(spaces[v].variances >= least)), spaces[v].n_leading) for v in sources],
-            scales=[_UNSHRUNK if v == n_views and len(sources) > 1 else scale for v in sources],
+            scales=[_UNSHRUNK if v == n_views else scale for v in sources],
             keeps_lengths=not of_classes or n_views in sources,
         )
 

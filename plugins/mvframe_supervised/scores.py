@@ -12,16 +12,13 @@ from mvframe.plugin import Array, Resampling
 
 @attrs.frozen(eq=False)
 class Score:
-    """A score, and how far each sample pulls it. Two scores of the same samples can be subtracted."""
+    """A score, and how far each sample pulls it."""
 
     value: float
     pulls: Array
     resampling: Resampling
     bounds: tuple[float, float] = (-np.inf, np.inf)
     hits: Array | None = None  # of an accuracy, whose interval must not vanish at 100%
-
-    def __sub__(self, other: Score) -> Score:
-        return Score(self.value - other.value, self.pulls - other.pulls, self.resampling)
 
     def with_interval(self) -> list[float]:
         """The value, and the two ends of its interval."""
@@ -50,8 +47,15 @@ def concordance(time: Array, event: Array, risk: Array, resampling: Resampling) 
 
 
 def added_value(clinical: Score, views: Score, both: Score) -> dict[str, list[float]]:
-    scores = {"clinical": clinical, "views": views, "both": both, "added": both - clinical}
-    return {name: score.with_interval() for name, score in scores.items()}
+    """The three scores of the same samples, and what the views add."""
+    added = Score(both.value - clinical.value, both.pulls - clinical.pulls, both.resampling)
+    value, lower, upper = added.with_interval()
+    # Two models that nearly agree still differ by the luck of their fits, which the samples' pulls do not show.
+    slack = 2 / max(both.resampling.n_groups, 1)
+    scores = {"clinical": clinical, "views": views, "both": both}
+    return {name: own.with_interval() for name, own in scores.items()} | {
+        "added": [value, lower - slack, upper + slack]
+    }
 
 
 def independent_count(values: Array, groups: Array) -> float:

@@ -62,6 +62,13 @@ def test_numbers_and_intervals_hold_for_new_samples_also_without_a_view(method, 
         assert coverage(model, X, size[300:], 0.5) == pytest.approx(0.5, abs=0.07)
 
 
+def test_a_target_that_is_mostly_zero_is_not_taken_for_a_copy_of_a_rare_feature():
+    views = cohort(100)
+    dose = np.maximum(views.obs["size"].to_numpy() - 0.5, 0)
+    rare = np.where(dose > 1.5, views.arrays[0][:, 5], 0)
+    assert build("regress").fit([np.column_stack([*views.arrays, rare])], dose).view_worth_.iat[0, 0] > 0.2
+
+
 def test_a_curved_effect_in_a_sparse_view_is_found():
     rng = np.random.default_rng(0)
     x = rng.poisson(2, (900, 5))
