@@ -87,10 +87,10 @@ def draw_markers(
     colormap = colormaps["RdBu_r"].with_extremes(bad="#d9d9d9")
     scores = _z_scores(fit, views, found, rows)
     image = ax.imshow(
-        scores, colormap, vmin=-_LIMIT, vmax=_LIMIT, extent=(0, n, len(found), 0), interpolation="nearest"
+        scores, colormap, vmin=-_LIMIT, vmax=_LIMIT, extent=(0, n, len(found), 0), interpolation="none"
     )
     top = -0.3 - height * len(strips)
-    ax.imshow(np.array(strips), extent=(0, n, -0.3, top), interpolation="nearest")
+    ax.imshow(np.array(strips), extent=(0, n, -0.3, top), interpolation="none")
     ax.set(aspect="auto", xlim=(0, n), ylim=(len(found), top))
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)

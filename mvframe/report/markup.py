@@ -16,6 +16,7 @@ import pandas as pd
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mvframe.io.atomic import written_whole
 from mvframe.io.writers import as_cell
@@ -36,6 +37,8 @@ class Picture:
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
             canvas = Figure(self.inches, layout="constrained")  # not pyplot's, which would want a display
             self.draw(ax=canvas.add_subplot())
+            ConstrainedLayoutEngine().execute(canvas)  # here, or saving would draw everything twice
+            canvas.set_layout_engine(None)
             canvas.savefig(content, format=suffix, dpi=dpi, metadata={"Date": None})
         return content.getvalue()
 
