@@ -94,7 +94,8 @@ def feature_pairs(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     r = r.iloc[np.argsort(left[:, 0]), np.argsort(right[0])]
     ax = axes(ax)
     image = ax.imshow(r, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
-    ax.scatter(*np.nonzero(q.loc[r.index, r.columns].to_numpy().T < _LEVEL), s=8, c="black", lw=0)
+    y, x = np.nonzero(q.loc[r.index, r.columns].to_numpy() < _LEVEL)
+    ax.scatter(x, y, s=8, c="black", lw=0)
     ax.set_xticks(*ticks(r.columns), rotation=45, ha="right", rotation_mode="anchor", fontsize="small")
     ax.set_yticks(*ticks(r.index), fontsize="small")
     first, second = map(plain, table.attrs.get("pair", ("first", "second")))

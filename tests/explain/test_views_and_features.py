@@ -207,7 +207,9 @@ def test_errors_say_what_does_not_apply():
     with pytest.raises(ValueError, match="JoinedKMeans gives these samples no components"):
         explain.view_shares(JoinedKMeans().fit(frames), frames)
     with pytest.raises(ValueError, match="the samples that it was fitted on"):
-        explain.component_features(fitted("slesl", frames), classes(seed=1)[0])
+        explain.component_features(
+            fitted("slesl", frames), {name: frame[:100] for name, frame in frames.items()}
+        )
     with pytest.raises(ValueError, match="top must be a whole number"):
         explain.component_features(fitted("kmsa", frames), frames, top=0)
     with pytest.raises(NotFittedError):
