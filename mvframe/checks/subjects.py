@@ -1,6 +1,8 @@
 """Which samples are not independent: those of one subject, copies and near-copies."""
 
 import re
+from functools import reduce
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,16 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from mvframe.checks.survey import FEWEST_TO_JUDGE, evenly_spaced, sample_size
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, map_cells, reciprocal, unit_rows
+from mvframe.compute.arrays import (
+    MOSTLY_ZERO,
+    Array,
+    Matrix,
+    dense,
+    map_cells,
+    reciprocal,
+    squared_norms,
+    unit_rows,
+)
 from mvframe.compute.rows import Rows
 from mvframe.numerics.neighbors import nearest
 from mvframe.numerics.resampling import Resampling
@@ -25,8 +36,9 @@ _MOST_COMPARED = 50_000  # samples; among more, near-copies are not looked for
 _SKETCH_WIDTH = 256  # columns, which keep distances to about 5%
 _LARGEST_SET = 20  # of near-copies; a larger one is a kind of sample
 _FEWEST_COLUMNS = 4  # in fewer, samples lie close together by chance
-_APART = 0.7  # near-copies are at most this far from each other, as a share of the way to any other sample
-_CLOSE = 0.3  # and where most samples have none, as a share of the usual way to a neighbour
+_JUMP = 3  # times the usual step to the next neighbour, which chance exceeds once in 20
+_FEWEST_SETS = 4  # in a class, for one to be held out and the class still be learned
+_CLOSE = 0.3  # a lone near-copy lies at most this share of the usual way to a neighbour
 
 
 def resampling_of(views: Views, groups: Any = None, y: Array | None = None) -> Resampling:
@@ -52,7 +64,7 @@ def resampling_of(views: Views, groups: Any = None, y: Array | None = None) -> R
 
     classes = _classes(y, len(views))
     neighbors = _neighbors(views)
-    sets = _near_copies(*neighbors) if neighbors else np.arange(len(views))
+    sets = _near_copies(neighbors[0], neighbors[1], classes) if neighbors else np.arange(len(views))
     sets = np.where(_is_whole_class(sets, classes), len(sets) + np.arange(len(sets)), sets)
     undo = f"and is kept whole in every fold and test; {mention('groups', 'none')} undoes that."
     if column := _subject_column(views.obs, classes, neighbors[0][:, 0] if neighbors else None):
@@ -119,9 +131,11 @@ def _neighbors(views: Views) -> tuple[Array, Array] | None:
     if not FEWEST_TO_JUDGE <= len(views) <= _MOST_COMPARED or views.shape[1] < _FEWEST_COLUMNS:
         return None
     rng = np.random.default_rng(0)
-    points = sum(_sketch(array, has, rng) for array, has in zip(views.arrays, views.present.T, strict=True))
+    points = reduce(np.add, map(_sketch, views.arrays, views.present.T, repeat(rng)))
     index, squares = nearest(points, min(_LARGEST_SET, len(views) // 4))
-    return index, np.sqrt(np.where(squares > 1e-5, squares, 0))  # less is rounding
+    rows, ranks = np.nonzero(squares < 1e-5)  # these are lost in rounding
+    squares[rows, ranks] = squared_norms(points[rows] - points[index[rows, ranks]])
+    return index, np.sqrt(np.maximum.accumulate(squares, axis=1))
 
 
 def _sketch(array: Matrix, has: Array, rng: np.random.Generator) -> Array:
@@ -152,25 +166,31 @@ def _finite(block: Matrix, fill: Array) -> Matrix:
     return map_cells(block, lambda x, own: np.where(np.isfinite(x), x, own), fill)
 
 
-def _near_copies(index: Array, distances: Array) -> Array:
-    """Sets whose members are each other's nearest neighbours, well before any other sample comes."""
+def _near_copies(index: Array, distances: Array, classes: Array) -> Array:
+    """The sets of a design with replicates if there is one, and otherwise the few samples that all but agree."""
     n, k = index.shape
-    is_jump = distances[:, :-1] < _APART * distances[:, 1:]
-    sizes = np.where(is_jump.any(axis=1), k - 1 - is_jump[:, ::-1].argmax(axis=1), 0)
+    # In d dimensions, these steps from one neighbour to the next are exponential with mean 1 / d (Facco et al. 2017).
+    steps = np.arange(1, k) * np.diff(np.log(np.maximum(distances, 1e-9)), axis=1)
+    usual = np.median(steps[steps > 0]) / np.log(2) if steps.any() else 1
+    sizes = np.where(steps.max(axis=1) > _JUMP * usual, steps.argmax(axis=1) + 1, 0)
     inside = np.arange(k) < sizes[:, None]
-    inside &= np.all(~inside | (sizes[index] == sizes[:, None]), axis=1, keepdims=True)
-    if (is_set := inside[:, 0]).mean() >= 0.5:  # a design with replicates, which shows how far they lie apart
-        inside |= (
-            distances < np.median(distances[is_set, sizes[is_set] - 1] + distances[is_set, sizes[is_set]]) / 2
-        )
-    else:
-        # In d dimensions, a neighbour is r times as close as usual with a chance of r**d (Facco et al. 2017).
-        apart = distances[distances[:, 0] > 0]
-        per_dimension = np.median(np.log2(apart[:, 1] / apart[:, 0])) if len(apart) else 1
-        inside = distances <= min((0.1 / n) ** per_dimension, _CLOSE) * np.median(distances[:, 0])
-    rows, ranks = np.nonzero(inside | (distances == 0))
-    links = sparse.csr_array((np.ones(len(rows)), (rows, index[rows, ranks])), (n, n))
-    sets = connected_components(links, directed=False)[1]
+    is_closed = (sizes > 0) & np.all(~inside | (sizes[index] == sizes[:, None]), axis=1)
+    if is_closed.mean() >= 0.5:  # these show how far apart the other replicates lie
+        reach = np.median((distances[:, :-1] + distances[:, 1:])[is_closed, sizes[is_closed] - 1]) / 2
+        sets = _linked(index, (inside & is_closed[:, None]) | (distances < reach))
+        # A few sets to a class are its kinds, such as the poses of one face.
+        if pd.Series(sets).groupby(classes).nunique().median() >= (
+            _FEWEST_SETS if classes.max() > 0 else FEWEST_TO_JUDGE
+        ):
+            return sets
+    return _linked(index, distances <= min((0.1 / n) ** usual, _CLOSE) * np.median(distances[:, 0]))
+
+
+def _linked(index: Array, is_link: Array) -> Array:
+    n, (rows, ranks) = len(index), np.nonzero(is_link)
+    sets = connected_components(
+        sparse.csr_array((np.ones(len(rows)), (rows, index[rows, ranks])), (n, n)), False
+    )[1]
     # With a few coarse columns, whole kinds of samples agree.
     return np.where(np.bincount(sets)[sets] > max(n / 4, 2), n + np.arange(n), sets)
 
