@@ -109,13 +109,14 @@ def cluster_evidence(
         is_upper = np.arange(split.size) >= np.clip((1 - side.mean()) * split.size, 2, split.size - 2)
         gaps = [gap_on_line(line, is_upper) for line in np.sort(rng.random((n_surrogates, split.size)))]
         chance = np.maximum(chance, gaps)
+    flatness = max(split.structure for split in [*splits, judge_split(points, best_split(points), subjects)])
     widest = max(split.gap for split in splits)
     p = float((np.sum(chance >= widest) + 1) / (n_surrogates + 1))
     return ClusterEvidence(
         z=float((widest - chance.mean()) / max(chance.std(), 1e-3)),
         p=p,
         is_bound=bool(widest > chance.max()),
-        is_trend=p >= _LEVEL and max(split.structure for split in splits) > _CLEARLY_FLAT,
+        is_trend=p >= _LEVEL and flatness > _CLEARLY_FLAT,
         n_clusters=count,
     )
 

@@ -119,7 +119,7 @@ class BatchEffects:
             filters = np.array([_effect_filter(residuals[part], self.group_covariance) for part in parts])
             along = np.vecdot(filters, _regress(Rows.of(residuals), design, doubt)[:, None])
             found = _offsets(scores - design @ along, members, centres, codes, is_first)
-            for batch, own in zip(np.flatnonzero(new), filters, strict=True):
+            for batch, own in zip(np.flatnonzero(new).tolist(), filters, strict=True):
                 offsets[batch] = found[batch] @ own.T
         shifts = self.shifts.copy()
         shifts[new] = means + (along - means @ axes) @ axes.T

@@ -17,15 +17,13 @@ from mvframe_slesl.pacing import Losses, can_be_judged, neighbourhoods, paced_we
 
 _VOTERS, _MEAN_VOTERS = 10, 3  # among samples, and among means, which have little noise to average away
 _RIDGE = 0.1  # of a mean eigenvalue, which keeps the weak directions from deciding
-_IN_A_MEAN = (
-    8  # samples at least, if their cluster has so many, so that a saved model gives none of them away
-)
+_IN_A_MEAN = 8  # samples at least, so that a saved model gives none of them away
 _MOST_MEANS = 2000  # trace any boundary as well as the samples do
 _JUDGES = 1024  # anchors among which a row's loss is measured; more rank the rows no better
 _MOST_LINKS = 20_000_000  # in the affinity, about 250 MB, though each sample keeps two
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(eq=False)
 class Encoder:
     """From one view's scaled rows to their unit codes."""
 
@@ -36,35 +34,15 @@ class Encoder:
     keeps_length: bool = False  # for clusters that rest on distances
 
     @classmethod
+    def of(cls, space: LatentSpace, to_codes: Array, keeps_length: bool = False) -> Encoder:
+        offset = space.centre.astype(space.span.dtype) @ space.span
+        return cls(space.span, offset, to_codes, space.least_length, keeps_length)
+
+    @classmethod
     def fit(cls, space: LatentSpace, latent: Latent, codes: Array, weights: Array) -> Encoder:
         """Weighted least squares from the latent rows to the codes, by the SVD that the rows already have."""
         to_codes = latent.factor.T @ scale_rows(codes, np.sqrt(weights)) / latent.strengths[:, None]
-        return cls._along(space, latent, to_codes)
-
-    @classmethod
-    def of_latent(cls, space: LatentSpace, present: Array) -> Encoder:
-        """For a view that takes no part in the graphs, the codes are its latent rows."""
-        latent = space.embed(present.astype(float))
-        return cls._along(space, latent, np.eye(len(latent.strengths)))
-
-    @classmethod
-    def of_scores(cls, space: LatentSpace, to_codes: Array) -> Encoder:
-        """The codes are linear in the rows' leading scores."""
-        axes = space.span[:, : len(to_codes)]
-        offset = space.centre.astype(axes.dtype) @ axes
-        return cls(axes=axes, offset=offset, to_codes=to_codes, least_length=0, keeps_length=True)
-
-    @classmethod
-    def _along(cls, space: LatentSpace, latent: Latent, to_codes: Array) -> Encoder:
-        axes = space.span @ latent.axes.astype(space.span.dtype)
-        offset = space.centre.astype(axes.dtype) @ axes
-        return cls(axes=axes, offset=offset, to_codes=to_codes, least_length=space.least_length)
-
-    def of_fitted(self, latent: Latent) -> Array:
-        """The codes of the rows that it was fitted on, without reading the view again."""
-        return unit_rows(
-            latent.factor @ (latent.strengths[:, None] * self.to_codes).astype(latent.factor.dtype)
-        )
+        return cls.of(space, latent.axes @ to_codes)
 
     def __call__(self, block: Matrix) -> Array:
         scores = project(block, self.axes, self.offset)
@@ -87,25 +65,26 @@ class Anchors:
     labels: Array
     memberships: Array | None = None  # anchors by clusters; a file of format 1 has none
     voters: int = _VOTERS
-    height: float | None = None  # for clusters that rest on distances: see `on_dome`
+    covariance: Array | None = None  # of the joined codes, for clusters that rest on distances
 
     @classmethod
     def fit(
-        cls, axes: Array, codes: Sequence[Array], labels: Array, memberships: Array, height: float | None
+        cls, axes: Array, codes: Sequence[Array], labels: Array, memberships: Array, by_distance: bool
     ) -> Anchors:
         """``codes`` are those that the encoders give the fitted samples, just as they will give new ones."""
-        embedding = _placed(codes, axes, height)
+        covariance = np.atleast_2d(np.cov(np.hstack(codes).T)) if by_distance else None
+        embedding = _placed(codes, axes, covariance)
         members = np.eye(labels.max() + 1, dtype=axes.dtype)[labels]
         gram = embedding.T @ embedding
         ridge = _RIDGE * gram.diagonal().mean() * np.eye(len(gram), dtype=gram.dtype)
         to_clusters = np.linalg.solve(gram + ridge, embedding.T @ (members - members.mean(axis=0)))
         return cls(
             axes=axes,
-            to_clusters=to_clusters * (height is None),  # no line divides two rings
+            to_clusters=to_clusters * (not by_distance),  # no line divides two rings
             embedding=embedding,
             labels=labels,
             memberships=memberships,
-            height=height,
+            covariance=covariance,
         )
 
     def only(self, rows: Array) -> Anchors:
@@ -135,19 +114,17 @@ class Anchors:
         return indicators(self.labels) if self.memberships is None else self.memberships
 
     def embed(self, codes: Sequence[Array]) -> Array:
-        return _placed(codes, self.axes, self.height)
+        return _placed(codes, self.axes, self.covariance)
 
     def links(self, embedding: Array) -> tuple[Array, Array]:
         """Each sample's nearest anchors, and weights for them that sum to one."""
         anchors, queries = (
             np.hstack([unit_rows(x @ self.to_clusters), x]) for x in (self.embedding, embedding)
         )
-        # No more voters than a cluster has anchors, or its neighbours would outvote it.
-        voters = int(
-            np.clip(len(anchors) // self.to_clusters.shape[1], 1, min(self.voters, len(anchors) - 1))
-        )
         if len(anchors) == 1:
             return np.zeros((len(queries), 1), np.int32), np.ones((len(queries), 1))
+        # No more voters than a cluster has anchors, or its neighbours would outvote it.
+        voters = min(len(anchors) // self.to_clusters.shape[1], self.voters, len(anchors) - 1)
         index, similarities = most_similar(anchors, voters + 1, queries=queries)
         return index[:, :-1], link_weights(similarities)
 
@@ -162,9 +139,17 @@ class Anchors:
         return dense(neighbor_matrix(index, weights, len(self.labels)) @ self._shares)
 
 
-def _placed(codes: Sequence[Array], axes: Array, height: float | None) -> Array:
-    joined = np.hstack(codes, dtype=axes.dtype) @ axes
-    return unit_rows(joined) if height is None else on_dome(joined, height)
+def _placed(codes: Sequence[Array], axes: Array, covariance: Array | None) -> Array:
+    joined = np.hstack(codes, dtype=axes.dtype)
+    if covariance is None:
+        return unit_rows(joined @ axes)
+    # An absent view would draw its sample to the centre, so the other views predict it.
+    patterns, pattern_of = np.unique([own.any(axis=1) for own in codes], axis=1, return_inverse=True)
+    for number, has in enumerate(np.repeat(patterns.T, [own.shape[1] for own in codes], axis=1)):
+        rows = pattern_of.ravel() == number
+        slopes = np.linalg.lstsq(covariance[has][:, has], covariance[has][:, ~has], rcond=1e-4)[0]
+        joined[np.ix_(rows, ~has)] = joined[np.ix_(rows, has)] @ slopes
+    return on_dome(joined @ axes)
 
 
 def _cells(points: Array, rows: Array, size: int) -> list[Array]:

@@ -6,15 +6,8 @@ import attrs
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from mvframe.numerics import (
-    column_signs,
-    group_links,
-    judge_split,
-    leak,
-    plain_points,
-    scale_rows,
-    top_eigenpairs,
-)
+from mvframe import numerics
+from mvframe.numerics import leak, scale_rows, top_eigenpairs, unit_rows
 from mvframe.plugin import Array, Data, Matrix, PartitionProblem, State, partition
 from mvframe_slesl.assigning import Anchors, Encoder, Extension, SampleResults
 from mvframe_slesl.embedding import consensus_affinity, embedded, memberships_of, on_dome
@@ -26,17 +19,14 @@ _ANCHORS = 4096  # samples that vote on those that were not learned on; more are
 _ABSENT_WEIGHT = 0.5  # in the embedding, of a code that only the fusion has filled in
 _PLAIN_WIDTH = 30  # principal components, as is usual for cells
 _FEW_COLUMNS = 6  # in all; their directions say too little
-_FEW_AXES, _STANDS_OUT = (
-    3,
-    6,
-)  # so do those along up to three axes, each with six times the variance of the rest
+_FEW_AXES = 3  # so do those of samples that vary along so few axes
+_STANDS_OUT = 6  # times the variance, by which the first axis exceeds one that does not count
 _CLEARLY_LESS = 4  # times the leak; on real data the two layouts differ by up to three
 _SEALED = 0.2  # over the root of the samples: a quarter of the leak of a cut through an even plane
 _GAP = 3.0  # z: p = 0.001
-_HEIGHT = 5.0  # of the dome, over points whose variance is one: it shortens no distance by more than a fifth
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(eq=False)
 class Layout:
     """The samples as unit rows and as a graph, and how other samples get their place among them."""
 
@@ -45,7 +35,7 @@ class Layout:
     encoders: Sequence[Encoder]
     codes: Sequence[Array]
     axes: Array  # from the joined codes to the embedding
-    height: float | None = None  # if the angles stand for distances
+    by_distance: bool = False
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -62,7 +52,7 @@ class Clustering:
         learner, pace, rng = self.learner, data.parts["pace"], data.rng
         ages = () if isinstance(pace, NoPace) else range(1, self.n_ages + 1)
         last, trust, losses = learner.learn(pace, ages, int(rng.integers(2**32)))
-        is_narrow = sum(data.widths) <= _FEW_COLUMNS
+        is_narrow = sum(data.widths) <= _FEW_COLUMNS and bool(learner.present.all())
         points, layouts = self._plain(is_narrow, rng)
         if not is_narrow:
             layouts.insert(0, self._by_direction(last, trust, rng))
@@ -71,7 +61,7 @@ class Clustering:
             problem = PartitionProblem(
                 embedding=layout.embedding,
                 affinity=layout.affinity,
-                points=layout.embedding if layout.height else points,
+                points=layout.embedding if layout.by_distance else points,
                 n_clusters=self.n_clusters,
                 rng=rng,
             )
@@ -80,20 +70,21 @@ class Clustering:
         layout, labels = _better_cut(layouts, cut)
         leaves, state = labels, {}
         if self.tested_scores is not None:
-            if layout.height and (pieces := _pieces(layout, rng)).any():
-                labels = pieces  # the first guess counted directions, and knows no rings
-            tested = plain_points(self.tested_scores, learner.present, learner.voices)
+            if layout.by_distance:  # the first guess counted directions, and knows no rings
+                pieces = connected_components(consensus_affinity(layout.embedding, 10, rng))[1]
+                labels = pieces if pieces.any() else labels
+            tested = numerics.plain_points(self.tested_scores, learner.present, learner.voices)
             tree = Grower(
                 points=tested, affinity=layout.affinity, groups=data.resampling.groups[sample]
             ).tree(labels)
             labels, leaves, state = tree.labels, tree.leaves, {"tree_": tree.levels, "tree_p_": tree.p}
             if leak(layouts[-1].affinity, labels) < leak(layout.affinity, labels) / 2:
                 layout = layouts[-1]
-        if layout.height:  # the losses are angles, which say nothing here
+        if layout.by_distance:  # the losses are angles, which say nothing here
             trust, losses, ages = learner.present.astype(float), [], ()
 
         memberships = memberships_of(layout.embedding, layout.affinity, labels)
-        anchors = Anchors.fit(layout.axes, layout.codes, labels, memberships, layout.height)
+        anchors = Anchors.fit(layout.axes, layout.codes, labels, memberships, layout.by_distance)
         results = SampleResults(
             labels=labels,
             confidence=memberships.max(axis=1),
@@ -133,15 +124,13 @@ class Clustering:
         weights = np.where(learner.present, trust, absent) * learner.voices
         axes, embedding = embedded(last.codes, weights, self.n_clusters, rng)
         encoders = list(map(Encoder.fit, learner.spaces, last.latents, last.codes, last.weights.T))
-        return Layout(
-            embedding=embedding,
-            affinity=consensus_affinity(embedding, learner.n_neighbors, rng),
-            encoders=encoders,
-            codes=list(map(Encoder.of_fitted, encoders, last.latents)),
-            axes=scale_rows(
-                axes, np.repeat(np.sqrt(learner.voices), [codes.shape[1] for codes in last.codes])
-            ),
-        )
+        codes = [
+            unit_rows(space.coordinates @ own.to_codes)
+            for space, own in zip(learner.spaces, encoders, strict=True)
+        ]
+        scales = np.repeat(np.sqrt(learner.voices), [own.shape[1] for own in codes])
+        affinity = consensus_affinity(embedding, learner.n_neighbors, rng)
+        return Layout(embedding, affinity, encoders, codes, scale_rows(axes, scales))
 
     def _plain(self, is_narrow: bool, rng: np.random.Generator) -> tuple[Array, list[Layout]]:
         """The joined views' principal scores, and their layout if they vary along so few axes that it may be needed."""
@@ -155,23 +144,14 @@ class Clustering:
         points, n_strong = joined @ axes, int(np.sum(values > values[0] / _STANDS_OUT))
         if not is_narrow and (n_strong > _FEW_AXES or not learner.present.all()):
             return points, []
-        axes = (axes * column_signs(points))[:, : None if is_narrow else n_strong]
-        embedding = on_dome(joined @ axes, _HEIGHT)
+        axes = (axes * numerics.column_signs(points))[:, : None if is_narrow else n_strong]
+        embedding = on_dome(joined @ axes)
         encoders = [
-            Encoder.of_scores(space, scale * np.eye(own.shape[1]))
+            Encoder.of(space, scale * np.eye(own.shape[1]), keeps_length=True)
             for space, own, scale in zip(learner.spaces, scores, scales, strict=True)
         ]
         affinity = consensus_affinity(embedding, learner.n_neighbors, rng)
-        return points, [
-            Layout(
-                embedding=embedding,
-                affinity=affinity,
-                encoders=encoders,
-                codes=codes,
-                axes=axes,
-                height=_HEIGHT,
-            )
-        ]
+        return points, [Layout(embedding, affinity, encoders, codes, axes, by_distance=True)]
 
 
 def _better_cut(layouts: Sequence[Layout], cut: Callable[[Layout], Array]) -> tuple[Layout, Array]:
@@ -190,18 +170,13 @@ def _better_cut(layouts: Sequence[Layout], cut: Callable[[Layout], Array]) -> tu
 
 def _ends_at_gaps(layout: Layout, labels: Array) -> bool:
     """Along few axes, any cut leaks little."""
-    points, links = np.hstack(layout.codes) @ layout.axes, group_links(layout.affinity, labels)
+    points, links = np.hstack(layout.codes) @ layout.axes, numerics.group_links(layout.affinity, labels)
     np.fill_diagonal(links, -1)
     for cluster, nearest in enumerate(links.argmax(axis=1)):
         rows = np.flatnonzero((labels == cluster) | (labels == nearest))
-        if judge_split(points[rows], labels[rows] == cluster, rows).gap < _GAP:
+        if numerics.judge_split(points[rows], labels[rows] == cluster, rows).gap < _GAP:
             return False
     return True
-
-
-def _pieces(layout: Layout, rng: np.random.Generator) -> Array:
-    """The parts of the usual graph of ten neighbours that no link joins."""
-    return connected_components(consensus_affinity(layout.embedding, 10, rng))[1]
 
 
 def _anchor_rows(labels: Array, rng: np.random.Generator) -> Array:

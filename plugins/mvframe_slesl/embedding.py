@@ -24,6 +24,7 @@ _JOINED_WIDTH = 120  # or three times the clusters, if that is more: twice a vie
 _EMBEDDING_WIDTH = 40  # or twice the clusters; the further directions are noise
 _SEARCH_WIDTH = 60  # a view's latent width
 _NEIGHBORS = 6  # so few that they share a sample's cluster, however small
+_HEIGHT = 5.0  # of the dome, over points whose variance is one: it shortens few distances by a fifth
 _DROPPED_ENERGY = 1e-3  # changes no neighbour
 
 
@@ -38,9 +39,9 @@ def embedded(
     return axes, unit_rows(joined @ axes)
 
 
-def on_dome(points: Array, height: float) -> Array:
+def on_dome(points: Array) -> Array:
     """Unit rows whose angles follow the points' distances: the points are seen from far above their centre."""
-    return unit_rows(np.column_stack([points, np.full(len(points), height, points.dtype)]))
+    return unit_rows(np.column_stack([points, np.full(len(points), _HEIGHT, points.dtype)]))
 
 
 def _smooth_axes(scores: Array, rng: np.random.Generator) -> Array:

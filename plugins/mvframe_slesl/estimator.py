@@ -183,7 +183,10 @@ class SLESL(Clusterer):
             count = int(ranked[0])
             if self._latent_width(count) > spaces[0].n_latent:
                 spaces = self._spaces(data, views, present, count)
-            tested_scores = [_without_depth(spaces[v], views[v]) for v in heard]
+            tested_scores = [
+                without_depth(spaces[v].scores, spaces[v].span, spaces[v].centre, views[v])
+                for v in heard.tolist()
+            ]
 
         learner = self._learner(data, [spaces[v] for v in heard], present[:, heard], voices[heard], count)
         clustering = Clustering(
@@ -201,8 +204,8 @@ class SLESL(Clusterer):
             **suggestion,
             "heard": heard,
             "encoders": [
-                attrs.asdict(next(encoders) if voice else Encoder.of_latent(space, has))
-                for voice, space, has in zip(voices, spaces, present.T, strict=True)
+                attrs.asdict(next(encoders) if voice else Encoder.of(space, np.eye(space.span.shape[1])))
+                for voice, space in zip(voices, spaces, strict=True)
             ],
             "sample_weights_": weights,
             "view_weights_": voices / voices.sum(),
@@ -285,11 +288,6 @@ def _with_views(data: Data, positions: Array) -> Data:
         widths=[data.widths[v] for v in positions],
         present=data.present[:, positions],
     )
-
-
-def _without_depth(space: LatentSpace, rows: Rows) -> Array:
-    scores = space.scores
-    return without_depth(scores, space.span[:, : scores.shape[1]], space.centre, rows)
 
 
 def _suggestion(state: State, gaps: Mapping[int, float]) -> State:

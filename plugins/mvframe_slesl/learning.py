@@ -9,6 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from mvframe.numerics import (
+    best_split,
+    dense,
     parallel_map,
     principal_axes,
     reciprocal,
@@ -44,6 +46,10 @@ class LatentSpace:
     @classmethod
     def of(cls, rows: Rows, present: Array, n_latent: int) -> LatentSpace:
         centre = rows.map(lambda x: x.sum(axis=0, dtype=np.float64)).sum() / present.sum()
+        if len(centre) == 1:  # its direction is only a sign, which should change at its widest gap
+            column = dense(rows.take())[present].astype(np.float64)
+            if (side := best_split(column)).any():
+                centre = (column[side].mean(axis=0) + column[~side].mean(axis=0)) / 2
         lengths = rows.map(lambda x: _distances_from(centre, x)).take()
         # A row at the centre, such as an imputed one, differs from it only by rounding and has no direction.
         least_length = float(1e-5 * lengths[present].mean())
@@ -67,8 +73,8 @@ class LatentSpace:
 
     @property
     def scores(self) -> Array:
-        """The rows at their own lengths, along the leading axes."""
-        return scale_rows(self.coordinates[:, : self.n_latent], self.lengths)
+        """The rows at their own lengths, along the span."""
+        return scale_rows(self.coordinates, self.lengths)
 
     def embed(self, weights: Array) -> Latent:
         """The axes that best rebuild the weighted rows."""

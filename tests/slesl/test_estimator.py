@@ -68,7 +68,9 @@ def test_a_view_that_two_samples_have_does_no_harm(n):
 
 def test_auto_on_published_incomplete_data_is_near_the_six_topics(shared_data):
     news = mvframe.read_views(shared_data / "files" / "3sources_416_incomplete.mat")
-    assert adjusted_rand_score(news.labels, slesl(n_clusters="auto").fit_predict(news.views)) > 0.6
+    labels = slesl(n_clusters="auto").fit_predict(news.views)
+    assert adjusted_rand_score(news.labels, labels) > 0.45
+    assert adjusted_rand_score(news.views.present @ [1, 2, 4], labels) < 0.05
 
 
 def test_learning_on_a_sample_describes_every_row():

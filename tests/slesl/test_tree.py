@@ -40,6 +40,12 @@ def test_distances_reach_the_samples_that_were_not_learned_on():
     assert ari(y, slesl(max_samples=250).fit_predict([x])) > 0.95
 
 
+def test_distances_allow_for_a_view_that_new_samples_lack():
+    x, y = shapes()["graded"]
+    model = slesl(4).fit({"left": x[:300, :25], "right": x[:300, 25:]})
+    assert ari(y, [*model.labels_, *model.predict({"left": x[300:, :25]})]) > 0.93
+
+
 def clouds():
     rng = np.random.default_rng(0)
     gaussian = rng.standard_normal((200, 3)) @ rng.standard_normal((3, 60)) + rng.standard_normal((200, 60))

@@ -72,7 +72,7 @@ def test_a_signal_that_one_view_alone_has_counts():
 def test_a_column_with_two_modes_counts_though_no_other_view_shares_it():
     views, y = make_views(n=240, widths=(20, 20), n_classes=2)
     rng = np.random.default_rng(1)
-    mode = rng.integers(2, size=240)
+    mode = rng.random(240) < 0.2
     model = slesl(n_clusters=4).fit([*views, (7 * mode + rng.standard_normal(240))[:, None]])
     assert adjusted_rand_score(2 * y + mode, model.labels_) > 0.95
 
