@@ -238,7 +238,8 @@ def _experts(
         points = _points(codes, sources, leading)[present[:, sources].any(axis=1)]
         bandwidth = max(1 - float(np.sum(points.mean(axis=0) ** 2)), 0.05)
         count = n_landmarks if len(sources) >= n_views else min(n_landmarks, max(n_landmarks // 2, 400))
-        landmarks = drawn_landmarks(points, count, np.random.default_rng(seed))
+        # A few dimensions are soon filled.
+        landmarks = drawn_landmarks(points, min(count, 50 * sum(leading)), np.random.default_rng(seed))
         return Expert(
             sources=sources,
             # The leading axes flatter the few samples that they came from, unless the other axes are there too.

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from scipy import linalg, sparse
 
-from mvframe.numerics import column_signs, dense, inner_products, squared_norms
+from mvframe.numerics import column_signs, dense, inner_products, jit, squared_norms
 from mvframe.plugin import Array, Matrix, View
 
 _LEADING_AXES = (
@@ -144,9 +144,12 @@ def whitening(kernel: Array) -> Array:
 
 def spectrum(square: Array) -> tuple[Array, Array]:
     """The eigenvalues that stand clear of rounding, largest first, and their vectors."""
-    # NumPy's solver lets other threads run, but only SciPy's is quicker in single precision.
-    values, vectors = (
-        np.linalg.eigh(square) if square.dtype == np.float64 else linalg.eigh(square, driver="evd")
-    )
+    values, vectors = np.linalg.eigh(square) if square.dtype == np.float64 else _single_eigh(square)
     clear = values > values[-1] * max(1e-9, 4 * np.finfo(square.dtype).eps)
     return values[clear][::-1], np.ascontiguousarray(vectors[:, clear][:, ::-1])
+
+
+@jit
+def _single_eigh(square: Array) -> tuple[Array, Array]:
+    """NumPy's own would work in double precision, and SciPy's would hold up the other threads."""
+    return np.linalg.eigh(square)

@@ -76,10 +76,10 @@ def test_the_samples_of_one_subject_do_not_vouch_for_each_other(method, groups):
 
 
 def test_a_few_donors_with_all_types_of_cells_cost_no_confidence():
-    views, y, _ = gaussians(1400, 4)
-    views = mvframe.Views(views.arrays, obs={"donor": np.arange(1400) % 3})
-    model = build("stack", groups="donor").fit(views[:1200], y[:1200])
-    assert model.predict_proba(views[1200:])[np.arange(200), y[1200:]].mean() > 0.97
+    views, y, _ = gaussians(650, 4)
+    views = mvframe.Views(views.arrays, obs={"donor": np.arange(650) % 3})
+    model = build("stack", groups="donor").fit(views[:450], y[:450])
+    assert model.predict_proba(views[450:])[np.arange(200), y[450:]].mean() > 0.97
 
 
 @pytest.mark.parametrize("option", ["batch", "adjust"])

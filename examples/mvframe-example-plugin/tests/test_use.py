@@ -75,3 +75,20 @@ def test_the_installed_command_fits_saves_and_applies(tmp_path):
 def test_the_command_line_lists_the_parts(tmp_path):
     listing = run(tmp_path, "plugins")
     assert all(name in listing for name in ("mutual", "cauchy", "balanced_pca"))
+
+
+@pytest.mark.parametrize(
+    ("command", "method", "outcome"),
+    [("regress", "bayes", "--target alcohol"), ("risk", "cox", "--survival years,spoiled")],
+)
+def test_a_predictor_fits_saves_applies_and_reports(tmp_path, command, method, outcome):
+    ids = pd.Index([f"sample{row}" for row in range(len(X))], name="id")
+    pd.DataFrame(X[:, 1:], ids).add_prefix("feature").to_csv(tmp_path / "wine.csv")
+    facts = {"alcohol": X[:, 0], "years": X[:, 0] - 10, "spoiled": np.arange(len(X)) % 4 > 0}
+    pd.DataFrame(facts, ids).to_csv(tmp_path / "facts.csv")
+    inputs = f"wine.csv --obs facts.csv {outcome}"
+    run(tmp_path, f"{command} {inputs} --method {method} --save-model m.mvf --report r.html")
+    run(tmp_path, f"apply m.mvf {inputs} -o new.csv")
+    found = pd.read_csv(tmp_path / "new.csv", index_col=0).iloc[:, 0]
+    assert np.corrcoef(found, X[:, 0])[0, 1] * (1 if command == "regress" else -1) > 0.7
+    assert "Cross-validated" in (tmp_path / "r.html").read_text("utf-8")
