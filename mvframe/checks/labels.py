@@ -52,8 +52,8 @@ def confounders(obs: pd.DataFrame, y: Array, ignored: Collection[object]) -> Ite
         )
         if not is_label[labels.notna()].all() and _cramers_v(values, labels, one_way=True) > _ONE_WITH_Y:
             text = (
-                f"{column!r} coincides with the classes, so the two cannot be told apart. If it is a site, a run or "
-                "a date, any accuracy may show only that: it takes samples of several classes from each."
+                f"{column!r} coincides with the classes, so the two cannot be told apart. Unless it is only another "
+                "name for them, any accuracy may show its effect and not theirs."
             )
             # Any other column may well be the label under another name.
             yield Finding("confounder", text, is_note=not _HANDLING.search(str(column).casefold()))

@@ -4,6 +4,7 @@ import re
 import shlex
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -65,7 +66,7 @@ class Program(click.Group):
 def note(sentence: str) -> None:
     """Tell the user something on standard error, which leaves standard output to the results."""
     if sentence and one_line(sentence) not in shown_warnings():
-        click.echo(one_line(sentence), err=True)
+        _say(one_line(sentence))
 
 
 def one_line(message: str) -> str:
@@ -83,12 +84,33 @@ def aligned(rows: Sequence[Sequence[object]], indent: str = "") -> str:
 def show_table(table: "pd.DataFrame") -> None:
     """Print a table on standard error, without its index."""
     cells = table.astype(object).where(table.notna(), "")
-    click.echo(aligned([list(table), *cells.itertuples(index=False)], "  "), err=True)
+    _say(aligned([list(table), *cells.itertuples(index=False)], "  "))
 
 
 def on_terminal() -> bool:
     """Whether progress bars have someone to watch them."""
     return sys.stderr.isatty()
+
+
+@contextmanager
+def progress(step: str) -> Iterator[None]:
+    """On a terminal, count the seconds of a step once it has taken two."""
+    from tqdm import tqdm
+
+    done = threading.Event()
+    with tqdm(
+        desc=step, bar_format="{desc}: {elapsed} ", delay=2, leave=False, disable=not on_terminal()
+    ) as bar:
+
+        def count() -> None:
+            while not done.wait(1):
+                bar.update()
+
+        threading.Thread(target=count, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
 
 
 def command_line() -> str:
@@ -113,6 +135,10 @@ def on_stop_signals(handler: Any) -> Iterator[None]:
             signal.signal(number, old)
 
 
+def _say(text: str) -> None:
+    click.echo(("\r\x1b[K" if on_terminal() else "") + text, err=True)  # over any progress bar
+
+
 def _stop(number: int, frame: object) -> NoReturn:
     sys.exit(128 + number)  # an exception, so that scratch files are removed on the way out
 
@@ -121,6 +147,6 @@ def _warning_printer(shown: list[str]) -> Any:
     def show(message: Warning | str, *details: object, **more: object) -> None:
         if (line := one_line(str(message))) not in shown:
             shown.append(line)
-            click.echo(f"Warning: {line}", err=True)
+            _say(f"Warning: {line}")
 
     return show

@@ -10,7 +10,7 @@ import attrs
 from sklearn.utils import get_tags
 
 from mvframe.checks import Finding, ignore, warn_or_refuse
-from mvframe.cli.console import command_line, note, on_terminal, show_table, shown_warnings
+from mvframe.cli.console import command_line, note, on_terminal, progress, show_table, shown_warnings
 from mvframe.cli.inputs import Inputs, show_notes
 from mvframe.cli.new_samples import read_for_model
 from mvframe.cli.outputs import export_folder, staged
@@ -135,9 +135,11 @@ def _write(
             staged(*targets, inputs=inputs, force=wanted.force) as (table, model_file, page, *others),
             export_folder(wanted.export, [*inputs, *targets], wanted.force) as exhibits,
         ):
-            run, dataset, findings = work(connection)
+            with progress("Reading and computing"):
+                run, dataset, findings = work(connection)
             connection.enter_context(cores(run.model.n_jobs))
-            summary = show(task.summary(run))
+            with progress("Testing the result"):
+                summary = show(task.summary(run))
             if model_file:
                 keep(run.model, examples=task.examples(run) if wanted.include_samples else None)
                 save(run.model, model_file, include_samples=wanted.include_samples)
@@ -148,9 +150,10 @@ def _write(
                 if path:
                     task.write(run, field, path)
             if page or exhibits:
-                text = report_of(
-                    run, summary, findings, dataset.notes, command_line(), shown_warnings(), exhibits
-                )
+                with progress("Making the report"):
+                    text = report_of(
+                        run, summary, findings, dataset.notes, command_line(), shown_warnings(), exhibits
+                    )
                 if page:
                     page.write_text(text, encoding="utf-8")
         # Last, so that a reader who closes the pipe early does not cost the model or the report.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mvframe.cli.console import aligned, one_line
+from mvframe.cli.console import aligned, one_line, progress
 from mvframe.cli.inputs import Inputs, reading_options, show_notes
 from mvframe.cli.options import file_option, groups_option
 from mvframe.cli.outputs import force_option, staged
@@ -41,7 +41,7 @@ def check(inputs: Inputs, groups: str | None, output: Path | None, force: bool) 
 
     if output and output.suffix.lower() != ".csv":
         raise ValueError(f"Cannot write {output}: its name must end in .csv.")
-    with staged(output, inputs=inputs.paths, force=force) as (table,):
+    with staged(output, inputs=inputs.paths, force=force) as (table,), progress("Checking"):
         dataset = show_notes(inputs.read())
         fit, views = without_a_model(dataset.views, dataset.labels)
         checkup = Checkup.of(fit, views, fit.fitted.findings)
