@@ -21,8 +21,8 @@ from mvframe.plots.maps import tsne_points
 from mvframe.views import Views
 
 _BANDS = {"top": slice(0, 24), "middle": slice(24, 40), "bottom": slice(40, 64)}
-_TRAIN_SHARE = 0.3
-_PLOTTED = 500
+_TRAIN_SHARE = 0.3  # as in the KMSA paper
+_PLOTTED = 500  # so that five t-SNE maps take seconds
 
 
 def run_demo(picture: Path, seed: int) -> None:

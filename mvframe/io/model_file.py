@@ -22,8 +22,7 @@ from mvframe.parts.options import AbsentPart, options_of
 from mvframe.parts.registry import registry
 
 FORMAT = 3
-MAX_BYTES = 4 * 2**30
-_MAX_JSON_BYTES = 256 * 2**20
+MAX_BYTES, _MAX_JSON_BYTES = 4 * 2**30, 256 * 2**20  # so that a small file cannot unpack to fill the memory
 
 
 def save(model: Method, path: str | PathLike[str], *, include_samples: bool = False) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 from mvframe.compute.arrays import Array
 from mvframe.parts.spelling import mention
 
-_FEW_CLASSES = 20
+_FEW_CLASSES = 20  # so few different numbers are classes, whatever they are
 
 
 def refuse_measurements(labels: Array) -> None:

@@ -13,15 +13,14 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix, dense, spans, squared_norms
+from mvframe.compute.arrays import Array, Matrix, chunks, dense, squared_norms
 from mvframe.compute.rows import Rows
 from mvframe.numerics.sampling import sample_rows
 from mvframe.preprocessing.subspace import Subspace
 
-_MOST_FACTORS = 30
-_ROWS_PER_VIEW = 2000
-_ROUNDS = 12
-_COLUMNS_AT_ONCE = 2048
+_MOST_FACTORS = 30  # each sample needs their number squared in memory
+_ROWS_PER_VIEW = 2000  # fix the loadings of so few factors
+_ROUNDS = 12  # the start is already near, and a guess for a gap need not be exact
 _LEAST_NOISE = 1e-4  # as a share of a view's variance
 
 
@@ -96,7 +95,7 @@ class _Measured:
 
     def gappy_columns(self) -> list[Array]:
         columns = np.flatnonzero(np.diff(self.gaps.indptr))
-        return [columns[cut] for cut in spans(len(columns), _COLUMNS_AT_ONCE)]
+        return [columns[cut] for cut in chunks(len(columns), 4 * _MOST_FACTORS**2)]
 
     def regress(self, factors: Array, products: Array, has: Array, prior: Array) -> tuple[Array, float]:
         """Each feature's ridge regression on the factors, and the mean squared error that is left."""

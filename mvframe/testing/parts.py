@@ -45,9 +45,8 @@ from mvframe.testing.contract import (
 
 _TOLERANCE = 1e-4  # the distances to neighbours come in single precision
 _SUPPORTS = ([0.0], [1.0, 1.0], [20.0, 9.0, 20.0], [30.0, -1.0, 4.5, 30.0, 2.0])
-_AGES = (0.1, 1.0, 2.0, 3.0, 50.0)
-_SAMPLES = 9
-_BASIS = 5
+_AGES = (0.1, 1.0, 2.0, 3.0, 50.0)  # from the first round to long after the last
+_SAMPLES, _BASIS = 9, 5  # unequal, so that axes which are mixed up show
 _STEPS = (0.003, 0.05, 1.0, 50.0)  # whatever its scale, some step moves the codes without wiping them out
 _NEIGHBORS = 12  # enough to join each class of the made-up rows
 
