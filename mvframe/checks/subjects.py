@@ -72,7 +72,8 @@ def resampling_of(views: Views, groups: Any = None, y: Array | None = None) -> R
         note = (
             f"{column!r} looks like the subject: each of its {subjects.n_groups:,} values is a group, {undo}"
         )
-        return Resampling(_joined(subjects.groups, sets), note, column)
+        copies = _linked(neighbors[0], neighbors[1] == 0) if neighbors else sets  # filed under two subjects
+        return Resampling(_joined(subjects.groups, copies), note, column)
     copied = np.count_nonzero(np.bincount(sets)[sets] > 1)
     note = f"{copied:,} samples are copies or near-copies of each other: each set is a group, {undo}"
     return Resampling(sets, note if copied else "")

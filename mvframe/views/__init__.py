@@ -1,6 +1,5 @@
 """Several tables about the same samples: converted, joined by id, and matched to a fit."""
 
-from mvframe.exceptions import OverlapWarning
 from mvframe.views.container import Views
 
-__all__ = ["OverlapWarning", "Views"]
+__all__ = ["Views"]

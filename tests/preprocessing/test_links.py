@@ -10,7 +10,7 @@ from sklearn.neighbors import kneighbors_graph
 import mvframe
 from mvframe import Views
 from mvframe.estimator.fit import Fit
-from mvframe.views import OverlapWarning
+from mvframe.exceptions import OverlapWarning
 from preparation import Joined
 from samples import with_holes
 
