@@ -2,7 +2,7 @@
 
 With P the row-normalised network and F a view, Z <- (1 - strength) F + strength P Z, several times. This is the
 filter of personalised PageRank. A network's say grows with how alike its linked samples are, and is full only
-if that likeness reaches beyond one link: the strongest smoothing wipes out a pattern as fine as the neighbourhoods.
+if that likeness is high or reaches far: the strongest smoothing wipes out a pattern as fine as the neighbourhoods.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ _STEPS = 8  # at the full strength a further step adds a few percent
 _MOST_STRENGTH = 0.8  # as usual for PageRank
 _HARMLESS_WEIGHT = 0.6  # it leaves a sample over half of its own row, which layers of any width survive
 _FINE_TO_BROAD = 0.82, 0.89  # the reach of layers up to about three samples thick, and from about six
+_THIN_TO_THICK = 0.32, 0.4  # the typical correlation across links, which layers one sample thick stay below
 _FULL_LIKENESS = 0.3  # the correlation across links from which a network has its full say
 _CHANCE = 4  # standard errors
 _PANEL_COLUMNS = 16  # so that a panel stays in the cache
@@ -121,10 +122,10 @@ def _weight(network: Matrix, scores: Sequence[Array]) -> float:
         return 0.0
     onward_share = np.average(1 - there_and_back.sum(axis=1), weights=degrees)
     across_two = degrees @ (around**2 - there_and_back @ squares) / max(onward_share, 1e-9)
-    reach = np.median(across_two[is_alike] / across_one[is_alike])
-    return float(
-        min(likeness.max() / _FULL_LIKENESS, np.interp(reach, _FINE_TO_BROAD, [_HARMLESS_WEIGHT, 1]))
-    )
+    signs = np.array([across_two * reciprocal(across_one), across_one * reciprocal(degrees @ squares)])
+    reach, correlation = np.quantile(signs[:, is_alike], 0.5, axis=1, method="lower")
+    breadth = max(np.interp(reach, _FINE_TO_BROAD, [0, 1]), np.interp(correlation, _THIN_TO_THICK, [0, 1]))
+    return float(min(likeness.max() / _FULL_LIKENESS, _HARMLESS_WEIGHT + (1 - _HARMLESS_WEIGHT) * breadth))
 
 
 def _smoothed(scores: Array, present: Array, step: Matrix, strength: float) -> tuple[Array, Array]:
