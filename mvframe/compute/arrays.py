@@ -32,6 +32,13 @@ def stack(blocks: Sequence[Matrix]) -> Matrix:
     return sparse.vstack(blocks, format="csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
 
 
+def side_by_side(*blocks: Matrix) -> Matrix:
+    """Join the columns of blocks that have the same rows. The result is sparse if any of them is."""
+    if any(map(sparse.issparse, blocks)):
+        return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+    return np.hstack(blocks)
+
+
 def squared_norms(x: Matrix) -> Array:
     """Return the squared length of each row."""
     if not sparse.issparse(x):

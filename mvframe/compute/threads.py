@@ -17,9 +17,8 @@ R = TypeVar("R")
 
 # Unset in pool threads, so a pass nested in a parallel one runs in line.
 _workers: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("workers", default=(None, 1))
-_own_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar(
-    "own_pool", default=None
-)  # only in pool threads
+# Set only in pool threads.
+_own_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("own_pool", default=None)
 
 
 @cache

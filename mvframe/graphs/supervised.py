@@ -5,7 +5,6 @@ from typing import ClassVar
 import attrs
 import numpy as np
 from scipy import sparse
-from scipy.sparse import diags_array
 from scipy.sparse.linalg import aslinearoperator
 
 from mvframe.compute.arrays import Array, Matrix, squared_norms
@@ -83,9 +82,9 @@ class LFDA:
         with np.errstate(divide="ignore", invalid="ignore"):  # a sample among its copies has no reach
             affinity = np.where(distances > 0, np.exp(-distances / (reach[samples] * reach[neighbors])), 1)
         local, sizes = laplacian(n, links, affinity), np.bincount(classes)[classes]
-        within = diags_array(1 / sizes) @ local
+        within = sparse.diags_array(1 / sizes) @ local
         # Each pair from two classes weighs 1/n: all pairs, less those within a class.
-        between = Scatter(n) - aslinearoperator(diags_array(sizes / n)) @ Scatter(n, classes)
+        between = Scatter(n) - aslinearoperator(sparse.diags_array(sizes / n)) @ Scatter(n, classes)
         # Scaling P changes no direction. With lda's trace, the ridge cannot drown it in large classes.
         scale = (n - classes.max() - 1) / within.trace()
         return Graph(P=scale * within, B=between + aslinearoperator(local / n), ridge=self.ridge)

@@ -5,7 +5,6 @@ from typing import ClassVar
 import attrs
 import numpy as np
 from scipy import sparse
-from scipy.sparse import eye_array
 from scipy.sparse.linalg import aslinearoperator
 
 from mvframe.compute.arrays import (
@@ -155,7 +154,7 @@ def local_coordinates(view: View) -> Array:
 def reconstruction_graph(codes: Matrix, ridge: float) -> Graph:
     """P = (I - R)'(I - R) for the codes R, kept as two factors because their product is much denser."""
     n = codes.shape[0]
-    residual = aslinearoperator(eye_array(n, format="csr") - codes)
+    residual = aslinearoperator(sparse.eye_array(n, format="csr") - codes)
     return Graph(P=residual.T @ residual, B=Scatter(n), ridge=ridge)  # on centred features, B is the identity
 
 

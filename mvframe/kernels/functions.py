@@ -36,22 +36,13 @@ def squared_euclidean(a: Matrix, b: Matrix, factor: float = 1.0) -> Array:
     return products
 
 
-def manhattan(a: Matrix, b: Matrix, factor: float = 1.0) -> Array:
-    """``factor`` times the l1 distances."""
-    return _by_dense_tiles(_manhattan, a, b, factor)
-
-
-def chi_squared(a: Matrix, b: Matrix, factor: float = 1.0) -> Array:
-    """``factor`` times the sums of (a - b)^2 / (|a| + |b|)."""
-    return _by_dense_tiles(_chi_squared, a, b, factor)
-
-
-def _by_dense_tiles(loop: Callable[[Array, Array], Array], a: Matrix, b: Matrix, factor: float) -> Array:
+def manhattan(a: Matrix, b: Matrix, factor: float = 1.0, relative: bool = False) -> Array:
+    """``factor`` times the l1 distances; if ``relative``, times the sums of (a - b)^2 / (|a| + |b|)."""
     result = np.empty((a.shape[0], b.shape[0]), np.result_type(a.dtype, b.dtype))
     for rows in chunks(*a.shape):
         for columns in chunks(*b.shape):
             left, right = (np.ascontiguousarray(dense(x), result.dtype) for x in (a[rows], b[columns]))
-            result[rows, columns] = factor * loop(left, right)
+            result[rows, columns] = factor * _summed_gaps(left, right, relative)
     return result
 
 
@@ -64,26 +55,15 @@ def _products_to_distances(products: Array, left: Array, right: Array, factor: f
 
 
 @jit
-def _manhattan(a: Array, b: Array) -> Array:
-    result = np.empty((len(a), len(b)))
-    for i in range(len(a)):
-        for j in range(len(b)):
-            total = 0.0
-            for column in range(a.shape[1]):
-                total += abs(a[i, column] - b[j, column])
-            result[i, j] = total
-    return result
-
-
-@jit
-def _chi_squared(a: Array, b: Array) -> Array:
+def _summed_gaps(a: Array, b: Array, relative: bool) -> Array:
     result = np.empty((len(a), len(b)))
     for i in range(len(a)):
         for j in range(len(b)):
             total = 0.0
             for column in range(a.shape[1]):
                 x, y = a[i, column], b[j, column]
-                total += (x - y) ** 2 / (abs(x) + abs(y) + 1e-300)  # two zeros add nothing
+                # Two zeros add nothing.
+                total += (x - y) ** 2 / (abs(x) + abs(y) + 1e-300) if relative else abs(x - y)
             result[i, j] = total
     return result
 
@@ -144,7 +124,7 @@ class Chi2(_Exponential):
     z-scores. ``bandwidth=None`` takes the median of the non-zero distances.
     """
 
-    distance = chi_squared
+    distance = staticmethod(partial(manhattan, relative=True))
 
 
 @attrs.frozen(kw_only=True)

@@ -7,12 +7,13 @@ from mvframe.compute.arrays import (
     reciprocal,
     rows_at_once,
     scale_rows,
+    side_by_side,
     spans,
     squared_norms,
     unit_rows,
 )
 from mvframe.compute.threads import parallel_map
-from mvframe.numerics.axes import column_signs, principal_axes, top_eigenpairs
+from mvframe.numerics.axes import column_signs, mean_row, principal_axes, top_eigenpairs
 from mvframe.numerics.compiling import jit
 from mvframe.numerics.groups import by_falling_size, group_links, indicators, leak, silhouette, smoothed
 from mvframe.numerics.moments import Scatter, agreement, cross_moments, quadratic_form
@@ -46,6 +47,7 @@ __all__ = [
     "judge_split",
     "kaplan_meier",
     "leak",
+    "mean_row",
     "nearest",
     "neighbor_matrix",
     "parallel_map",
@@ -56,6 +58,7 @@ __all__ = [
     "rows_at_once",
     "sample_rows",
     "scale_rows",
+    "side_by_side",
     "silhouette",
     "smoothed",
     "spans",

@@ -61,6 +61,7 @@ def compact_coordinates(rows: Rows, max_width: int) -> Array:
 
 
 def mean_row(rows: Rows) -> Array:
+    """Return the mean of each column, in double precision."""
     return rows.map(lambda x: x.sum(axis=0, dtype=np.float64)).sum() / len(rows)
 
 

@@ -29,7 +29,34 @@ class Summary:
 
     @staticmethod
     def of_block(block: Matrix) -> Summary:
-        return _summarise(block)
+        n, width = block.shape
+        if sparse.issparse(block):
+            values, columns = block.data, block.indices
+            mean = np.bincount(columns, values, width) / n
+            squares = np.bincount(columns, (values - mean[columns]) ** 2, width).astype(np.float64)
+            squares += (n - np.bincount(columns, minlength=width)) * mean**2
+            nonzero = np.bincount(columns[values != 0], minlength=width)
+        else:
+            values = block
+            mean = block.mean(axis=0, dtype=np.float64)
+            deviations = block - mean
+            squares = np.einsum("ij,ij->j", deviations, deviations)
+            nonzero = np.count_nonzero(block, axis=0)
+        # Far from zero, the rounding of the mean would pass for variation. The deviations show that error.
+        if (far := np.flatnonzero((nonzero == n) & (np.sqrt(squares / n) < 1e-9 * np.abs(mean)))).size:
+            deviations = dense(block[:, far]) - mean[far]
+            mean[far] += deviations.mean(axis=0)
+            squares[far] = n * deviations.var(axis=0)
+        low = float(values.min(initial=0))
+        return Summary(
+            n=n,
+            mean=mean,
+            squares=squares,
+            nonzero=nonzero,
+            low=low,
+            high=float(values.max(initial=0)),
+            least_positive=float(values[values > 0].min(initial=np.inf)) if low >= 0 else np.inf,
+        )
 
     def __add__(self, other: Summary) -> Summary:
         n = self.n + other.n
@@ -61,34 +88,3 @@ class Summary:
         share = self.nonzero / self.n
         two_valued = np.isclose(self.spread * np.sqrt(share), np.abs(self.mean) * np.sqrt(1 - share), 1e-6, 0)
         return two_valued & (self.spread > 0)
-
-
-def _summarise(block: Matrix) -> Summary:
-    n, width = block.shape
-    if sparse.issparse(block):
-        values, columns = block.data, block.indices
-        mean = np.bincount(columns, values, width) / n
-        squares = np.bincount(columns, (values - mean[columns]) ** 2, width).astype(np.float64)
-        squares += (n - np.bincount(columns, minlength=width)) * mean**2
-        nonzero = np.bincount(columns[values != 0], minlength=width)
-    else:
-        values = block
-        mean = block.mean(axis=0, dtype=np.float64)
-        deviations = block - mean
-        squares = np.einsum("ij,ij->j", deviations, deviations)
-        nonzero = np.count_nonzero(block, axis=0)
-    # Far from zero, the rounding of the mean would pass for variation. The deviations show that error.
-    if (far := np.flatnonzero((nonzero == n) & (np.sqrt(squares / n) < 1e-9 * np.abs(mean)))).size:
-        deviations = dense(block[:, far]) - mean[far]
-        mean[far] += deviations.mean(axis=0)
-        squares[far] = n * deviations.var(axis=0)
-    low = float(values.min(initial=0))
-    return Summary(
-        n=n,
-        mean=mean,
-        squares=squares,
-        nonzero=nonzero,
-        low=low,
-        high=float(values.max(initial=0)),
-        least_positive=float(values[values > 0].min(initial=np.inf)) if low >= 0 else np.inf,
-    )

@@ -179,9 +179,10 @@ class Preprocessor:
             and own.density < MOSTLY_ZERO
             and views.arrays[v].shape[1] > _CONDENSED_FROM
         ]
-        across = AcrossSteps.fit(
-            views, self._scaled(views), self.impute == "model", adjust, batch, to_condense
-        )
+        scaled, models_gaps = self._scaled(views), self.impute == "model"
+        if self.keep_gaps and (adjust or batch):  # gaps that held the mean would hide a part of the effects
+            models_gaps = any(gaps.map(lambda block: block.nnz).sum() for gaps in scaled.gaps)
+        across = AcrossSteps.fit(views, scaled, models_gaps, adjust, batch, to_condense)
         return attrs.evolve(self, across=across)
 
     @property

@@ -13,6 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from mvframe.numerics import column_signs, reciprocal, top_eigenpairs, unit_rows
 from mvframe.plugin import (
     Array,
+    Kernel,
+    KernelFeatures,
     Matrix,
     Reducer,
     State,
@@ -97,6 +99,25 @@ def separate_spaces(codes: Sequence[Array]) -> tuple[list[Array], Array]:
     joined = np.hstack(codes) * np.concatenate(signs)
     _, axes = top_eigenpairs(joined.T @ joined, codes[0].shape[1])
     return signs, axes * column_signs(joined @ axes)
+
+
+class Kernelized(Baseline):
+    """A method that works on a kernel's features.
+
+    Parameters
+    ----------
+    landmarks : str
+        "drawn" makes them up from the mean and covariance, so that the model holds no sample. "samples" takes
+        real ones, which gives the exact kernel up to ``n_landmarks`` samples.
+    n_landmarks : int
+        The most points with which the kernel compares a sample.
+    """
+
+    landmarks: str = option("drawn", one_of("drawn", "samples"))
+    n_landmarks: int = option(512, whole(2))
+
+    def _kernel_features(self, kernel: Kernel, view: View) -> KernelFeatures:
+        return KernelFeatures.fit(kernel, view, self.n_landmarks, samples=self.landmarks == "samples")
 
 
 class Iterative(Baseline):

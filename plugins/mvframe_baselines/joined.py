@@ -6,26 +6,20 @@ from typing import Any, ClassVar
 
 import attrs
 import numpy as np
-from scipy import sparse
 
-from mvframe.numerics import column_signs, cross_moments, dense, principal_axes, reciprocal, top_eigenpairs
-from mvframe.plugin import (
-    Array,
-    Data,
-    Kernel,
-    KernelFeatures,
-    Landmarks,
-    Matrix,
-    Rows,
-    State,
-    Traits,
-    one_of,
-    option,
-    slot,
-    whole,
+from mvframe.numerics import (
+    column_signs,
+    cross_moments,
+    dense,
+    mean_row,
+    principal_axes,
+    reciprocal,
+    side_by_side,
+    top_eigenpairs,
 )
-from mvframe_baselines.base import Baseline, by_view
-from mvframe_baselines.projection import LinearFeatures, column_means
+from mvframe.plugin import Array, Data, Kernel, Landmarks, Matrix, State, Traits, slot
+from mvframe_baselines.base import Baseline, Kernelized, by_view
+from mvframe_baselines.projection import LinearFeatures
 
 
 class PCAFC(Baseline):
@@ -37,8 +31,8 @@ class PCAFC(Baseline):
     described_as: ClassVar[str] = "principal component analysis of the joined views"
 
     def learn(self, data: Data, /) -> State:
-        rows = _side_by_side(data)
-        centre = column_means(rows)
+        rows = data.views[0].map(side_by_side, *data.views[1:])
+        centre = mean_row(rows)
         axes = principal_axes(rows, centre, self._dimension(data.n))
         d = self._dimension(data.n, {"the views' independent columns": axes.shape[1]})
         axes *= column_signs(rows.map(LinearFeatures(projection=axes, offset=centre @ axes)).take())
@@ -55,7 +49,7 @@ class PCAFC(Baseline):
         return 4 * sum(widths) * (d + 20), "Lower n_components, or fit on a subset."
 
 
-class KPCA(Baseline):
+class KPCA(Kernelized):
     """Kernel principal component analysis of the views side by side.
 
     A view's codes are the scores that a sample would have if its other views were average.
@@ -64,23 +58,16 @@ class KPCA(Baseline):
     ----------
     kernel : str or Kernel
         "rbf", "laplacian" or "chi2": one whose value on joined views is the product of its values on each.
-    landmarks : str
-        "drawn" makes them up from the mean and covariance, so that the model holds no sample. "samples" takes
-        real ones, which gives the exact kernel up to ``n_landmarks`` samples.
-    n_landmarks : int
-        The most points with which the kernel compares a sample.
     """
 
     described_as: ClassVar[str] = "kernel principal component analysis (Schölkopf et al. 1998)"
 
     kernel: Any = slot("kernel", "core.rbf")
-    landmarks: str = option("drawn", one_of("drawn", "samples"))
-    n_landmarks: int = option(512, whole(2))
 
     def learn(self, data: Data, /) -> State:
-        joined = attrs.evolve(data.view(0), name="joined", x=_side_by_side(data), width=sum(data.widths))
-        samples = self.landmarks == "samples"
-        features = KernelFeatures.fit(data.parts["kernel"], joined, self.n_landmarks, samples=samples)
+        rows = data.views[0].map(side_by_side, *data.views[1:])
+        joined = attrs.evolve(data.view(0), name="joined", x=rows, width=sum(data.widths))
+        features = self._kernel_features(data.parts["kernel"], joined)
         together = Landmarks(points=features.landmarks, axes=features.axes, columns=features.columns)
         landmarks = [together.of_columns(*edges) for edges in pairwise(np.cumsum([0, *data.widths]))]
         factors = [_similarities(features.kernel, own.points, own.points) for own in landmarks]
@@ -119,15 +106,6 @@ class KPCA(Baseline):
 
     def _working_cells(self, n: int, widths: Sequence[int], d: int) -> tuple[int, str]:
         return (16 + len(widths)) * min(n, self.n_landmarks) ** 2, "Lower n_landmarks, or fit on a subset."
-
-
-def _side_by_side(data: Data) -> Rows:
-    def join(*blocks: Matrix) -> Matrix:
-        if any(map(sparse.issparse, blocks)):
-            return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
-        return np.hstack(blocks)
-
-    return data.views[0].map(join, *data.views[1:])
 
 
 def _similarities(kernel: Kernel, a: Matrix, b: Matrix) -> Array:

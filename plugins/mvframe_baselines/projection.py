@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
 from typing import Any, ClassVar
 
 import attrs
@@ -14,14 +13,16 @@ from mvframe.numerics import (
     cross_moments,
     dense,
     fits_in_memory,
+    mean_row,
     parallel_map,
     principal_axes,
     quadratic_form,
 )
-from mvframe.plugin import Array, Data, KernelFeatures, Matrix, Rows, State, one_of, option, real, slot, whole
+from mvframe.plugin import Array, Data, KernelFeatures, Matrix, Rows, State, option, real, slot, whole
 from mvframe_baselines.base import (
     Baseline,
     Iterative,
+    Kernelized,
     by_view,
     coupled_sweeps,
     leading_vectors,
@@ -124,15 +125,11 @@ class LinearProjection(Projection):
 
     def _features(self, data: Data, view: int) -> LinearFeatures:
         """A wide view is taken in its principal directions, which span all that the samples can teach."""
-        centre, rank = column_means(data.views[view]), min(data.n - 1, self.max_rank)
+        centre, rank = mean_row(data.views[view]), min(data.n - 1, self.max_rank)
         if len(centre) <= rank:
             return LinearFeatures(projection=None, offset=centre)
         axes = principal_axes(data.views[view], centre, rank)
         return LinearFeatures(projection=axes, offset=centre @ axes)
-
-
-def column_means(rows: Rows) -> Array:
-    return rows.map(lambda block: block.sum(axis=0, dtype=np.float64)).sum() / len(rows)
 
 
 class MCCA(LinearProjection):
@@ -156,18 +153,13 @@ class MCCA(LinearProjection):
         return _canonical_weights(moments, data.n, d, self.ridge, moments.sizes), {}
 
 
-class KCCA(Projection):
+class KCCA(Projection, Kernelized):
     """Kernel canonical correlation analysis: "cca" on each view's kernel features.
 
     Parameters
     ----------
     kernel : str or Kernel, or one per view
         "rbf", "linear", "polynomial", "laplacian", "cosine", "chi2" or "sigmoid".
-    landmarks : str
-        "drawn" makes them up from the mean and covariance, so that the model holds no sample. "samples" takes
-        real ones, which gives the exact kernel up to ``n_landmarks`` samples.
-    n_landmarks : int
-        The most points with which the kernel compares a sample.
     ridge : float
         Added to each view's centred kernel matrix, as a multiple of its mean diagonal.
     """
@@ -176,16 +168,13 @@ class KCCA(Projection):
     _encoder: ClassVar[type[KernelFeatures]] = KernelFeatures
 
     kernel: Any = slot("kernel", "core.rbf", per_view=True)
-    landmarks: str = option("drawn", one_of("drawn", "samples"))
-    n_landmarks: int = option(512, whole(2))
     ridge: float = option(3.0, real(above=0))
 
     def _working_cells(self, n: int, widths: Sequence[int], d: int) -> tuple[int, str]:
         return 5 * (len(widths) * min(n, self.n_landmarks)) ** 2, "Lower n_landmarks, or fit on a subset."
 
     def _features(self, data: Data, view: int) -> KernelFeatures:
-        kernel, samples = data.parts["kernel"][view], self.landmarks == "samples"
-        return KernelFeatures.fit(kernel, data.view(view), self.n_landmarks, samples=samples)
+        return self._kernel_features(data.parts["kernel"][view], data.view(view))
 
     def _weights(self, data: Data, moments: Moments) -> tuple[list[Array], State]:
         d = self._dimension_within(data, moments)
@@ -221,14 +210,7 @@ def _canonical_weights(moments: Moments, n: int, d: int, ridge: float, ranks: Se
     """Once each view is whitened, the canonical directions are the principal directions of them all."""
     products, views = moments.products, range(len(ranks))
     white = parallel_map(lambda v: whitening(products[v][v], ridge, ranks[v]), views)
-
-    def whitened(pair: tuple[int, int]) -> Array:
-        v, u = pair
-        return white[v].T @ products[v][u] @ white[u]
-
-    pairs = list(combinations_with_replacement(views, 2))
-    upper = dict(zip(pairs, parallel_map(whitened, pairs), strict=True))
-    joined = np.block([[upper[v, u] if v <= u else upper[u, v].T for u in views] for v in views])
+    joined = np.block(parallel_map(lambda v: [white[v].T @ products[v][u] @ white[u] for u in views], views))
     vectors = by_view(leading_vectors(joined, d), moments.sizes)
     return [np.sqrt(n) * white[v] @ vectors[v] for v in views]
 
@@ -296,9 +278,8 @@ class MDcR(LinearProjection, Iterative):
 
     def _working_cells(self, n: int, widths: Sequence[int], d: int) -> tuple[int, str]:
         cells, advice = super()._working_cells(n, widths, d)
-        return cells + 2 * n * min(
-            max(widths), n, self.max_rank
-        ), advice  # a graph needs a whole view at once
+        whole_view = n * min(max(widths), n, self.max_rank)  # which a graph needs at once
+        return cells + 2 * whole_view, advice
 
     def _weights(self, data: Data, moments: Moments) -> tuple[list[Array], State]:
         d, products = self._dimension_within(data, moments), moments.products

@@ -15,6 +15,7 @@ from mvframe.plugin import (
     Matrix,
     Reducer,
     State,
+    design_matrix,
     option,
     real,
     require_solver,
@@ -39,7 +40,7 @@ class Factors(Reducer):
     n_components : int or "auto"
         "auto" keeps the factors that the data support, which may be none. With a number, any others are zero.
     max_components : int
-        The most factors that "auto" looks for.
+        The most factors that "auto" looks for; among few samples, half their number.
     solver : str or Solver
         "variational".
     max_samples : int, optional
@@ -117,7 +118,10 @@ class Factors(Reducer):
     def learn(self, data: Data, /) -> State:
         _, data = data.sampled(self.max_samples or data.n)
         asked = 0 if self.n_components == "auto" else int(self.n_components)
-        problem = FactorProblem.of(data, asked or self.max_components)
+        n_effects = [self._n_effects(data.obs[has]) for has in data.present.T]
+        # With nearly as many factors as samples, nothing is left to tell the noise by.
+        most = min(self.max_components, max((data.n - max(n_effects)) // 2, 1))
+        problem = FactorProblem.of(data, asked or most, n_effects)
         solution = solve(
             data.parts["solver"], problem, max_iter=self.max_iter, tol=self.tol, verbose=self.verbose
         )
@@ -153,6 +157,11 @@ class Factors(Reducer):
             alone, own = code[:, :k, None], code[:, k:].reshape(n, k, k)
             pull, precision = pull + alone + own @ alone, precision + own
         return np.linalg.solve(precision, pull)[:, :, 0]
+
+    def _n_effects(self, obs: pd.DataFrame) -> int:
+        """How many effects ``adjust`` and ``batch`` have taken out of each feature of these samples."""
+        batches = obs[np.atleast_1d(self.batch or [])].nunique() - 1
+        return int(design_matrix(obs, self.adjust or []).shape[1] + batches.sum())
 
 
 def _arranged(problem: FactorProblem, loadings: Sequence[Loadings], asked: int) -> list[Loadings]:

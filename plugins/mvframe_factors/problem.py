@@ -10,11 +10,12 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.numerics import dense, fits_in_memory, principal_axes, reciprocal
+from mvframe.numerics import dense, fits_in_memory, mean_row, principal_axes, reciprocal, side_by_side
 from mvframe.plugin import Array, Data, Matrix, Rows
 
-_LEAST_NOISE = (
-    1e-3  # of a feature's variance: without it, a copied feature would be explained infinitely well
+_LEAST_NOISE = 1e-3  # of a feature's variance; else a copied feature is explained infinitely well
+_FIT_BY_CHANCE = (
+    4  # values; a feature with hardly more often lies along a factor, so its least noise is higher
 )
 _SINGLE_PRECISION_FROM = 2**21  # values; with fewer, the products are not what takes the time
 _TIED = 1.4  # principal directions whose variances differ by less are mixed at random by sampling
@@ -69,7 +70,7 @@ class FactorProblem:
     """Explain each view as Z W' + noise, with at most ``n_factors`` columns in Z.
 
     A solver's state holds ``"loadings"``, a `Loadings` for each view. ``counts`` and ``totals`` are each feature's
-    number of values and their summed squares, and ``floors`` its least noise variance.
+    degrees of freedom and summed squares, and ``floors`` its least noise variance.
     """
 
     blocks: Sequence[Rows]  # of each view: its rows, with zeros where it has none, and the mask of its gaps
@@ -81,8 +82,8 @@ class FactorProblem:
     n_factors: int
 
     @classmethod
-    def of(cls, data: Data, n_factors: int) -> FactorProblem:
-        """Summarise the views, and keep them centred if they fit in memory."""
+    def of(cls, data: Data, n_factors: int, n_effects: Sequence[int]) -> FactorProblem:
+        """Summarise the views, from each of which ``n_effects`` were removed. Keep them if they fit in memory."""
         summaries = [data.view(v).x.map(_column_sums).sum() for v in range(len(data.views))]
         counts, sums, filled, stored = zip(*summaries, strict=True)
         centres = [total * reciprocal(count) for total, count in zip(sums, counts, strict=True)]
@@ -98,12 +99,14 @@ class FactorProblem:
             variance = totals[v] * reciprocal(count)
             # A few counts say little of their noise, and would otherwise make factors of single samples.
             is_thin = filled[v] < np.minimum(count / 10, 50)
-            floors.append(np.maximum(_LEAST_NOISE * variance, is_thin * variance[variance > 0].mean()))
+            least = np.clip((_FIT_BY_CHANCE * reciprocal(count)) ** 2, _LEAST_NOISE, 0.5) * variance
+            floors.append(np.maximum(least, is_thin * variance[variance > 0].mean()))
         return cls(
             blocks=blocks,
             present=data.present,
             centres=centres,
-            counts=counts,
+            # The centre and each effect use up a value. Else the directions that are left would pass for factors.
+            counts=[np.maximum(count - 1 - used, 1) for count, used in zip(counts, n_effects, strict=True)],
             totals=totals,
             floors=floors,
             n_factors=n_factors,
@@ -117,7 +120,7 @@ class FactorProblem:
             # The largest singular value of noise is then the same in each view, so none hides another's factors.
             scales.append(reciprocal(spreads[-1]) / (np.sqrt(count.max()) + np.sqrt(np.count_nonzero(total))))
         joined = self.blocks[0].map(partial(_joined, scales), *self.blocks[1:])
-        centre = joined.map(lambda block: block.sum(axis=0, dtype=np.float64)).sum() / n
+        centre = mean_row(joined)
         axes = principal_axes(joined, centre, self.n_factors).astype(np.float64)
         variances = joined.map(
             lambda x: np.sum((x @ axes.astype(x.dtype) - centre @ axes) ** 2, axis=0)
@@ -180,10 +183,7 @@ def _column_squares(centre: Array, pair: tuple[Matrix, Array | None], has: Array
 
 
 def _joined(scales: Sequence[Array], *pairs: tuple[Matrix, Array | None]) -> Matrix:
-    blocks = [rows * scale.astype(rows.dtype) for (rows, _), scale in zip(pairs, scales, strict=True)]
-    if any(map(sparse.issparse, blocks)):
-        return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
-    return np.hstack(blocks)
+    return side_by_side(*(x * scale.astype(x.dtype) for (x, _), scale in zip(pairs, scales, strict=True)))
 
 
 def varimax(loadings: Array) -> Array:

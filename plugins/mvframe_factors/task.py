@@ -66,7 +66,7 @@ def _loadings(model: Any) -> pd.DataFrame:
 def _variance(model: Any) -> Section:
     shares, together = _shares(model), model.variance_explained_["together"]
     each = listed([f"{share:.0%} of {view}" for view, share in together.items()], len(together))
-    finding = f"The variance that {counted(shares.shape[1], 'factor')} explain: {each}."
+    finding = f"The variance explained by {counted(shares.shape[1], 'factor')}: {each}."
     if model.n_components == "auto" and shares.shape[1] == model.max_components:
         finding += " The data may hold more: raise max_components to look."
     listing = (100 * shares.T).rename_axis("factor").reset_index(allow_duplicates=True)
@@ -80,9 +80,8 @@ def _variance(model: Any) -> Section:
 
 
 def _draw_shares(shares: pd.DataFrame, ax: Any) -> Any:
-    image = ax.imshow(
-        100 * shares, cmap="Blues", aspect="auto", norm=PowerNorm(0.5, vmin=0)
-    )  # shows weak factors
+    stretched = PowerNorm(0.5, vmin=0)  # shows weak factors
+    image = ax.imshow(100 * shares, cmap="Blues", aspect="auto", norm=stretched)
     ax.figure.colorbar(image, ax=ax, label="%")
     ax.set_xticks(range(shares.shape[1]), shares.columns, rotation=90)
     ax.set_yticks(range(len(shares)), shares.index, parse_math=False)

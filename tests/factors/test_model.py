@@ -91,6 +91,15 @@ def test_noise_has_no_factors(tails):
         assert factors().fit_transform(views).shape == (100, 0)
 
 
+@pytest.mark.parametrize(("n", "options"), [(10, {}), (15, {}), (20, {"adjust": ["site", "age"]})])
+def test_few_samples_of_wide_noise_have_no_factors(n, options):
+    rng = np.random.default_rng(n)
+    obs = pd.DataFrame({"site": np.resize(list("xyz"), n), "age": rng.normal(size=n)})
+    views = mvframe.Views({"a": rng.normal(size=(n, 1000))}, obs=obs)
+    with pytest.warns(DataWarning, match="No factor was found"):
+        assert factors(**options).fit(views).n_components_ == 0
+
+
 def test_factors_that_the_data_do_not_support_are_zero(model):
     with pytest.warns(DataWarning, match="only 3 of the 5"):
         z = factors(n_components=5).fit_transform(VIEWS)
@@ -119,6 +128,16 @@ def test_a_covariate_makes_no_factor(option):
     z = factors(**{option: "site"}).fit_transform(views)
     assert matched(site[:, None], z)[1] < 0.3
     assert matched(TRUTH, z)[1].min() > 0.9
+
+
+@pytest.mark.parametrize("option", ["batch", "adjust"])
+def test_a_covariate_makes_no_factor_among_gaps(option):
+    rng, site = np.random.default_rng(0), np.arange(120) % 2
+    x = rng.normal(size=(120, 80)) + np.outer(site, 3 * rng.normal(size=80))
+    x[:, :20] += 2 * rng.normal(size=(120, 1))
+    x[rng.random(x.shape) < 0.2] = np.nan
+    views = mvframe.Views({"a": x}, obs=pd.DataFrame({"site": np.array(["x", "y"])[site]}))
+    assert factors(**{option: "site"}).fit(views).n_components_ == 1
 
 
 @st.composite
