@@ -121,7 +121,7 @@ def test_noise_agrees_with_nothing_even_where_the_fit_makes_its_codes_agree():
 def test_views_with_no_samples_in_common_have_no_agreement():
     frames, _ = classes()
     frames["rna"], frames["protein"] = frames["rna"].iloc[:60], frames["protein"].iloc[60:]
-    with pytest.warns(mvframe.views.OverlapWarning):
+    with pytest.warns(mvframe.exceptions.OverlapWarning):
         views = mvframe.Views(frames)
     agreement = explain.view_agreement(fitted("kmsa", views), views)
     assert np.isnan(agreement.loc["rna", "protein"])
