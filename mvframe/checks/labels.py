@@ -90,7 +90,7 @@ def repeats_of_label(views: Views, v: int, survey: Survey, y: Array) -> Iterator
 
 
 def _linear_in(labels: Array, values: Array, columns: Array) -> Array:
-    if labels.dtype.kind not in "iuf" or len(labels) < 10:
+    if labels.dtype.kind not in "iuf" or len(labels) <= 10:
         return columns[:0]
     target, centred = labels - labels.mean(), values - values.mean(axis=0)
     return columns[(target @ centred) ** 2 > (1 - 1e-9) * (target @ target) * np.sum(centred**2, axis=0)]

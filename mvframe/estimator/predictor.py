@@ -163,7 +163,7 @@ class Regressor(RegressorMixin, Predictor):
             raise ValueError(
                 f"The target of sample {views.index[np.isinf(values)].tolist()[0]!r} is infinite."
             )
-        if len(distinct := np.unique(values[~np.isnan(values)])) < 2:
+        if len(distinct := np.unique(values[~np.isnan(values)])) < min(len(values), 2):
             what = "is constant" if len(distinct) else "has no values"
             raise ValueError(f"The target {what}, so there is nothing to predict.")
         return values

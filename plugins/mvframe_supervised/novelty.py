@@ -63,6 +63,7 @@ def class_centres(trial: Trial, codes: list[Array], view: int) -> tuple[Array, A
     sums, counts, in_cell = members.T @ points, members.sum(axis=0), np.bincount(cells, has)[cells]
     n_groups = np.rint((1 / np.maximum(in_cell, 1)) @ members)
     likeness = np.max(members * (points @ unit_rows(sums).T), axis=0)
+    likeness *= points.shape[1] > _CROWD  # in a few dimensions, every mean is like some sample
     is_large = (n_groups >= _CROWD) | ((n_groups >= 3) & (likeness < 0.88))
     products = np.einsum("ij,ij->i", points, sums[classes] - (indicators(cells).T @ points)[cells])
     others = np.where(has & is_large[classes], counts[classes] - in_cell, np.nan)
