@@ -16,62 +16,33 @@ if TYPE_CHECKING:
     from mvframe.io.reading import Dataset
 
 
-_READING = {
-    "labels": click.option(
-        "--labels", metavar="NAME", help="The known classes: a column, variable, sheet, file or FILE:COLUMN."
+_NAMES = {"metavar": "A,B", "multiple": True, "callback": comma_separated}
+# For each option of `read_views`, its help and what else click needs.
+_READING: dict[str, tuple[str, dict[str, Any]]] = {
+    "labels": ("The known classes: a column, variable, sheet, file or FILE:COLUMN.", {}),
+    "obs": ("A table of facts about the samples, such as site or age, joined by id.", {"metavar": "FILE"}),
+    "links": ("A network of the samples: a file, variable or obsp entry; repeatable.", {"multiple": True}),
+    "coordinates": ("The samples' positions: a file, variable, obsm entry, or columns X,Y of obs.", {}),
+    "variables": ("The variables, sheets, modalities or files of a folder to take as views.", _NAMES),
+    "categories": ("The columns that are categories and part of their view, or 'none'.", _NAMES),
+    "reader": ("The format, if a file's name misleads. `mvframe plugins` lists them.", {}),
+    "orientation": ("Where the samples are.", {"type": click.Choice(["rows", "columns"]), "metavar": None}),
+    "id_column": ("The column of ids: a name, a position from 0, or 'none'.", {}),
+    "id_parts": (
+        "Cut ids after N parts: with 3, TCGA-AB-1234-01A is TCGA-AB-1234.",
+        {"type": int, "metavar": "N"},
     ),
-    "obs": click.option(
-        "--obs", metavar="FILE", help="A table of facts about the samples, such as site or age, joined by id."
-    ),
-    "links": click.option(
-        "--links",
-        metavar="NAME",
-        multiple=True,
-        help="A network of the samples: a file, variable or obsp entry; repeatable.",
-    ),
-    "coordinates": click.option(
-        "--coordinates",
-        metavar="NAME",
-        help="The samples' positions: a file, variable, obsm entry, or columns X,Y of obs.",
-    ),
-    "variables": click.option(
-        "--variables",
-        metavar="A,B",
-        multiple=True,
-        callback=comma_separated,
-        help="The variables, sheets, modalities or files of a folder to take as views.",
-    ),
-    "categories": click.option(
-        "--categories",
-        metavar="A,B",
-        multiple=True,
-        callback=comma_separated,
-        help="The columns that are categories and part of their view, or 'none'.",
-    ),
-    "reader": click.option(
-        "--reader",
-        metavar="NAME",
-        help="The format, if a file's name misleads. `mvframe plugins` lists them.",
-    ),
-    "orientation": click.option(
-        "--orientation", type=click.Choice(["rows", "columns"]), help="Where the samples are."
-    ),
-    "id_column": click.option(
-        "--id-column", metavar="NAME", help="The column of ids: a name, a position from 0, or 'none'."
-    ),
-    "id_parts": click.option(
-        "--id-parts",
-        type=int,
-        metavar="N",
-        help="Cut ids after N parts: with 3, TCGA-AB-1234-01A is TCGA-AB-1234.",
-    ),
-    "sep": click.option("--sep", metavar="CHAR", help="The character between cells, 'tab' or 'space'."),
-    "decimal": click.option("--decimal", metavar="CHAR", help="The decimal mark: '.' or ','."),
-    "header": click.option(
-        "--header/--no-header", default=None, help="Whether tables start with column names."
-    ),
-    "encoding": click.option("--encoding", metavar="NAME", help="Of text files.  [default: UTF-8]"),
+    "sep": ("The character between cells, 'tab' or 'space'.", {"metavar": "CHAR"}),
+    "decimal": ("The decimal mark: '.' or ','.", {"metavar": "CHAR"}),
+    "header": ("Whether tables start with column names.", {"default": None}),
+    "encoding": ("Of text files.  [default: UTF-8]", {}),
 }
+
+
+def _option(name: str) -> Any:
+    text, settings = _READING[name]
+    flag = "--header/--no-header" if name == "header" else f"--{name.replace('_', '-')}"
+    return click.option(flag, help=text, **{"metavar": "NAME", **settings})
 
 
 @dataclass(frozen=True)
@@ -84,12 +55,9 @@ class Inputs:
     @property
     def paths(self) -> list[Path]:
         """Every file and folder that may be read, those about the samples included."""
-        given = [self.options[name] or "" for name in ("labels", "obs", "coordinates")] + [
-            *self.options["links"]
-        ]
-        others = [
-            Path(file).expanduser() for text in given for file in (text, text.rpartition(":")[0]) if file
-        ]
+        given = [*map(self.options.get, ("labels", "obs", "coordinates")), *self.options["links"]]
+        files = [file for text in filter(None, given) for file in (text, text.rpartition(":")[0])]
+        others = [Path(file).expanduser() for file in files if file]
         return [path for _, path in self.sources] + others
 
     def read(self, **changes: Any) -> Dataset:
@@ -108,7 +76,7 @@ def reading_options(command: Command) -> Command:
         options = {name: others.pop(name) for name in _READING}
         return command(inputs=Inputs([_source(text) for text in files], options), **others)
 
-    return stacked(click.argument("files", nargs=-1, required=True), *_READING.values())(with_inputs)
+    return stacked(click.argument("files", nargs=-1, required=True), *map(_option, _READING))(with_inputs)
 
 
 def show_notes(dataset: Dataset) -> Dataset:

@@ -53,6 +53,11 @@ def names_samples(heading: str) -> bool:
     return bool(words().sample_heading.fullmatch(heading) or ENDS_IN_ID.fullmatch(heading))
 
 
+def heads_samples(heading: str) -> bool:
+    """Whether this is a word for samples, such as "patient", or one that numbered samples bear, such as "mouse"."""
+    return bool(words().sample_heading.fullmatch(heading) or words().sample_name.fullmatch(f"{heading}1"))
+
+
 def is_number(cell: str) -> bool:
     """Whether the cell is a number, with either decimal mark."""
     return _NUMBER.fullmatch(cell.replace(_MINUS_SIGN, "-")) is not None

@@ -18,7 +18,8 @@ from mvframe.io.vocabulary import words
 from mvframe.parts.spelling import mention
 
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
-_WIDEST_LONG_TABLE = 8  # with more columns, two that repeat are a design, such as subject and visit
+# With more columns, two that repeat are a design, such as subject and visit, unless one is headed as features.
+_WIDEST_LONG_TABLE, _WIDEST_REPORT = 8, 40
 _MOST_LEVELS = 50  # with more, text is names or remarks
 Headings = dict[int, str]  # the names of the columns that are still unsorted, by position
 
@@ -96,19 +97,20 @@ def _headings(sheet: Sheet) -> Headings:
 
 def _keys_of_a_long_table(sheet: Sheet, headings: Headings, request: Request) -> tuple[int, int] | None:
     """In a long table two columns repeat their names, and only together tell the rows apart."""
-    if not 3 <= len(headings) <= _WIDEST_LONG_TABLE or request.id_column is not None or request.categories:
+    if not 3 <= len(headings) <= _WIDEST_REPORT or request.id_column is not None or request.categories:
         return None
     keys = [j for j in headings if j in sheet.text_columns or text.is_id_heading(headings[j])]
     of_features = {j for j in keys if words().feature_heading.fullmatch(headings[j])}
+    if len(headings) > _WIDEST_LONG_TABLE and not of_features:
+        return None
     numbered = [min(headings)] if of_features and not sheet.cells(min(headings)).is_unique else []  # samples
     keys = sorted({*keys, *numbered}.difference(_counters(sheet, headings)))
     rows = pd.DataFrame({j: text.to_ids(sheet.column(j)) for j in keys})
     rows = rows[rows.ne("").any(axis="columns")]
     if len(rows) < 6 or any(2 * rows[j].nunique() > len(rows) + 2 for j in keys):
         return None
-    most_repeats = (
-        1 if len(headings) - len(keys) <= 2 else 0.3
-    )  # of a feature, in a table that is little else
+    # The share of pairs with a feature that may repeat: any, in a table that is little else.
+    most_repeats = 1 if len(headings) - len(keys) <= 2 else 0.3
     for pair in sorted(combinations(keys, 2), key=lambda pair: rows.duplicated(list(pair)).sum()):
         if rows.duplicated(list(pair)).mean() <= (most_repeats if of_features.intersection(pair) else 0):
             return pair
@@ -116,9 +118,10 @@ def _keys_of_a_long_table(sheet: Sheet, headings: Headings, request: Request) ->
 
 
 def _widened(sheet: Sheet, headings: Headings, keys: tuple[int, int], request: Request) -> Table:
-    """A row for each sample. Text that never differs within a sample goes to obs."""
+    """A row for each sample. What never differs within a sample goes to obs, and within a feature is left out."""
     first, second = (headings[j] for j in keys)
-    is_reversed = words().feature_heading.fullmatch(first) or words().sample_heading.fullmatch(second)
+    of_samples = [text.heads_samples(first), text.heads_samples(second)]
+    is_reversed = words().feature_heading.fullmatch(first) or of_samples == [False, True]
     is_known = is_reversed or words().feature_heading.fullmatch(second)
     sample_at, feature_at = keys[::-1] if is_reversed else keys
     others = sorted(set(headings).difference(keys, _counters(sheet, headings)))
@@ -128,6 +131,7 @@ def _widened(sheet: Sheet, headings: Headings, keys: tuple[int, int], request: R
     by_sample = cells.groupby(sample_at, sort=False)
     about = [j for j in others if by_sample[j].nunique().max() == 1]
     measures = [j for j in measures if j not in about]
+    measures = [j for j in measures if cells.groupby(feature_at)[j].nunique().max() > 1] or measures
     what = f"{sheet.source} is a long table, with a row for each pair of {' and '.join(map(sheet.describe, keys))}"
     if len(measures) != 1 or cells.duplicated(list(keys)).any():
         raise ValueError(
@@ -178,15 +182,10 @@ def _find_categories(sheet: Sheet, headings: Headings, request: Request, corner:
     if not sheet.names or request.orientation == "columns" or words().feature_heading.fullmatch(corner):
         return []
     most = min(_MOST_LEVELS, max(5, len(sheet) / 2))
-    patterns = (
-        text.LABEL_HEADING,
-        words().design_heading,
-        words().sample_heading,
-        text.ENDS_IN_ID,
-        text.NO_HEADING,
-    )
+    patterns = text.LABEL_HEADING, text.NO_HEADING, words().design_heading
     few = [j for j in sheet.text_columns if j in headings and sheet.column(j).nunique() <= most]
     found = [j for j in few if not any(pattern.fullmatch(headings[j]) for pattern in patterns)]
+    found = [j for j in found if not text.names_samples(headings[j])]
     took = (
         f"{sheet.source}: {listing(headings[j] for j in found)} are categories, and part of the view. "
         f"To choose, give {mention('categories')} some columns, or 'none'."
@@ -194,7 +193,7 @@ def _find_categories(sheet: Sheet, headings: Headings, request: Request, corner:
     if found and words().mixed_table.fullmatch(sheet.name):
         request.note(took)
     elif len(found) >= max(2, len(headings) / 4) and not set(headings) <= set(sheet.text_columns):
-        request.warn(took)
+        (request.note if all(map(sheet.is_declared, found)) else request.warn)(took)
     else:
         return []
     return found
@@ -335,9 +334,8 @@ def _guess_ids(sheet: Sheet, headings: Headings, request: Request, of_labels: bo
     if first in counting:
         like_rows = len(headings) > 2 and max(map(int, values), default=0) < 10 * max(len(sheet), 100)
         coded = [j for j in sorted(sheet.mixed) if j in headings and _is_padded(sheet.cells(j))]
-        beside = [
-            j for j in in_words + coded if like_rows and not words().design_heading.fullmatch(headings[j])
-        ]
+        beside = in_words + coded if like_rows else []
+        beside = [j for j in beside if not words().design_heading.fullmatch(headings[j])]
         if found := [j for j in named + beside if _is_distinct(sheet, j, 1)]:
             return found[0]
     if (text.is_id_heading(heading) and not fractions) or (is_words and first in unnamed):

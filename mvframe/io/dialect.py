@@ -18,7 +18,8 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": 
 HEAD_LINES = 100  # more than any title has
 SAMPLED_COLUMNS = 200  # enough to tell names from numbers, however wide the table
 _UNIT = re.compile(
-    r"-+|[(\[].*[)\]]|.*[/%°].*|[kcmµμunpdf]?(g|l|m|mol|s)|(year|month|day|unit|count)s?|h|min|mmHg|a\.?u\.?|",
+    r"-+|[(\[].*[)\]]|.*[/%°].*|[kcmµμunpdf]?(g|l|m|mol|s)|(year|yr|month|week|day|hour|unit|count|point)s?"
+    r"|y|h|min|mm ?Hg|bpm|kcal|i?u|a\.?u\.?|pct|percent|score|ratio",
     re.IGNORECASE,
 )
 
@@ -187,8 +188,10 @@ def _divide(rows: list[Row], source: str, request: Request) -> tuple[list[Row], 
     if header is False:
         return rows[: min(start, first)], None, rows[min(start, first) :]
     if len(above) > 1 and _touches(*above[-2:]) and above[-2].filled >= max(2, used - 1):
-        cells = above[-1].cells
-        if cells[0].lower() in ("unit", "units") or all(map(_UNIT.fullmatch, cells)):
+        corner, *cells = above[-1].cells
+        known = [bool(_UNIT.fullmatch(cell)) for cell in cells if cell]
+        is_headed = corner.lower() in ("unit", "units")
+        if is_headed or ((not corner or _UNIT.fullmatch(corner)) and 2 * sum(known) > len(known)):
             above = above[:-1]
     if above and len(above[-1].cells) >= used - 1 and (used == 2 or not is_title(above[-1])):
         *titles, names = above

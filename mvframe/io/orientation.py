@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from mvframe.io.cells import LABEL_HEADING, SAMPLED_ROWS, to_labels
+from mvframe.io.cells import LABEL_HEADING, SAMPLED_ROWS, heads_samples, to_labels
 from mvframe.io.records import Request, RowsAre, Table, listing
 from mvframe.io.vocabulary import words
 from mvframe.parts.spelling import mention
@@ -17,11 +17,15 @@ from mvframe.views.joining import respelled
 
 # Tables share column names like f0, f1, ... without sharing anything else.
 _NUMBERED = re.compile(r"(?:|[fvxc]|pc|col|column|dim|var|feat|feature|gene)[ _.]?(\d+)", re.IGNORECASE)
-# Running numbers, by what their letters usually stand for.
-_SAMPLE_CODE = re.compile(r"(s|p|pt|id|c|n|r|row|obs|subj|samp|pat)[ _.-]?\d+", re.IGNORECASE)
-_FEATURE_CODE = re.compile(r"([fgvx]|pc|col|dim|var|prot|met|rna)[ _.]?\d+", re.IGNORECASE)
-_ANY_CODE = re.compile(r"[a-z]{0,2}[ _.-]?\d{1,4}", re.IGNORECASE)
+# Running numbers, by how much they look like samples. P04637 may as well be an entry in a database.
+_CODES = {
+    3: r"(s|pt|id|subj|samp|pat)[ _.-]?\d+",
+    2: r"(?!p\d{5}$)(p|c|n|r|row|obs)[ _.-]?\d+",
+    -1: r"([fgvx]|pc|col|dim|var|prot|met|rna)[ _.]?\d+",
+    1: r"[a-z]{0,2}[ _.-]?\d{1,4}",
+}
 _FEWEST_SAMPLES = 10  # without names, fewer columns are a few features rather than a few samples
+_NAMES_TO_JUDGE = 20_000  # on each side: a few well-known ones must be found among them
 _MOST_PARTS = 7  # of an id
 
 Plan = list[bool]  # for each table, whether to transpose it
@@ -30,31 +34,30 @@ Plan = list[bool]  # for each table, whether to transpose it
 def rows_are(table: Table, corner: str = "") -> RowsAre:
     """What the heading of the ids, and the names along both sides, say about the rows."""
     ids, columns = _spread(table.ids), _spread(table.columns)
-    is_bare = corner.lower() in ("id", "ids")
-    if words().feature_heading.fullmatch(corner) or (_leaning(ids) < 0 <= _leaning(columns)):
+    is_bare, facts = corner.lower() in ("id", "ids"), [] if table.obs is None else list(table.obs)
+    of_rows, of_columns = _leaning(ids), _leaning(columns)
+    if words().feature_heading.fullmatch(corner) or of_rows < 0 <= of_columns:
         return "features"
-    heads_samples = words().sample_heading.fullmatch(corner) or words().sample_name.fullmatch(f"{corner}1")
-    if (heads_samples and not is_bare) or _leaning(ids) > _leaning(columns):
+    if (heads_samples(corner) and not is_bare) or of_rows > of_columns:
         return "samples"
-    if (_code_of(ids), _code_of(columns)) == (-1, 2) and not is_bare:
+    if of_rows < of_columns or any(map(words().telling_fact.fullmatch, facts + (table.columns or [])[:10])):
         return "features"
-    if _leaning(ids) < _leaning(columns) or any(
-        map(words().telling_fact.fullmatch, (table.columns or [])[:10])
-    ):
-        return "features"
+    row_code, column_code = _code_of(ids), _code_of(columns)
+    if row_code == -1 and column_code >= 2:
+        return "either" if is_bare else "features"
     if is_bare:
         return "samples"
+    if column_code == 3 > row_code or (row_code == -1 and "".join(columns).isdecimal()):
+        return "either"
     # Weaker signs only confirm the custom of a row for each sample. They never turn a table.
     are_numbers = bool(ids) and all(map(str.isdecimal, ids))
     counts = are_numbers and (len(table) < SAMPLED_ROWS or max(map(int, ids)) < 10 * len(table))
-    is_coded = _code_of(ids) > _code_of(columns) or _are_numbered(columns)
-    return (
-        None if counts or is_coded or table.values.shape[1] < 3 or _differ_in_unit(table.values) else "either"
-    )
+    is_usual = counts or row_code > column_code or _are_numbered(columns) or table.values.shape[1] < 3
+    return None if is_usual or _differ_in_unit(table.values) else "either"
 
 
 def _spread(names: Sequence[str] | pd.Index | None) -> list[str]:
-    return [] if names is None else list(names[:: 1 + len(names) // (2 * SAMPLED_ROWS)])
+    return [] if names is None else list(names[:: 1 + len(names) // (2 * _NAMES_TO_JUDGE)])
 
 
 def _leaning(names: list[str]) -> int:
@@ -66,8 +69,8 @@ def _leaning(names: list[str]) -> int:
 
 def _code_of(names: list[str]) -> int:
     """How much running numbers look like samples: S01 does, a7 somewhat, and g5 does not."""
-    ranks = ((_SAMPLE_CODE, 2), (_FEATURE_CODE, -1), (_ANY_CODE, 1))
-    return next((rank for code, rank in ranks if names and all(map(code.fullmatch, names))), 0)
+    fitting = (rank for rank, code in _CODES.items() if all(map(re.compile(code, re.I).fullmatch, names)))
+    return next(fitting, 0) if names else 0
 
 
 def _differ_in_unit(values: Any) -> bool:
@@ -155,9 +158,7 @@ def _guess(tables: list[Table], request: Request, one_file: bool) -> Plan:
             columns = [set(table.columns or ()) for table in tables]
             if 2 * len(set.intersection(*columns)) < min(map(len, columns)):
                 _refuse(tables, "they share no id, and few column names")
-            if all(
-                _code_of(_spread(table.ids)) > max(1, _code_of(_spread(table.columns))) for table in tables
-            ):
+            if all(_code_of(_spread(t.ids)) > max(1, _code_of(_spread(t.columns))) for t in tables):
                 _refuse(tables, "their rows are not the same samples")
             request.warn(
                 "Took the columns as the samples, since the tables share column names and no row name. If "

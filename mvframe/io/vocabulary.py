@@ -41,7 +41,8 @@ class Vocabulary:
     #: Cells that stand for no value, as they are written.
     gaps: ClassVar[tuple[str, ...]] = (
         *("", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "<NA>", "NULL", "null", "--", "'--"),
-        *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+        *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+        *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOMBRE!", "Err:502", "Err:503"),
     )
     #: For each suffix that has no reader, the format's name and a way to convert it.
     conversions: ClassVar[Mapping[str, str]] = MappingProxyType(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, dropwhile, islice
+from itertools import chain, islice
 from pathlib import Path, PureWindowsPath
 from typing import ClassVar
 
@@ -11,23 +11,15 @@ import numpy as np
 import pandas as pd
 
 from mvframe.plugin import Contents, Source, Table, listing, mention
-from mvframe_omics.grid import (
-    Grid,
-    TextFormat,
-    first_rows,
-    is_number,
-    left_out,
-    read_columns,
-    read_grid,
-    rows_of,
-)
+from mvframe_omics.grid import Grid, TextFormat, first_rows, is_number, read_columns, read_grid, rows_of
+from mvframe_omics.matrices import names_apart
 
 _POSITION = ["Chr", "Start", "End", "Strand", "Length"]
 _ALIGNMENTS = re.compile(r"([._]?Aligned\.[\w.]*out|[._]sorted)?\.(bam|sam|cram)$", re.IGNORECASE)
 # What the tools and their users put after a sample's name.
 _ENDING = re.compile(
     r"((^|[._-])(htseq|counts?|quant|abundance|genes|isoforms|results|bracken|salmon|kallisto|rsem)"
-    r"|[._-]?ReadsPerGene(\.out)?|\.rna_seq\.\w+)+$",
+    r"|[._-]?ReadsPerGene(\.out)?|[._-](metaphlan|profile)|\.rna_seq\.\w+)+$",
     re.IGNORECASE,
 )
 _SUFFIXES = (".sf", ".tsv", ".tab", ".txt", ".results", ".bracken", ".counts", ".gz")
@@ -37,6 +29,7 @@ _COUNTERS = (
     r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"
 )
 _STRANDS = ["unstranded", "stranded_first", "stranded_second"]
+_LIST_ONLY_FINDS = ("Bracken", "MetaPhlAn")
 _STRANDED = 0.9  # of the reads on one strand; an unstranded library has half on each
 _MOST_GENES = 250_000  # lines in which to look for HTSeq's counters
 _FILES_TO_JUDGE = 20  # an aligner leaves about ten files for each sample
@@ -65,21 +58,21 @@ class _PerSample(TextFormat):
         grid = self.parse(source)
         if len(grid.samples) == 1:
             return self._joined([source], source.name)
-        return Contents(tables=[grid.table(source.name)], notes=left_out(source, grid))
+        return grid.contents(source)
 
     def pool(self, sources: list[Source]) -> Contents:
         """Files or folders of one sample each are joined. Those of several are views of their own."""
         found = [list(self._files(own)) if own.path.is_dir() else [own] for own in sources]
-        is_one = (
-            len(set(map(self.kind, found[0]))) == len(found[0]) and len(self.parse(found[0][0]).samples) == 1
-        )
-        if is_one:
+        if self._is_one_sample(found[0]) and len(self.parse(found[0][0]).samples) == 1:
             return self._joined(list(chain(*found)), str(self.kind(found[0][0])).split()[0].lower())
         parts = [self.read(own) for own in sources]
         return Contents(
             tables=[table for part in parts for table in part.tables],
             notes=[note for part in parts for note in part.notes],
         )
+
+    def _is_one_sample(self, files: list[Source]) -> bool:
+        return len(set(map(self.kind, files))) == len(files)
 
     def _files(self, folder: Source, most: int | None = None) -> Iterator[Source]:
         def fitting(paths: list[Path]) -> list[Source]:
@@ -91,11 +84,10 @@ class _PerSample(TextFormat):
             yield from own
             return
         folders = islice(filter(Path.is_dir, inside), most)
-        each = [
-            own for sub in folders if (own := fitting([p for p in _listed(sub) if p.suffix in _SUFFIXES]))
-        ]
+        candidates = ([path for path in _listed(sub) if path.suffix in _SUFFIXES] for sub in folders)
+        each = list(filter(None, map(fitting, candidates)))
         # Folders that hold several samples are views, which are read one by one.
-        if len(each) > 1 and all(len(set(map(self.kind, own))) == len(own) for own in each):
+        if len(each) > 1 and all(map(self._is_one_sample, each)):
             yield from chain(*each)
 
     def _joined(self, found: list[Source], name: str) -> Contents:
@@ -111,24 +103,17 @@ class _PerSample(TextFormat):
                 raise ValueError(
                     f"{file.path} has several samples, or lists a feature twice. Give it by itself."
                 )
-            if (
-                len(grid.features) < len(features) and kind != "Bracken"
-            ):  # which lists only the taxa that it found
+            if len(grid.features) < len(features) and kind not in _LIST_ONLY_FINDS:
                 raise ValueError(
                     f"{name}: {file.path} and the other files do not list the same genes. Count all samples with one "
                     "annotation."
                 )
             row[features.get_indexer(grid.features)] = grid.values[0]
-        ids = _sample_names([file.path for file in files], [grid.samples[0] for grid in grids])
-        notes = [
-            f"{name}: joined {len(files)} files from {kind} into one view.",
-            *sorted({g.note for g in grids} - {""}),
-        ]
-        notes += (
-            [f"{name}: left out the files from {listing(set(kinds) - {kind})}."]
-            if len(set(kinds)) > 1
-            else []
-        )
+        ids = _sample_names(files, [grid.samples[0] for grid in grids])
+        notes = [f"{name}: joined {len(files)} files from {kind} into one view."]
+        notes += sorted({grid.note for grid in grids} - {""})
+        if others := set(kinds) - {kind}:
+            notes.append(f"{name}: left out the files from {listing(others)}.")
         return Contents(tables=[Table(name=name, values=values, ids=ids, columns=features)], notes=notes)
 
 
@@ -139,7 +124,7 @@ class FeatureCounts(_PerSample):
         return "featureCounts" if first_rows(file, 1)[0][1:6] == _POSITION else None
 
     def parse(self, file: Source) -> Grid:
-        rows = dropwhile(lambda row: row[0].startswith("#"), rows_of(file))
+        rows = rows_of(file, comments=False)
         header = next(rows)
         # Attributes that were asked for, such as an Entrez id, stand between the length and the alignment files.
         first = next((j for j, name in enumerate(header) if _ALIGNMENTS.search(name)), 6)
@@ -156,11 +141,8 @@ class HTSeq(_PerSample):
             return None
         with file.open("replace") as stream:
             starts = (line[:20].lstrip('"_') for line in islice(stream, _MOST_GENES))
-            return (
-                "HTSeq"
-                if any(start.startswith(("no_feature", "too_low_aQual")) for start in starts)
-                else None
-            )
+            has_counters = any(start.startswith(("no_feature", "too_low_aQual")) for start in starts)
+        return "HTSeq" if has_counters else None
 
     def parse(self, file: Source) -> Grid:
         rows = rows_of(file)
@@ -178,7 +160,7 @@ class HTSeq(_PerSample):
 
 
 class Quantification(_PerSample):
-    """The files of salmon, kallisto, RSEM, STAR or Bracken. ``variables`` chooses another measure than reads."""
+    """The files of salmon, kallisto, RSEM, STAR, Bracken or MetaPhlAn. ``variables`` chooses the measure."""
 
     # The first heading, and the measures with the default first.
     _TOOLS: ClassVar = {
@@ -188,33 +170,45 @@ class Quantification(_PerSample):
         "RSEM isoforms": ("transcript_id", ["expected_count", "TPM", "FPKM"]),
         "STAR at GDC": ("gene_id", [*_STRANDS, "tpm_unstranded", "fpkm_unstranded"]),
         "Bracken": ("name", ["new_est_reads", "fraction_total_reads"]),
+        "MetaPhlAn": ("#clade_name", ["relative_abundance"]),
     }
 
     def kind(self, file: Source) -> str | None:
-        header = first_rows(file, 1)[0]
+        header = _header(file)
         if header[0] == "N_unmapped" and len(header) == 4:
             return "STAR"
-        fitting = (
-            tool
-            for tool, (first, own) in self._TOOLS.items()
-            if header[0] == first and set(own) <= set(header)
-        )
-        tool = next(fitting, None)
-        return "salmon genes" if tool == "salmon" and ".genes." in file.path.name else tool
+        if header[:3] == ["name", "taxonomy_id", "taxonomy_lvl"] and header[-1].endswith(("_num", "_frac")):
+            return "Bracken combined"
+        for tool, (first, measures) in self._TOOLS.items():
+            if header[0] == first and set(measures) <= set(header):
+                return "salmon genes" if tool == "salmon" and ".genes." in file.path.name else tool
+        return None
 
     def parse(self, file: Source) -> Grid:
-        rows, tool = (row for row in rows_of(file) if not row[0].startswith("#")), str(self.kind(file))
-        header = ["gene", *_STRANDS] if tool == "STAR" else next(rows)
+        tool, header = str(self.kind(file)), _header(file)
+        rows = (row for row in rows_of(file, comments=False) if row != header or tool == "STAR")
+        if tool == "Bracken combined":  # each sample has a column of reads and one of shares
+            reads = [j for j, name in enumerate(header) if name.endswith("_num") and name != "total_num"]
+            grid = read_columns(file, header, rows, reads)
+            names = [re.sub(r"(\.bracken)?(\.t[sx][vt])?_num$", "", own) for own in grid.samples]
+            return Grid(grid.values, names, grid.annotation.iloc[:, :1])
         measures = _STRANDS if tool == "STAR" else self._TOOLS[tool.replace("salmon genes", "salmon")][1]
+        names = ["gene", *_STRANDS] if tool == "STAR" else header
         if len(file.variables) > 1:
             raise ValueError(f"{file.path.name}: give {mention('variables')} one of {listing(measures)}.")
         measure = file.choose(measures)[0]
         genes = (row for row in rows if not re.fullmatch(_COUNTERS, row[0]))
-        grid = read_columns(file, header, genes, [header.index(name) for name in measures])
+        grid = read_columns(file, names, genes, [names.index(name) for name in measures])
         note = f"Took the column {measure}; {mention('variables')} can name {listing(measures)}."
         if measure == _STRANDS[0] and (reads := grid.values[1:3].sum(axis=1)).max() > _STRANDED * reads.sum():
             note += f" The library looks stranded: {_STRANDS[1 + reads.argmax()]} would leave out antisense reads."
         return Grid(grid.values[[measures.index(measure)]], [""], grid.annotation.iloc[:, :1], note)
+
+
+def _header(file: Source) -> list[str]:
+    """MetaPhlAn writes its header as a comment."""
+    commented = (line.split("\t") for line in file.head[:10] if line.startswith("#clade_name"))
+    return next(commented, None) or first_rows(file, 1)[0]
 
 
 def without_counters(grid: Grid) -> Grid:
@@ -234,26 +228,19 @@ def _refuse_cut_files(files: list[Source], found: list[Source], first_gene: str)
             raise ValueError(f"{folder.name}/{path.name} was cut short. Count that sample again.")
 
 
-def _sample_names(paths: list[Path], given: list[str]) -> list[str]:
-    """The names inside the files, or else the first part of their paths, from the end, that tells them apart."""
-    stems = [_ENDING.sub("", Source(path).name) for path in paths]
-    folders = zip(
-        *([_ENDING.sub("", own.name) for own in path.absolute().parents] for path in paths), strict=False
-    )
-    for names in (given, stems, *folders):
-        if all(names) and len(set(names)) == len(names):
-            return list(names)
+def _sample_names(files: list[Source], given: list[str]) -> list[str]:
+    """The names inside the files, or else those of the files or of their folders."""
+    paths = [file.path.absolute().with_name(file.name) for file in files]
+    is_named = all(given) and len(set(given)) == len(given)
+    if names := given if is_named else names_apart(paths, _ENDING):
+        return names
     raise ValueError(
-        f"{paths[0].name} and the files beside it repeat a sample. Give each view's files as NAME=PATH."
+        f"{files[0].path.name} and the files beside it repeat a sample. Give each view's files as NAME=PATH."
     )
 
 
 def _alignment_names(files: list[str]) -> list[str]:
     """Name each sample by its alignment file or, if these are all called alike, by the folder that differs."""
     paths = [PureWindowsPath(_ALIGNMENTS.sub("", file)) for file in files]  # it knows both kinds of slash
-    if not any(map(_ALIGNMENTS.search, files)) and not all(len(path.parts) > 1 for path in paths):
-        return files
-    for parts in zip(*(reversed(path.parts) for path in paths), strict=False):
-        if pd.Index(parts).is_unique:
-            return list(parts)
-    return files
+    are_paths = any(map(_ALIGNMENTS.search, files)) or all(len(path.parts) > 1 for path in paths)
+    return (are_paths and names_apart(paths)) or files

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from mvframe.plugin import Array, Source, Table
+from mvframe.plugin import Array, Contents, Source, Table
 
 Row = list[str]
 
@@ -46,6 +46,12 @@ class Grid:
         columns = self.features if features is None else features
         return Table(name=name, values=self.values, ids=self.samples, columns=columns)
 
+    def contents(self, source: Source, features: Iterable[str] | None = None) -> Contents:
+        """The file's one view, with a note on the columns that were not taken as samples."""
+        names = ", ".join(map(repr, self.annotation.columns[1:]))
+        notes = [f"{source.path.name}: took {names} as annotation of the features."] if names else []
+        return Contents(tables=[self.table(source.name, features)], notes=notes)
+
 
 def separator(source: Source) -> str:
     """These formats are written with tabs, and come back from a spreadsheet with commas."""
@@ -58,10 +64,11 @@ def first_rows(source: Source, count: int) -> list[Row]:
     return list(islice(chain(rows, [[""]] * count), count))
 
 
-def rows_of(source: Source, errors: str = "strict", sep: str | None = None) -> Iterator[Row]:
+def rows_of(source: Source, errors: str = "strict", sep: str = "", *, comments: bool = True) -> Iterator[Row]:
     """Each line that is not blank, as its cells."""
     with source.open(errors) as stream:
-        yield from _split(stream, sep or separator(source))
+        rows = _split(stream, sep or separator(source))
+        yield from (row for row in rows if comments or not row[0].startswith("#"))
 
 
 def _split(lines: Iterable[str], sep: str) -> Iterator[Row]:
@@ -85,14 +92,8 @@ def read_grid(source: Source, header: Row, rows: Iterable[Row], annotation: Coll
     """Take every column as a sample, except the first, those named in ``annotation``, and those of words."""
     rows = iter(rows)
     top = list(islice(rows, _ROWS_TO_JUDGE))
-    samples = [
-        j
-        for j, name in enumerate(header)
-        if j
-        and name.strip()
-        and name not in annotation
-        and not _are_words(row[j] for row in top if j < len(row))
-    ]
+    samples = [j for j, name in enumerate(header) if j and name.strip() and name not in annotation]
+    samples = [j for j in samples if not _are_words(row[j] for row in top if j < len(row))]
     return read_columns(source, header, chain(top, rows), samples)
 
 
@@ -127,14 +128,19 @@ def read_long(source: Source, columns: Collection[str]) -> pd.DataFrame:
         return pd.read_csv(stream, sep=separator(source), usecols=lambda name: name in columns, **options)
 
 
+def wide_table(source: Source, name: str, long: pd.DataFrame, advice: str) -> Table:
+    """Make a view of three columns: sample, feature and value. ``advice`` is for a pair with several values."""
+    samples, features, values = (column for _, column in long.items())
+    if len(repeats := long[long.iloc[:, :2].duplicated()]):
+        sample, feature, _ = repeats.iloc[0]
+        raise ValueError(
+            f"{source.path.name} gives sample {sample!r} more than one value for {feature!r} of {name!r}. {advice}"
+        )
+    return Table.of_long(name, samples, features, to_numbers(values))
+
+
 def to_numbers(cells: pd.Series) -> Array:
     return np.array([_number(str(cell)) for cell in cells.where(cells.notna(), "")])
-
-
-def left_out(source: Source, grid: Grid) -> list[str]:
-    """A note on the columns that were not taken as samples."""
-    names = ", ".join(map(repr, grid.annotation.columns[1:]))
-    return [f"{source.path.name}: took {names} as annotation of the features."] if names else []
 
 
 def read_facts(

@@ -8,7 +8,7 @@ from typing import ClassVar
 import attrs
 import pandas as pd
 
-from mvframe.plugin import Contents, Source, Table
+from mvframe.plugin import Contents, Source
 from mvframe_omics.grid import (
     Row,
     TextFormat,
@@ -18,7 +18,7 @@ from mvframe_omics.grid import (
     read_facts,
     rows_of,
     separator,
-    to_numbers,
+    wide_table,
 )
 
 _FACT = re.compile(
@@ -39,11 +39,8 @@ class MetaboAnalyst:
         header, classes = first_rows(source, 2)
         if any(line.startswith("#CLASS") for line in source.head[1:2]):
             return True
-        return (
-            len(header) == len(classes) > 2
-            and bool(_FACT.fullmatch(classes[0].strip()))
-            and _are_classes(classes[1:])
-        )
+        is_headed = len(header) == len(classes) > 2 and _FACT.fullmatch(classes[0].strip())
+        return bool(is_headed) and _are_classes(classes[1:])
 
     def read(self, source: Source) -> Contents:
         rows = (row for row in rows_of(source) if not re.match("#(?!NAME|CLASS)", row[0]))
@@ -57,9 +54,8 @@ class MetaboAnalyst:
         samples = [j for j, name in enumerate(header) if j and name.strip()]
         grid = read_columns(source, header, chain([row], rows), samples)
         names = [row[0].strip().removeprefix("#").removeprefix("CLASS:") for row in facts]
-        obs = read_facts(
-            source, ["id", *names], ([header[j], *(row[j] for row in facts)] for j in samples), "id"
-        )
+        about = ([header[j], *(row[j] for row in facts)] for j in samples)
+        obs = read_facts(source, ["id", *names], about, "id")
         note = f"{source.path.name}: took the columns as the samples, since the row {names[0]!r} gives their classes."
         return Contents(tables=[grid.table(source.name)], obs=obs, labels=names[0], notes=[note])
 
@@ -71,9 +67,8 @@ def _are_classes(cells: Row) -> bool:
 
 def _is_fact(row: Row) -> bool:
     """Further rows may describe the samples, as in a time series."""
-    is_words = not any(is_number(cell) for cell in row[1:] if cell) and any(
-        map(str.isalpha, "".join(row[1:]))
-    )
+    cells = list(filter(None, row[1:]))
+    is_words = not any(map(is_number, cells)) and any(map(str.isalpha, "".join(cells)))
     return is_words or bool(_FACT.fullmatch(row[0].strip()))
 
 
@@ -97,23 +92,11 @@ def widened(long: pd.DataFrame, source: Source) -> Contents:
     """Make a table of each view. A value that is not listed is missing."""
     known = {name: name.lower() for name in long if name.lower() in (*_NEEDED, "view")}
     long = long.rename(columns=known).astype({"sample": str, "feature": str})
-    by_view = (
-        {str(name): rows for name, rows in long.groupby("view", sort=False, observed=True)}
-        if "view" in long
-        else {source.name: long}
-    )
-    tables = [_table(by_view[name], name, source) for name in source.choose(by_view)]
+    groups = long.groupby("view", sort=False, observed=True) if "view" in long else [(source.name, long)]
+    by_view = {str(name): rows for name, rows in groups}
+    advice = "Give each sample its own id, also across groups."
+    tables = [wide_table(source, own, by_view[own][list(_NEEDED)], advice) for own in source.choose(by_view)]
     others = long.drop(columns=["feature", "value", "view"], errors="ignore").groupby("sample", sort=False)
     facts = others.first().loc[:, others.nunique().max() == 1]
     obs = None if facts.columns.empty else source.guess_obs(facts.reset_index(), id_column="sample")
     return Contents(tables=tables, obs=obs)
-
-
-def _table(long: pd.DataFrame, name: str, source: Source) -> Table:
-    if (repeats := long.duplicated(["sample", "feature"])).any():
-        sample, feature = long[repeats].iloc[0][["sample", "feature"]]
-        raise ValueError(
-            f"{source.path.name} gives sample {sample!r} more than one value for {feature!r} of {name!r}. "
-            "Give each sample its own id, also across groups."
-        )
-    return Table.of_long(name, long["sample"], long["feature"], to_numbers(long["value"]))

@@ -1,6 +1,8 @@
 """Checks and names for matrices, whatever format they came from."""
 
+import re
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -37,3 +39,12 @@ def readable_names(symbols: Iterable[str], ids: Iterable[str]) -> list[str]:
         f"{symbol} ({own})" if symbol and is_shared and own not in (symbol, "") else symbol or own
         for symbol, own, is_shared in zip(symbols, ids, shared, strict=True)
     ]
+
+
+def names_apart(paths: Iterable[PurePath], ending: re.Pattern[str] | None = None) -> list[str]:
+    """The last part of the paths that tells them apart without its ``ending``: the files' names, or a folder's."""
+    for parts in zip(*(reversed(path.parts) for path in paths), strict=False):
+        names = [ending.sub("", part) if ending else part for part in parts]
+        if all(names) and len(set(names)) == len(names):
+            return names
+    return []

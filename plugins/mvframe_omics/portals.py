@@ -13,7 +13,6 @@ from mvframe_omics.grid import (
     TextFormat,
     first_rows,
     is_number,
-    left_out,
     read_columns,
     read_facts,
     read_grid,
@@ -27,8 +26,6 @@ _CORNER = re.compile(
     r"(xena_)?sample(ID|_description)?|Ensembl_ID|miRNA_ID|Gene Symbol|Composite Element REF|peptide_target",
     re.IGNORECASE,
 )
-# Whatever a cohort calls its samples, none is called like these genes and probes.
-_FEATURE = re.compile(r"(TP53|EGFR|MYC|GAPDH|ACTB|PTEN|KRAS|BRCA1|ESR1|ENSG\d{11}\S*|cg\d{8})\t")
 _ANNOTATION = ("Locus ID", "Gene ID")
 _CLINICAL = "clinicalMatrix"
 _NO_VALUE = ("na", "-666")
@@ -45,11 +42,8 @@ class SeriesMatrix(TextFormat):
         about = list(takewhile(lambda row: row[0] != "!series_matrix_table_begin", rows))
         table = _until(rows, "!series_matrix_table_end", source)
         header, first = next(table, []), next(table, None)
-        obs = (
-            source.guess_obs(_characteristics(about))
-            if any(row[0] == "!Sample_geo_accession" for row in about)
-            else None
-        )
+        has_samples = any(row[0] == "!Sample_geo_accession" for row in about)
+        obs = source.guess_obs(_characteristics(about)) if has_samples else None
         if first is None:
             note = (
                 f"{source.path.name} describes the samples but holds no values, as is usual for sequencing. "
@@ -94,10 +88,8 @@ class SOFT(TextFormat):
     """A GEO data set (GDS) in the SOFT format. Each kind of subset becomes a column of obs."""
 
     def recognises(self, source: Source) -> bool:
-        return bool(
-            source.head
-            and re.match(r"\^(DATABASE|DATASET|SERIES|SAMPLE|PLATFORM|Annotation)", source.head[0])
-        )
+        starts = ("^DATABASE", "^DATASET", "^SERIES", "^SAMPLE", "^PLATFORM", "^Annotation")
+        return bool(source.head) and source.head[0].startswith(starts)
 
     def read(self, source: Source) -> Contents:
         facts: dict[str, dict[str, str]] = {}
@@ -108,24 +100,21 @@ class SOFT(TextFormat):
             fields[key] = value
             if key == "!subset_type":  # the last line of a subset
                 members = fields["!subset_sample_id"].split(",")
-                facts.setdefault(value, {}).update(
-                    dict.fromkeys(members, fields.get("!subset_description", ""))
-                )
+                subset = fields.get("!subset_description", "")
+                facts.setdefault(value, {}).update(dict.fromkeys(members, subset))
         if (header := next(rows, None)) is None:
             raise ValueError(
                 f"{source.path.name} is a SOFT file of GEO, but no data set (GDS). Fetch the series matrix instead, "
                 "or convert it with GEOparse: get_GEO(filepath=FILE).pivot_samples('VALUE').to_csv(...)."
             )
-        samples = [j for j, name in enumerate(header) if j > 1]
-        samples = [
-            j for j in samples if header[j].startswith("GSM")
-        ] or samples  # a full file adds annotation
+        # A full file adds annotation after the samples.
+        samples = [j for j, name in enumerate(header) if name.startswith("GSM")] or range(2, len(header))
         grid = read_columns(source, header, _until(rows, "!dataset_table_end", source), samples)
         return Contents(tables=[grid.table(source.name)], obs=pd.DataFrame(facts, dtype=object))
 
 
 class Xena(TextFormat):
-    """A Xena matrix, known by a public cohort's ids or by its genes, or a clinicalMatrix for obs."""
+    """A Xena matrix, known by a public cohort's ids, or a clinicalMatrix for obs."""
 
     def recognises(self, source: Source) -> bool:
         if _CLINICAL in source.path.name:
@@ -135,21 +124,13 @@ class Xena(TextFormat):
             return False
         samples = [name for name in header if _SAMPLE.fullmatch(name)]
         is_cohort = header[0] == "xena_sample" or 2 * len(samples) > len(header)
-        return is_number(row[-1]) and (is_cohort or _lists_genes(source))
+        return is_number(row[-1]) and is_cohort
 
     def read(self, source: Source) -> Contents:
         if _CLINICAL in source.path.name:
             return Contents(obs=source.guess_obs(sep="\t"))
-        rows = (row for row in rows_of(source) if not row[0].startswith("#"))
-        grid = without_counters(read_grid(source, next(rows), rows, _ANNOTATION))
-        return Contents(tables=[grid.table(source.name)], notes=left_out(source, grid))
-
-
-def _lists_genes(source: Source) -> bool:
-    if "\t" not in source.head[0]:
-        return False
-    with source.open("replace") as stream:
-        return len(list(islice(filter(_FEATURE.match, stream), 3))) == 3
+        rows = rows_of(source, comments=False)
+        return without_counters(read_grid(source, next(rows), rows, _ANNOTATION)).contents(source)
 
 
 class GCT(TextFormat):
@@ -177,6 +158,5 @@ class GCT(TextFormat):
         if facts:
             about = ([header[j], *("" if row[j] in _NO_VALUE else row[j] for row in facts)] for j in samples)
             obs = read_facts(source, ["id", *(row[0] for row in facts)], about, "id")
-        return Contents(
-            tables=[grid.table(source.name, grid.annotation["Name"] if is_numbered else None)], obs=obs
-        )
+        features = grid.annotation["Name"] if is_numbered else None
+        return Contents(tables=[grid.table(source.name, features)], obs=obs)

@@ -7,7 +7,16 @@ import attrs
 import pandas as pd
 
 from mvframe.plugin import Contents, Source, Table, require_extra
-from mvframe_omics.grid import Row, TextFormat, first_rows, read_columns, read_long, rows_of, to_numbers
+from mvframe_omics.grid import (
+    Row,
+    TextFormat,
+    first_rows,
+    read_columns,
+    read_long,
+    rows_of,
+    to_numbers,
+    wide_table,
+)
 from mvframe_omics.matrices import readable_names
 
 # The most comparable between samples comes first. A dot stands for a space in a table that went through R.
@@ -95,20 +104,14 @@ class Report(TextFormat):
             is_kept &= ~(to_numbers(long[name]) > _MOST_Q[name])
         # A protein's quantity is repeated for each of its precursors, and is 0 if it could not be measured.
         values = long[[run, protein]].assign(value=to_numbers(long[quantity]))[is_kept].drop_duplicates()
-        values = values[values["value"] > 0]
-        if (repeats := values.duplicated([run, protein])).any():
-            first = values[repeats].iloc[0]
-            raise ValueError(
-                f"{source.path.name} gives {first[protein]!r} several values of {quantity} in {first[run]!r}, as for "
-                "several channels. Export a matrix of proteins by samples."
-            )
         runs = long.drop_duplicates(run)
         names = dict(zip(runs[run], _run_names(list(runs[run])), strict=True))
-        table = Table.of_long(source.name, values[run].map(names), values[protein], values["value"])
+        values = values.assign(**{run: values[run].map(names)})[values["value"] > 0]
+        advice = "With several channels, export a matrix of proteins by samples."
+        table = wide_table(source, source.name, values, advice)
         note = f"{source.path.name}: took {quantity} of each {protein}, without {(~is_kept).sum()} doubtful rows."
-        return Contents(
-            tables=[table], obs=runs.filter(["R.Condition"]).set_axis(list(names.values())), notes=[note]
-        )
+        obs = runs.filter(["R.Condition"]).set_axis(list(names.values()))
+        return Contents(tables=[table], obs=obs, notes=[note])
 
 
 def _is_parquet(source: Source) -> bool:
@@ -155,7 +158,7 @@ def _samples(header: Row, measure: str) -> dict[int, str]:
 
 
 def _read(source: Source, measure: str, name: str) -> tuple[Table, str]:
-    rows = (row for row in rows_of(source, errors="replace") if not row[0].startswith("#"))
+    rows = rows_of(source, errors="replace", comments=False)
     header = next(rows)
     samples = _samples(header, measure)
     grid = read_columns(source, [column.replace(".", " ") for column in header], rows, list(samples))

@@ -12,20 +12,12 @@ import numpy as np
 from scipy import sparse
 
 from mvframe.plugin import Contents, Source, Table
-from mvframe_omics.grid import TextFormat, first_rows, is_number, left_out, read_facts, read_grid, rows_of
+from mvframe_omics.grid import TextFormat, first_rows, is_number, read_facts, read_grid, rows_of
 from mvframe_omics.matrices import checked
 
 _FEATURE_HEADER = re.compile(r'"?#(OTU|Feature|ASV)[ _]?ID\b', re.IGNORECASE)
 _SAMPLE_HEADER = re.compile(r'"?(#Sample ?ID|sample-id)\b', re.IGNORECASE)
-_ANNOTATION = (
-    "taxonomy",
-    "Taxonomy",
-    "Taxon",
-    "Consensus Lineage",
-    "ConsensusLineage",
-    "confidence",
-    "Confidence",
-)
+_ANNOTATION = re.compile(r"taxon(omy)?|consensus ?lineage|confidence", re.IGNORECASE)
 # INSDC's terms
 _NO_VALUE = ("not applicable", "missing", "not collected", "not provided", "restricted access")
 
@@ -38,8 +30,8 @@ class FeatureTable(TextFormat):
 
     def read(self, source: Source) -> Contents:
         rows = dropwhile(lambda row: not _FEATURE_HEADER.match(row[0]), rows_of(source))
-        grid = read_grid(source, next(rows), (row for row in rows if not row[0].startswith("#")), _ANNOTATION)
-        return Contents(tables=[grid.table(source.name)], notes=left_out(source, grid))
+        header, body = next(rows), (row for row in rows if not row[0].startswith("#"))
+        return read_grid(source, header, body, list(filter(_ANNOTATION.fullmatch, header))).contents(source)
 
 
 class Metadata(TextFormat):
@@ -47,7 +39,7 @@ class Metadata(TextFormat):
 
     def recognises(self, source: Source) -> bool:
         comments = [line for line in source.head if line.lstrip('"').startswith("#")]
-        if any(map(_FEATURE_HEADER.match, comments)):
+        if any(_FEATURE_HEADER.match(line) or line.startswith("#clade_name") for line in comments):
             return False
         if any("#q2:" in line[:5] for line in comments):
             return True

@@ -32,9 +32,8 @@ class R:
         if studies := [value for value in objects.values() if isinstance(value, Study)]:
             return _from_studies(studies, source)
         if not source.is_for_views and all(isinstance(value, pd.Series) for value in objects.values()):
-            return Contents(
-                obs=pd.DataFrame(objects), labels=next(iter(objects)) if len(objects) == 1 else None
-            )
+            labels = next(iter(objects)) if len(objects) == 1 else None
+            return Contents(obs=pd.DataFrame(objects), labels=labels)
         frames = {name: value for name, value in objects.items() if isinstance(value, pd.DataFrame)}
         if len(objects) == 1 and frames:
             (frame,) = frames.values()
@@ -46,10 +45,7 @@ class R:
         views = [name for name, value in objects.items() if _is_table(value)]
         if not source.variables:
             views = [name for name in views if name not in about and not _is_annotation(name, objects)]
-            if all(
-                any(re.search(rf"(^|[._]){part}([._]|$)", name) for name in views)
-                for part in ("train", "test")
-            ):
+            if {"train", "test"} <= {word for name in views for word in re.split("[._]", name)}:
                 raise ValueError(
                     f"{source.path.name} holds a training and a test set. Name the views of one in "
                     f"{mention('variables')}: {', '.join(views)}."
@@ -115,21 +111,15 @@ def _from_studies(studies: list[Study], source: Source) -> Contents:
         )
     layers = {name.rpartition(":")[2]: table for name, table in tables.items()} if len(usual) == 1 else {}
     chosen = source.choose(tables | layers) if source.variables else usual
-    facts = [study.obs for study in studies if study.obs is not None]
-    return Contents(
-        tables=[attrs.evolve((tables | layers)[name], name=name) for name in chosen],
-        obs=facts[0] if facts else None,
-        notes=[]
-        if source.variables
-        else [f"{source.path.name}: {mention('variables')} can name {listing(tables, 30)}."],
-    )
+    obs = next((study.obs for study in studies if study.obs is not None), None)
+    note = f"{source.path.name}: {mention('variables')} can name {listing(tables, 30)}."
+    views = [attrs.evolve((tables | layers)[name], name=name) for name in chosen]
+    return Contents(tables=views, obs=obs, notes=[] if source.variables else [note])
 
 
 def _classes(objects: Mapping[str, Any]) -> str:
-    classes = dict.fromkeys(
-        name for own in objects.values() if isinstance(own, RObject) for name in own.classes[:1]
-    )
-    return f"an object of class {', '.join(classes)}" if classes else "only other things"
+    classes = {name for own in objects.values() if isinstance(own, RObject) for name in own.classes[:1]}
+    return f"an object of class {', '.join(sorted(classes))}" if classes else "only other things"
 
 
 def _is_table(value: Any) -> bool:
@@ -148,21 +138,15 @@ def _table(value: Table | pd.DataFrame, name: str, source: Source) -> Table:
     """R has no rule on which side the samples are, except that sparse counts have them in columns."""
     if isinstance(value, pd.DataFrame):
         return source.guess_table(value, name=name)
-    if sparse.issparse(value.values):
-        return attrs.evolve(value, rows_are="features")
-    return attrs.evolve(value, rows_are=source.guess_rows(value))
+    side = "features" if sparse.issparse(value.values) else source.guess_rows(value)
+    return attrs.evolve(value, rows_are=side)
 
 
 def _factors(objects: Mapping[str, Any], tables: list[Table], labels: str | None) -> pd.DataFrame | None:
     """The factors, and the vector of labels if one is asked for, that are as long as a side of every view."""
     sides = set.intersection(*(set(table.values.shape) for table in tables))
-    vectors = {
-        name: value
-        for name, value in objects.items()
-        if isinstance(value, pd.Series)
-        and len(value) in sides
-        and (value.dtype == "category" or name == labels)
-    }
+    vectors = {name: own for name, own in objects.items() if isinstance(own, pd.Series) and len(own) in sides}
+    vectors = {name: own for name, own in vectors.items() if own.dtype == "category" or name == labels}
     if len(lengths := set(map(len, vectors.values()))) != 1:
         return None
     # In R, a vector without names goes with the matrices beside it by position.

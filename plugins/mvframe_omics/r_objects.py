@@ -1,7 +1,6 @@
 """The objects in an .rds or .rda file: plain ones, and the containers of Bioconductor and Seurat."""
 
 import warnings
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,6 +24,11 @@ def load(path: Path) -> "RObject":
 
 def _resolved(node: Any) -> Any:
     return node and (node.referenced_object or node)
+
+
+def _decoded(cell: Any) -> str | None:
+    encoding = "latin-1" if cell.info.gp & _LATIN_1 else "utf-8"
+    return None if cell.value is None else cell.value.decode(encoding, "replace")
 
 
 @attrs.frozen(slots=False, eq=False)
@@ -57,9 +61,7 @@ class RObject:
     def members(self) -> list[tuple[str, "RObject"]]:
         """The parts of a list, a workspace or an environment, each with its name or ""."""
         if self.type == "VEC":
-            names = (
-                self.attributes["names"].texts if "names" in self.attributes else [""] * len(self.node.value)
-            )
+            names = self.attributes.get("names", RObject(None)).texts or [""] * len(self.node.value)
             return list(zip(names, map(RObject, self.node.value), strict=True))
         if self.type == "ENV":
             buckets = [own for _, own in RObject(self.node.value.hash_table).members]
@@ -74,13 +76,7 @@ class RObject:
     @property
     def texts(self) -> list[Any]:
         """A vector of strings, with None for NA. Anything else gives an empty list."""
-        cells = self.node.value if self.type == "STR" else []
-        return [
-            None
-            if own.value is None
-            else own.value.decode("latin-1" if own.info.gp & _LATIN_1 else "utf-8", "replace")
-            for own in cells
-        ]
+        return list(map(_decoded, self.node.value)) if self.type == "STR" else []
 
     def vector(self) -> Any:
         """The values in the type that their class declares, or None if this is no plain vector."""
@@ -104,10 +100,8 @@ class RObject:
         for name, column in (self["listData"] if self.type == "S4" else self).members:
             if (table := column.matrix(name)) is not None:
                 titles = table.columns or range(1, table.values.shape[1] + 1)
-                columns += [
-                    pd.Series(own, name=f"{name}.{title}")
-                    for title, own in zip(titles, table.values.T, strict=True)
-                ]
+                for title, own in zip(titles, table.values.T, strict=True):
+                    columns.append(pd.Series(own, name=f"{name}.{title}"))
             elif (values := column.vector()) is not None:
                 columns.append(pd.Series(values, name=name))
         names = self["rownames" if self.type == "S4" else "row.names"].texts
@@ -161,24 +155,22 @@ def study_of(container: RObject, name: str) -> Study | None:
     return None
 
 
-def _turned(
-    matrices: list[tuple[str, RObject]], samples: Any = None, features: Any = None
-) -> Iterator[Table]:
+def _turned(matrices: list[tuple[str, RObject]], samples: Any = None, features: Any = None) -> list[Table]:
     """In all of these containers the samples are the columns."""
-    for position, (name, matrix) in enumerate(matrices, 1):
-        if (own := matrix.matrix(name or f"assay{position}")) is not None and min(own.values.shape):
-            yield Table(
-                name=own.name, values=own.values.T, ids=samples or own.columns, columns=features or own.ids
-            )
+    found = (matrix.matrix(name or f"assay{position}") for position, (name, matrix) in enumerate(matrices, 1))
+    return [
+        Table(name=own.name, values=own.values.T, ids=samples or own.columns, columns=features or own.ids)
+        for own in found
+        if own is not None and min(own.values.shape)
+    ]
 
 
-def _study(name: str, layers: Iterator[Table], obs: pd.DataFrame | None) -> Study:
+def _study(name: str, layers: list[Table], obs: pd.DataFrame | None) -> Study:
     """The view is the layer of counts, or else the first. All are offered, as NAME:LAYER."""
-    tables = {f"{name}:{table.name}": table for table in layers}
-    first = next(
-        (own for own in tables.values() if own.name in ("counts", "exprs")), next(iter(tables.values()), None)
-    )
-    return Study({name: first, **tables} if first else {}, [name] if first else [], obs)
+    if not layers:
+        return Study({}, [], obs)
+    first = next((own for own in layers if own.name in ("counts", "exprs")), layers[0])
+    return Study({name: first} | {f"{name}:{own.name}": own for own in layers}, [name], obs)
 
 
 def _together(parts: list[Study], obs: pd.DataFrame | None) -> Study:
@@ -213,27 +205,22 @@ def _multi_assay(container: RObject) -> Study:
 def _seurat(container: RObject) -> Study:
     parts = []
     for name, assay in container["assays"].members:
-        layers = list(_turned([(slot, assay[slot]) for slot in ("counts", "data")]))
-        for title, layer in assay[
-            "layers"
-        ].members:  # from Seurat 5, with tables of each layer's cells and features
-            layers += _turned(
-                [(title, layer)], _marked(assay["cells"], title), _marked(assay["features"], title)
-            )
+        layers = _turned([(slot, assay[slot]) for slot in ("counts", "data")])
+        for title, layer in assay["layers"].members:  # from Seurat 5
+            cells, features = (_marked(assay[side], title) for side in ("cells", "features"))
+            layers += _turned([(title, layer)], cells, features)
         if any(layer.name.startswith("counts.") for layer in layers):
             raise ValueError(
                 f"the assay {name} is split into layers. In R, save the result of JoinLayers(object)"
             )
-        part = _study(name, iter(layers), None)
+        part = _study(name, layers, None)
         is_derived = assay["assay.orig"].texts or name in ("SCT", "integrated")
         parts.append(attrs.evolve(part, usual=[]) if is_derived else part)
     return _together(parts, container["meta.data"].frame())
 
 
 def _marked(marks: RObject, layer: str) -> list[str]:
-    table = marks.matrix(layer)
-    return (
-        []
-        if table is None
-        else list(pd.Index(table.ids)[table.values[:, (table.columns or []).index(layer)]])
-    )
+    """The names that a table of marks gives to a layer."""
+    if (table := marks.matrix(layer)) is None:
+        return []
+    return list(pd.Index(table.ids)[table.values[:, (table.columns or []).index(layer)]])

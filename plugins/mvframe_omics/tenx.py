@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from mvframe.plugin import Contents, Source, Table, listing
-from mvframe_omics.matrices import checked, readable_names
+from mvframe_omics.matrices import checked, names_apart, readable_names
 
 _VIEW_NAMES = {"Gene Expression": "rna", "Antibody Capture": "protein", "Peaks": "atac"}
 _MATRIX = re.compile(r"(.*)matrix\.mtx(\.gz)?")
@@ -48,18 +48,15 @@ class _Runs:
         chosen = sources[0].choose(names)
         if len(names) == len(tables):
             return Contents(tables=[tables[names.index(name)] for name in chosen])
-        titles = dict(zip(_run_names(list(runs)), runs.values(), strict=True))
+        titles = dict(zip(names_apart(map(Path.absolute, runs), _USUAL_NAME), runs.values(), strict=False))
+        if not titles:
+            file = next(iter(runs)).name
+            raise ValueError(f"{file} and another matrix are of the same run. Give the filtered one alone.")
         cells = {f"{run}_{barcode}": run for run, own in titles.items() for barcode in pd.Index(own[0].ids)}
-        return Contents(
-            tables=[
-                _stacked({run: t for run, own in titles.items() for t in own if t.name == name})
-                for name in chosen
-            ],
-            obs=pd.DataFrame({"run": pd.Categorical(list(cells.values()))}, list(cells)),
-            notes=[
-                f"Joined the runs {listing(titles)}: each cell's id starts with its run, which is also in obs."
-            ],
-        )
+        views = ({run: t for run, own in titles.items() for t in own if t.name == name} for name in chosen)
+        obs = pd.DataFrame({"run": pd.Categorical(list(cells.values()))}, list(cells))
+        note = f"Joined the runs {listing(titles)}: each cell's id starts with its run, which is also in obs."
+        return Contents(tables=list(map(_stacked, views)), obs=obs, notes=[note])
 
 
 class MatrixMarket(_Runs):
@@ -72,9 +69,8 @@ class MatrixMarket(_Runs):
             return [path]
         if own := _matrices(path):
             return own
-        nested = [
-            matrix for folder in sorted(path.iterdir()) if folder.is_dir() for matrix in _matrices(folder)
-        ]
+        folders = filter(Path.is_dir, sorted(path.iterdir()))
+        nested = [matrix for folder in folders for matrix in _matrices(folder)]
         is_of_one_run = any(matrix.parent.name.startswith("raw") for matrix in nested)
         return nested if len(nested) > 1 and not is_of_one_run else []
 
@@ -129,10 +125,8 @@ def _matrices(folder: Path) -> list[Path]:
 
 def _beside(matrix: Path, names: Sequence[str], may_be_shared: bool = False) -> Path:
     """GEO puts a prefix, such as GSM123_, before a sample's files, and may list the features once for all."""
-    prefix, ends = (
-        matrix.name.rpartition("matrix.mtx")[0],
-        [f"{name}{end}" for name in names for end in (".gz", "")],
-    )
+    prefix = matrix.name.rpartition("matrix.mtx")[0]
+    ends = [f"{name}{end}" for name in names for end in (".gz", "")]
     for path in (matrix.with_name(f"{prefix}{end}") for end in ends):
         if path.is_file():
             return path
@@ -141,17 +135,6 @@ def _beside(matrix: Path, names: Sequence[str], may_be_shared: bool = False) -> 
         return others[0]
     raise ValueError(
         f"Cannot read {matrix.parent.name}/{matrix.name}: there is no {prefix}{names[0]} beside it."
-    )
-
-
-def _run_names(matrices: list[Path]) -> list[str]:
-    """The prefixes of the files, or else the nearest folders that differ."""
-    for parts in zip(*(reversed(path.absolute().parts) for path in matrices), strict=False):
-        names = [_USUAL_NAME.sub("", part) for part in parts]
-        if all(names) and len(set(names)) == len(names):
-            return names
-    raise ValueError(
-        f"{matrices[0].name} and another matrix are of the same run. Give the filtered one alone."
     )
 
 
@@ -164,9 +147,8 @@ def _stacked(runs: dict[str, Table]) -> Table:
                 "reference. If they are views of the same cells, give each as NAME=PATH."
             )
     ids = [f"{run}_{barcode}" for run, table in runs.items() for barcode in pd.Index(table.ids)]
-    return attrs.evolve(
-        first, values=sparse.vstack([table.values for table in runs.values()], "csr"), ids=ids
-    )
+    values = sparse.vstack([table.values for table in runs.values()], "csr")
+    return attrs.evolve(first, values=values, ids=ids)
 
 
 def _listed(path: Path) -> pd.DataFrame:

@@ -10,18 +10,20 @@ class Omics(Vocabulary):
 
     sample_headings = "cell|barcode"
     feature_headings = (
-        r"id_ref|gene|probe([ _.]?set)?|protein|transcript|mirna|cpg|metabolite|peak|hugo|symbol|(ensembl|entrez).*"
-        r"|(pg\.)?protein[ _.]?group|peptide|uniprot|lipid[ _.]?name|otu|asv|tax(on|a|onomy)|clade|lineage|#?.?pathway"
+        r"id_ref|gene|probe([ _.]?set)?|protein|transcript|mirna|cpg|metabolite|analyte|peak|hugo|symbol"
+        r"|(ensembl|entrez).*|(pg\.)?protein[ _.]?group|peptide|uniprot"
+        r"|lipid[ _.]?name|otu|asv|tax(on|a|onomy)|clade|lineage|#?.?pathway"
     )
     sample_names = (
         r"(tcga|gtex)[_.-].*|(gsm|[sed]r[rsx]|sam[ned][a-z]?)\d{4}.*|(.*[_:-])?[acgt]{14,16}([-_.]\d+)*|.*\.(bam|cel|raw|mzml)"
         r"|(cell([ _.]?line)?|mouse|animal|ctrl|control|case|wt|ko|(un)?treated|tumou?r|normal)[ _.-]?(rep)?\d+"
+        r"|[acgt]{6,16}-\d+"
     )
     feature_names = (
         r"(gene|probe|otu|asv|protein|peak|metabolite)[ _.]?\d+|(ens[a-z]*[gtp]\d|cg\d{8}|ilmn_|hsa[_.-]|(mmu-)?mir-).*"
         r"|.*_at|[acgt]{50,}|fbgn\d+|hmdb\d+|chr\w+[:_-]\d+[_-]\d+"
         # UniProt's accessions, alone or as a protein group. P01234 alone could be a patient.
-        r"|(?-i:([OPQ]\d\d*[A-Z][A-Z\d]{1,3}|A0A[A-Z\d]{7})(-\d+)?|([OPQ]\d[A-Z\d]{3}\d|A0A)[\w-]*;.*)|(sp|tr)\|.*"
+        r"|(?-i:([OPQ]\d\d*[A-Z][A-Z\d]{1,3}|[OQ]\d{5}|A0A[A-Z\d]{7})(-\d+)?|([OPQ]\d[A-Z\d]{3}\d|A0A)[\w-]*;.*)|(sp|tr)\|.*"
         r"|[dkpcofgs]__.*|(root|bacteria|archaea|eukaryota|viruses|fungi)[;|].*"  # lineages
         r"|tp53|egfr|myc|gapdh|actb|pten|kras|brca1|esr1|a1bg|a2m|(rp[ls]|znf|zfp)\d+[a-z]?|(loc|linc)\d{5,}|slc\d+a\d+"
     )
@@ -30,20 +32,14 @@ class Omics(Vocabulary):
         r"|m[/._]?z|rt|retention[ _.]time|mass|total|sum|mean)( ?[(\[].*)?|entrez.*|base[ _.]?mean"
         r"|log2?[ _.]?(fc|foldchange)|(ncbi_)?tax(onomy)?_?id"
     )
-    telling_facts = r"(row )?m/z|entrez.*|(gene|transcript)[ _.]?length|base[ _.]?mean"
+    telling_facts = (
+        r"(row )?m/z|entrez.*|(gene|transcript)[ _.]?length|base[ _.]?mean|gene[ _.]?(name|symbol)s?"
+    )
     design_headings = r"(plate|subtype|cell[ _.]?type|diagnosi)s?"
     mixed_tables = ".*(clinic|pheno).*"
-    gaps = tuple(
-        f"[{word}]"
-        for word in (
-            "Not Available",
-            "Not Applicable",
-            "Not Evaluated",
-            "Not Reported",
-            "Unknown",
-            "Discrepancy",
-            "Pending",
-        )
+    gaps = (
+        *("[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Not Reported]"),
+        *("[Unknown]", "[Discrepancy]", "[Pending]"),
     )
     conversions = MappingProxyType(
         {
@@ -55,6 +51,8 @@ class Omics(Vocabulary):
             ".fcs": "an FCS file. Convert it with readfcs.read(FILE).write_h5ad(...)",
             ".cel": "a raw Affymetrix array. Summarise the arrays with oligo::rma in R, and save them with saveRDS",
             ".idat": "a raw Illumina array. Get beta values with minfi or sesame in R, and save them with saveRDS",
+            ".bam": "a file of aligned reads. Count them first, as with featureCounts",
+            ".fastq": "a file of raw reads. Quantify them first, as with salmon, STAR or Cell Ranger",
             ".mzml": "a file of raw spectra. Quantify them first, as with DIA-NN, MaxQuant or MZmine",
         }
     )

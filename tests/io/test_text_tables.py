@@ -28,6 +28,7 @@ def read(tmp_path):
 SAVED_FORMS = {
     "clean": CLEAN,
     "a row of units": CLEAN.replace("b\n", "b\n,mg/dl,(cm)\n"),
+    "rare units": CLEAN.replace("b\n", "b\n,yrs,10^9/L\n"),
     "byte-order mark": "\ufeff" + CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -141,6 +142,7 @@ def test_faults_and_doubts_are_named(read, text, message):
         ("id;a\nx;1,234\ny;5,678\n", {"decimal": ","}, ["x", "y"], [[1.234], [5.678]]),
         ("id;a\nx;1,234\ny;5,678\n", {"decimal": "."}, ["x", "y"], [[1234], [5678]]),
         ('id,a\nx,"1,234.5"\ny,"2,000"\nz,#DIV/0!\n', {}, ["x", "y", "z"], [[1234.5], [2000], [np.nan]]),
+        ("id;a\nx;1,5\ny;#WERT!\nz;Err:502\n", {}, ["x", "y", "z"], [[1.5], [np.nan], [np.nan]]),
         ("id;a;b\nx;1;1.234,5\ny;2;7\n", {}, ["x", "y"], [[1, 1234.5], [2, 7]]),
         ("id;a;b\nx;1;1 234,5\ny;2;7,5\n", {}, ["x", "y"], [[1, 1234.5], [2, 7.5]]),
         (LONG_TABLE, {}, ["m0", "m1", "m2", "m3"], np.arange(12).reshape(3, 4).T + 0.5),

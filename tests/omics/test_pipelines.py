@@ -20,6 +20,7 @@ TOOLS = {
     "{}.genes.results": "gene_id|transcript_id(s)|expected_count|TPM|FPKM\ng|t|{}|.5|1\nh|u|{}|.7|1\n",
     "{}_ReadsPerGene.out.tab": "N_unmapped|5|5|5\nN_noFeature|7|9|9\ng|{}|1|1\nh|{}|1|1\n",
     "{}.bracken": "name|taxonomy_id|new_est_reads|fraction_total_reads\ng|7|{}|.5\nh|8|{}|.5\n",
+    "{}_profile.txt": "#mpa_v31\n#SampleID|Analysis\n#clade_name|NCBI_tax_id|relative_abundance\ng|2|{}\nh|3|{}\n",
 }
 MATRIX = "%%MatrixMarket matrix coordinate integer general\n2 2 2\n1 1 {}\n2 2 {}\n"
 
@@ -90,6 +91,10 @@ def long(header, line):
     "text",
     [
         long("gene|tissue|count", "{f}|{s}|{v}"),
+        long("marker|animal|level", "{f}|{s}|{v}"),
+        long("SampleID|Assay|UniProt|Panel|Plate|QC|Norm|LOD|NPX", "{s}|{f}|{f}|inf1|p|pass|no|.5|{v}"),
+        "name|taxonomy_id|taxonomy_lvl|A.bracken_num|A.bracken_frac|B_num|B_frac|C_num|C_frac\n"
+        "g|7|S|1|.2|2|1|3|.3\nh|8|S|4|.8|0|0|6|.7\n",
         long("Hugo_Symbol|Entrez_Gene_Id|Sample_Id|Value", "{f}|7|{s}|{v}"),
         "Protein.Group|Genes|N.Sequences|D:\\x\\A.d|D:\\x\\B.d|D:\\x\\C.d\ng|G|5|1|2|3\nh|H|6|4|0|6\n",
         "PG.ProteinGroups|[1] A.raw.PG.Quantity|[2] B.raw.PG.Quantity|[3] C.raw.PG.Quantity\ng|1|2|3\nh|4|0|6\n",
@@ -141,6 +146,8 @@ def test_lineages_and_proteins_are_features(name):
     [
         (["P00001", "P00002", "P00003"], ["A" * 60, "C" * 60, "G" * 60]),
         (["s1", "s2", "s3"], ["a0", "a1", "a2"]),
+        (["s1", "s2", "s3"], ["p0", "p1", "p2"]),
+        (["AAACCTG-1", "AAACGGG-1", "TTTGTCA-2"], ["alpha", "beta", "gamma"]),
     ],
 )
 def test_patients_are_no_proteins(rows, columns):
@@ -159,6 +166,27 @@ def test_opaque_names_are_refused_with_both_readings_and_either_option_works():
         read_views("d.csv")
     assert_array_equal(frame(read_views("d.csv", orientation="rows").views), values)
     assert_array_equal(frame(read_views("d.csv", orientation="columns").views), values.T)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns"),
+    [
+        (["g0", "g1", "g2", "g3"], [0, 1, 2]),
+        ([0, 1, 2, 3], ["S1", "S2", "S3"]),
+        (["P04637", "P38398", "P01308", "P68871"], ["gut", "skin", "palm"]),
+        (pd.Index(["g0", "g1", "g2", "g3"], name="ID"), ["S1", "S2", "S3"]),
+    ],
+)
+def test_names_that_speak_against_the_custom_are_not_read_by_it(rows, columns):
+    values = matrix(rows, columns)
+    with pytest.raises(ValueError, match="nothing says which side"):
+        read_views("d.csv")
+    assert_array_equal(frame(read_views("d.csv", orientation="columns").views), values.T)
+
+
+@pytest.mark.filterwarnings("ignore:.*left out column")
+def test_a_column_of_gene_names_shows_that_the_rows_are_features():
+    assert_counts(read_views(write("d.tsv", "id|gene_name|A|B|C\ng|Foo|1|2|3\nh|Bar|4|0|6\n")).views)
 
 
 def test_repeated_features_are_numbered():
@@ -226,3 +254,61 @@ def test_the_advice_on_tables_that_look_long_or_like_samples_works():
 def test_a_format_without_a_reader_is_named_with_a_way_to_convert_it(name, text, way):
     with pytest.raises(ValueError, match=way):
         read_views(write(name, text))
+
+
+PLAIN = "id|g|h\nA|1|4\nB|2|0\nC|3|6\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "asked", "advice", "options"),
+    [
+        ("d.out", PLAIN, {}, "reader='text'", {"reader": "text"}),
+        ("d.csv", PLAIN.replace("|", ":"), {}, "sep=", {"sep": ":"}),
+        ("d.tsv", PLAIN, {"id_column": "mouse"}, "a name: id, g, h", {"id_column": "id"}),
+        (
+            "d.tsv",
+            "id|g|h|label|class\nA|1|4|x|u\nB|2|0|x|v\nC|3|6|y|v\n",
+            {"labels": "kind"},
+            "columns of obs are: label, class",
+            {"labels": "class"},
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*left out column")
+def test_the_advice_on_one_table_works(name, text, asked, advice, options):
+    with pytest.raises(ValueError, match=advice):
+        read_views(write(name, text), **asked)
+    assert_counts(read_views(name, **options).views)
+
+
+def test_the_advice_on_a_file_of_facts_as_labels_works():
+    write("meta.tsv", "sample-id|site|diet\n#q2:types|categorical|categorical\nC|gut|x\nA|palm|y\nB|gut|y\n")
+    with pytest.raises(ValueError, match="FILE:COLUMN.*site, diet"):
+        read_views(write("d.tsv", PLAIN), labels="meta.tsv")
+    assert list(read_views("d.tsv", labels="meta.tsv:site").labels) == ["palm", "gut", "gut"]
+
+
+def test_the_advice_on_a_label_among_genes_works():
+    write("d.tsv", "gene|A|B|class\ng|1|2|3\nh|4|0|6\n")
+    with pytest.warns(UserWarning, match="orientation='columns'"):
+        read_views("d.tsv")
+    assert_array_equal(frame(read_views("d.tsv", orientation="columns").views), VALUES)
+
+
+def test_the_advice_on_runs_that_are_views_works():
+    for run, genes in {"rna": "gh", "tags": "km"}.items():
+        write(f"{run}/matrix.mtx", MATRIX.format(1, 2))
+        write(f"{run}/barcodes.tsv", "AC\nGT\n")
+        write(f"{run}/features.tsv", "\n".join(f"{gene}|{gene}" for gene in genes))
+    with pytest.raises(ValueError, match="NAME=PATH"):
+        read_views("rna", "tags")
+    views = read_views({"rna": "rna", "tags": "tags"}).views
+    assert (list(views.index), views.columns) == (["AC", "GT"], [["g", "h"], ["k", "m"]])
+
+
+def test_the_advice_on_several_measures_works():
+    for sample, own in COUNTS.items():
+        write(f"rna/{sample}.genes.results", TOOLS["{}.genes.results"].format(*own))
+    with pytest.raises(ValueError, match="one of expected_count, TPM, FPKM"):
+        read_views("rna", variables=["TPM", "FPKM"])
+    assert_counts(read_views("rna", variables="expected_count").views)

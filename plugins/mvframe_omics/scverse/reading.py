@@ -9,62 +9,54 @@ import pandas as pd
 
 from mvframe.plugin import Contents, Output, Source, Table, feature_ids_in, mention, merged_obs
 from mvframe_omics.matrices import take_rows
-from mvframe_omics.scverse.stores import (
-    anndata,
-    element,
-    in_todays_layout,
-    is_matrix,
-    is_store,
-    matrix,
-    mudata,
-    names_in,
-    opened,
-)
+from mvframe_omics.scverse import stores
+from mvframe_omics.scverse.stores import element, is_matrix
 
 
-@attrs.frozen
-class H5AD:
+class _Container:
+    """What the three formats share: they hold the same groups."""
+
+    def read(self, source: Source) -> Contents:
+        stores.anndata()  # if it is not installed, say that first
+        with stores.opened(source.path) as stored, stores.in_todays_layout(stored, source.path) as root:
+            if "mod" in root:
+                return _of_mudata(root, source)
+            entries = _entries(root)
+            usual = {source.name: entries["X"]} if "X" in entries else {}
+            return _chosen(entries, usual, source, element(root["obs"]))
+
+
+class H5AD(_Container):
     """An AnnData file. Its X is the view, unless ``variables`` names layers, obsm entries or ``raw``."""
 
     suffixes: ClassVar = (".h5ad",)
 
-    def read(self, source: Source) -> Contents:
-        return _contents(source)
-
     def writer(self) -> Callable[[Output, Path], None]:
         from mvframe_omics.scverse.writing import write_h5ad  # it needs numba, which reading does not
 
-        anndata()
+        stores.anndata()
         return write_h5ad
 
 
-@attrs.frozen
-class H5MU:
+class H5MU(_Container):
     """A MuData file. Each modality's X is a view, unless ``variables`` names others, such as ``rna:counts``."""
 
     suffixes: ClassVar = (".h5mu",)
 
-    def read(self, source: Source) -> Contents:
-        return _contents(source)
-
     def writer(self) -> Callable[[Output, Path], None]:
         from mvframe_omics.scverse.writing import write_h5mu
 
-        mudata()
+        stores.mudata()
         return write_h5mu
 
 
-@attrs.frozen
-class Zarr:
+class Zarr(_Container):
     """An AnnData or a MuData in a zarr store."""
 
     suffixes: ClassVar = ("/",)
 
     def recognises(self, source: Source) -> bool:
-        return is_store(source.path)
-
-    def read(self, source: Source) -> Contents:
-        return _contents(source)
+        return stores.is_store(source.path)
 
 
 @attrs.frozen(eq=False)
@@ -76,7 +68,7 @@ class _Entry:
     var: Any = None
 
     def table(self, name: str, path: Path) -> Table:
-        values, ids = matrix(self.node, path), names_in(self.obs)
+        values, ids = stores.matrix(self.node, path), stores.names_in(self.obs)
         if isinstance(values, pd.DataFrame):
             return Table(name=name, values=values, ids=ids, columns=values.columns)
         var = None if self.var is None else element(self.var)
@@ -86,21 +78,9 @@ class _Entry:
         return Table(name=name, values=values, ids=ids, columns=columns, feature_ids=feature_ids)
 
 
-def _contents(source: Source) -> Contents:
-    anndata()  # if it is not installed, say that first
-    with opened(source.path) as stored, in_todays_layout(stored, source.path) as root:
-        if "mod" in root:
-            return _of_mudata(root, source)
-        entries = _entries(root)
-        usual = {source.name: entries["X"]} if "X" in entries else {}
-        return _chosen(entries, usual, source, element(root["obs"]))
-
-
 def _of_mudata(root: Any, source: Source) -> Contents:
     file, stored = source.path.name, root["mod"]
-    modalities = {
-        name: stored[name] for name in [*stored.attrs.get("mod-order", ()), *stored] if name in stored
-    }
+    modalities = {own: stored[own] for own in [*stored.attrs.get("mod-order", ()), *stored] if own in stored}
     if root.attrs.get("axis") == 1 and len(source.variables or modalities) > 1:
         raise ValueError(
             f"{file} has axis=1: its modalities are different samples with the same features, not views of the same "
@@ -151,12 +131,9 @@ def _chosen(
         return Contents(obs=obs)
     chosen = {name: entries[name] for name in source.choose(entries)} if source.variables else usual
     others = ", ".join(name for name, entry in entries.items() if entry not in usual.values())
-    notes = [f"{source.path.name}: {mention('variables')} can also name {others}."]
-    return Contents(
-        tables=[entry.table(name, source.path) for name, entry in chosen.items()],
-        obs=obs,
-        notes=notes if others and not source.variables else [],
-    )
+    note = f"{source.path.name}: {mention('variables')} can also name {others}."
+    tables = [entry.table(name, source.path) for name, entry in chosen.items()]
+    return Contents(tables=tables, obs=obs, notes=[note] if others and not source.variables else [])
 
 
 def _entries(group: Any) -> dict[str, _Entry]:

@@ -50,19 +50,15 @@ def add_results(output: Output, path: Path) -> None:
             for place, value in elements.items():
                 _write(root, place, value, options)
     if replaced:
-        warnings.warn(
-            f"{path.name} replaces an earlier result of its input: {', '.join(dict.fromkeys(replaced))}. "
-            f"To keep both, give another {mention('key')}.",
-            ResultWarning,
-            stacklevel=2,
-        )
+        advice = f"To keep both, give another {mention('key')}."
+        warn(path, f"replaces an earlier result of its input: {', '.join(dict.fromkeys(replaced))}. {advice}")
     if f"obsp/{key}_distances" in elements and has_own_graph:
-        warnings.warn(
-            f"{path.name} keeps the neighbour graph of its input. To use mvframe's in scanpy, pass "
-            f"neighbors_key={key!r}.",
-            ResultWarning,
-            stacklevel=2,
-        )
+        advice = f"To use mvframe's in scanpy, pass neighbors_key={key!r}."
+        warn(path, f"keeps the neighbour graph of its input. {advice}")
+
+
+def warn(path: Path, sentence: str) -> None:
+    warnings.warn(f"{path.name} {sentence}", ResultWarning, stacklevel=3)
 
 
 def compression_of(root: h5py.Group) -> dict[str, Any]:
@@ -114,13 +110,10 @@ def _loadings(output: Output, root: h5py.Group) -> dict[str, Array]:
     found = {}
     for place, group in groups.items():
         features = names_in(group["var"]).astype(str)
-        fitting = [
-            name for name, own in output.loadings.items() if own.index.astype(str).isin(features).all()
-        ]
-        if view := next((name for name in fitting if place in ("", f"mod/{name.partition(':')[0]}/")), None):
-            found[f"{place}varm/{output.key}_loadings"] = (
-                output.loadings[view].rename(str).reindex(features).to_numpy()
-            )
+        for name, own in output.loadings.items():
+            if place in ("", f"mod/{name.partition(':')[0]}/") and own.index.astype(str).isin(features).all():
+                found[f"{place}varm/{output.key}_loadings"] = own.rename(str).reindex(features).to_numpy()
+                break
     return found
 
 
@@ -132,17 +125,13 @@ def _earlier(root: h5py.Group, key: str) -> list[str]:
 
 def _has_own_graph(root: h5py.Group, key: str) -> bool:
     """Whether scanpy's usual graph is taken by anything but an earlier result under this key."""
-    is_ours = f"uns/neighbors/{key}" in root
-    return not is_ours and any(
-        place in root for place in ["uns/neighbors", *(f"obsp/{name}" for name in _GRAPHS)]
-    )
+    is_taken = "uns/neighbors" in root or any(f"obsp/{name}" in root for name in _GRAPHS)
+    return is_taken and f"uns/neighbors/{key}" not in root
 
 
 def _as_usual_graph(elements: dict[str, Any], key: str) -> dict[str, Any]:
-    about = {f"{name}_key": name for name in _GRAPHS} | {
-        "params": elements[f"uns/{key}"]["params"],
-        key: True,
-    }
+    about = {"params": elements[f"uns/{key}"]["params"], key: True}
+    about |= {f"{name}_key": name for name in _GRAPHS}
     return {f"obsp/{name}": elements[f"obsp/{key}_{name}"] for name in _GRAPHS} | {"uns/neighbors": about}
 
 
@@ -155,9 +144,8 @@ def _has_column(root: h5py.Group, name: str) -> bool:
 def _remove(root: h5py.Group, place: str) -> None:
     del root[place]
     if place.startswith("obs/"):
-        _list_columns(
-            root["obs"], [name for name in root["obs"].attrs["column-order"] if f"obs/{name}" != place]
-        )
+        obs = root["obs"]
+        _list_columns(obs, [name for name in obs.attrs["column-order"] if f"obs/{name}" != place])
 
 
 def _list_columns(obs: h5py.Group, names: list[str]) -> None:

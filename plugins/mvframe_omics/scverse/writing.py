@@ -1,7 +1,7 @@
 """Results in an .h5ad or .h5mu file: first the file with the data, then the results added to it in place."""
 
 import shutil
-import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,70 +10,60 @@ import numpy as np
 import pandas as pd
 
 from mvframe import Views
-from mvframe.exceptions import ResultWarning
 from mvframe.plugin import Output
 from mvframe_omics.matrices import take_rows
-from mvframe_omics.scverse.results import add_results, compression_of
+from mvframe_omics.scverse.results import add_results, compression_of, warn
 from mvframe_omics.scverse.stores import anndata, is_store, load, mudata, quietly
 
 
 def write_h5ad(output: Output, path: Path) -> None:
     """Keep the first AnnData input as it is, or start with the first view as X. Other views go to obsm."""
-    views = output.views
-    base = next((file for file in output.files.values() if _holds(file, ".h5ad")), None)
-    added = [name for name in views.names if base is None or output.files.get(name) != base]
-    if base is not None and not added and _can_be_copied(base):
-        shutil.copyfile(base, path)
-    else:
-        data = _as_anndata(views, added.pop(0), _ids(views), all_rows=True) if base is None else load(base)
-        rows = output.rows_of(data.obs_names)
-        if unknown := len(views) - len(set(rows) - {-1}):
-            warnings.warn(
-                f"{path.name} has no rows for {unknown} samples that its AnnData input lacks. A .h5mu file would "
-                "keep their results.",
-                ResultWarning,
-                stacklevel=2,
-            )
-        for name in added:
-            key = _free_name(name, data.obsm, path)
-            data.obsm[key] = _as_obsm(views, name, rows, data.obs_names)
-        with quietly():
-            data.write_h5ad(path, **_compression(base))
-    add_results(output, path)
+    _write(output, path, ".h5ad", _new_h5ad)
 
 
 def write_h5mu(output: Output, path: Path) -> None:
     """Keep the first MuData input as it is. An AnnData input becomes a modality, and so does any other view."""
-    views = output.views
-    base = next((file for file in output.files.values() if _holds(file, ".h5mu")), None)
-    added = [name for name in views.names if base is None or output.files.get(name) != base]
+    _write(output, path, ".h5mu", _new_h5mu)
+
+
+def _write(output: Output, path: Path, suffix: str, write_new: Callable[..., None]) -> None:
+    base = next((file for file in output.files.values() if _holds(file, suffix)), None)
+    added = [name for name in output.views.names if base is None or output.files.get(name) != base]
     if base is not None and not added and _can_be_copied(base):
         shutil.copyfile(base, path)
     else:
-        data = None if base is None else load(base)
-        modalities = {} if data is None else dict(data.mod)
-        whole: list[Path] = []
-        plain = []
-        for name in added:
-            file = output.files.get(name)
-            if file is None or not _holds(file, ".h5ad"):
-                plain.append(name)
-            elif file not in whole:
-                whole.append(file)
-                is_alone = list(output.files.values()).count(file) == 1
-                modalities[_free_name(name if is_alone else file.stem, modalities, path)] = load(file)
-        # The ids as the inputs spell them, or a sample would get a second row under its shortened id.
-        spelled = {
-            row: own
-            for x in modalities.values()
-            for row, own in zip(output.rows_of(x.obs_names), x.obs_names, strict=True)
-        }
-        ids = pd.Index([spelled.get(row, own) for row, own in enumerate(_ids(views))], dtype=object)
-        for name in plain:
-            modalities[_free_name(name, modalities, path)] = _as_anndata(views, name, ids)
-        with quietly():
-            _as_mudata(modalities, data).write(path, **_compression(base or next(iter(whole), None)))
+        write_new(output, path, base, added)
     add_results(output, path)
+
+
+def _new_h5ad(output: Output, path: Path, base: Path | None, added: list[str]) -> None:
+    views = output.views
+    data = _as_anndata(views, added.pop(0), _ids(views), all_rows=True) if base is None else load(base)
+    rows = output.rows_of(data.obs_names)
+    if unknown := len(views) - len(set(rows) - {-1}):
+        advice = "A .h5mu file would keep their results."
+        warn(path, f"has no rows for {unknown} samples that its AnnData input lacks. {advice}")
+    for name in added:
+        data.obsm[_free_name(name, data.obsm, path)] = _as_obsm(views, name, rows, data.obs_names)
+    with quietly():
+        data.write_h5ad(path, **_compression(base))
+
+
+def _new_h5mu(output: Output, path: Path, base: Path | None, added: list[str]) -> None:
+    data = None if base is None else load(base)
+    modalities = {} if data is None else dict(data.mod)
+    whole = {name: file for name in added if (file := output.files.get(name)) and _holds(file, ".h5ad")}
+    for file in dict.fromkeys(whole.values()):
+        name, *others = (name for name in whole if whole[name] == file)
+        modalities[_free_name(file.stem if others else name, modalities, path)] = load(file)
+    # The ids as the inputs spell them, or a sample would get a second row under its shortened id.
+    given = [own for modality in modalities.values() for own in modality.obs_names]
+    spelled = dict(zip(output.rows_of(given), given, strict=True))
+    ids = pd.Index([spelled.get(row, own) for row, own in enumerate(_ids(output.views))], dtype=object)
+    for name in (name for name in added if name not in whole):
+        modalities[_free_name(name, modalities, path)] = _as_anndata(output.views, name, ids)
+    with quietly():
+        _as_mudata(modalities, data).write(path, **_compression(base or next(iter(whole.values()), None)))
 
 
 def _holds(file: Path, suffix: str) -> bool:
@@ -102,11 +92,7 @@ def _free_name(name: str, taken: Any, path: Path) -> str:
     plain = name.replace("/", "_")  # HDF5 takes a slash for a folder
     free = next(new for new in [plain, *(f"{plain}_{n + 2}" for n in range(len(taken)))] if new not in taken)
     if free != plain:
-        warnings.warn(
-            f"{path.name} already has {plain!r}, so that view is stored as {free!r}.",
-            ResultWarning,
-            stacklevel=2,
-        )
+        warn(path, f"already has {plain!r}, so that view is stored as {free!r}.")
     return free
 
 
@@ -126,16 +112,12 @@ def _as_anndata(views: Views, name: str, ids: pd.Index, *, all_rows: bool = Fals
 def _as_obsm(views: Views, name: str, rows: Any, ids: pd.Index) -> Any:
     """A view in the order of ``ids``. A sample that lacks it gets NaN, or an empty row if it is sparse."""
     view = views.names.index(name)
-    values, columns = (
-        take_rows(views.arrays[view][:], np.where(views.present[rows, view], rows, -1)),
-        views.columns[view],
-    )
+    values = take_rows(views.arrays[view][:], np.where(views.present[rows, view], rows, -1))
+    columns = views.columns[view] or []
     if not isinstance(values, np.ndarray):
         return values
     # Each column of a frame is an HDF5 dataset, and their names must fit in one attribute.
-    is_small = (
-        columns is not None and len(set(columns)) == len(columns) <= 1000 and "/" not in "".join(columns)
-    )
+    is_small = 0 < len(set(columns)) == len(columns) <= 1000 and "/" not in "".join(columns)
     return pd.DataFrame(values, ids, columns) if is_small else values
 
 
