@@ -28,10 +28,10 @@ if TYPE_CHECKING:
     from mvframe.graphs.building import build_graphs
     from mvframe.io.atomic import verify_members
     from mvframe.io.cells import is_label_name, to_labels
-    from mvframe.io.output import Output
     from mvframe.io.records import Contents, Request, Table, listing
     from mvframe.io.source import Reader, Source
     from mvframe.io.vocabulary import Vocabulary
+    from mvframe.io.writers import Output
     from mvframe.kernels.features import KernelFeatures
     from mvframe.kernels.landmarks import Landmarks
     from mvframe.numerics.resampling import Resampling

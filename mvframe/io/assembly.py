@@ -59,21 +59,17 @@ def join_views(tables: list[Table], request: Request) -> Views:
         views = Views(
             {table.name: _without_ids(table.values) for table in tables},
             index=indexes[0] if indexes else None,
-            columns={
-                table.name: table.columns for table in tables if not isinstance(table.values, pd.DataFrame)
-            },
+            columns={t.name: t.columns for t in tables if not isinstance(t.values, pd.DataFrame)},
             present=None if all(map(np.all, masks)) else np.column_stack(masks),
         )
     for table in tables:
         if table.columns and table.feature_ids:
             views.feature_ids[table.name] = dict(zip(table.columns, table.feature_ids, strict=True))
-    if len(tables) > 1:
-        shared = len(set.intersection(*map(set, indexes))) if len(indexes) == len(tables) else None
-        request.note(
-            "Rows were matched by position."
-            if shared is None
-            else f"Joined by id: {shared} of {len(views)} ids are in every view."
-        )
+    if len(tables) > 1 and len(indexes) < len(tables):
+        request.note("Rows were matched by position.")
+    elif len(tables) > 1:
+        shared = set.intersection(*map(set, indexes))
+        request.note(f"Joined by id: {len(shared)} of {len(views)} ids are in every view.")
     return views
 
 
@@ -193,9 +189,7 @@ def _loosely_matched(samples: pd.Index, ids: pd.Index) -> pd.Index:
     """For each sample, the id that is its own but for punctuation, or the longest with which its own starts."""
     known = pd.Series(ids, plain_ids(ids))
     known = known[~known.index.duplicated(keep=False)].to_dict()
-    found = (
-        next((known[start] for start in starts_of(own) if start in known), None) for own in plain_ids(samples)
-    )
+    found = (next(filter(None, map(known.get, starts_of(own))), None) for own in plain_ids(samples))
     return pd.Index(found, dtype=object)
 
 
@@ -259,16 +253,11 @@ def _possible_ids(table: Table) -> dict[str, pd.Series]:
     if table.columns and type(table.values) is np.ndarray and len(table) > 3:
         head = np.nan_to_num(table.values[:100], nan=0.5, posinf=0.5, neginf=0.5)
         likely = (head % 1 == 0).all(axis=0) & np.diff(np.sort(head, axis=0), axis=0).all(axis=0)
-        columns |= {
-            table.columns[j]: pd.Series(table.values[:, j]).convert_dtypes()
-            for j in np.flatnonzero(likely)[:_MOST]
-        }
+        for j in np.flatnonzero(likely)[:_MOST]:
+            columns[table.columns[j]] = pd.Series(table.values[:, j]).convert_dtypes()
     rows = np.arange(len(table)).astype(str) if table.ids is None else table.ids
-    return {
-        name: cells.set_axis(rows).dropna()
-        for name, cells in columns.items()
-        if 2 * cells.nunique() > len(table)
-    }
+    distinct = {name: cells for name, cells in columns.items() if 2 * cells.nunique() > len(table)}
+    return {name: cells.set_axis(rows).dropna() for name, cells in distinct.items()}
 
 
 def _are_ids(ours: pd.Series, theirs: pd.Series) -> bool:

@@ -87,14 +87,8 @@ def find_dialect(lines: list[str], source: str, request: Request, *, spaces: boo
 
     above = [*titles, header, *units] if header else titles
     names = _names(header, body, width, source) if header else None
-    return Dialect(
-        sep=sep,
-        decimal=decimal,
-        skip=above[-1].line if above else 0,
-        names=names,
-        body=body,
-        width=max(width, len(names or ())),
-    )
+    skip, width = above[-1].line if above else 0, max(width, len(names or ()))
+    return Dialect(sep=sep, decimal=decimal, skip=skip, names=names, body=body, width=width)
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -145,32 +139,24 @@ def _divide(rows: list[Row], source: str, request: Request) -> tuple[list[Row], 
     """Split the rows into titles, the header and data."""
     header, sample = request.header, rows[len(rows) // 2 :][-20:]
     width = _usual_width(sample)
-    columns = list(
-        zip(*(row.cells[:SAMPLED_COLUMNS] for row in sample if len(row.cells) == width), strict=True)
-    )
+    whole = [row.cells[:SAMPLED_COLUMNS] for row in sample if len(row.cells) == width]
+    columns = list(zip(*whole, strict=True))
     numeric = [j for j, cells in enumerate(columns) if not is_text(cells) and set(cells) - words().gaps]
     used = sum(map(any, columns))
-    samples = [table.ids for table in request.views if table.ids is not None]
+    # R writes just one name above the ids and a column of facts.
+    samples = [table.ids for table in request.views if table.ids is not None and request.wanted == "obs"]
+    r_header = rows[0] if any(row.cells[0] in ids for row in rows[1:2] for ids in samples) else None
 
     def is_data(row: Row) -> bool:
         cells = [row.cells[j] for j in numeric if j < len(row.cells)]
         numbers = not is_text(cells) or any(value % 1 for value in _numbers(cells))
         return bool(cells) and numbers and (any(cells) or not is_title(row))
 
-    def is_r_header(row: Row) -> bool:
-        """Whether this is the one name that R writes above ids and a column of facts."""
-        return (
-            request.wanted == "obs"
-            and row is rows[0]
-            and len(rows) > 1
-            and any(rows[1].cells[0] in ids for ids in samples)
-        )
-
     def is_title(row: Row) -> bool:
-        return row.filled == 1 and used > 1 and not (used == 2 and (row.cells[0] == "" or is_r_header(row)))
+        return row.filled == 1 and used > 1 and not (used == 2 and (row.cells[0] == "" or row is r_header))
 
     def is_narrow(row: Row) -> bool:
-        return not is_r_header(row) and (is_title(row) or 2 * min(row.filled, SAMPLED_COLUMNS) <= used)
+        return row is not r_header and (is_title(row) or 2 * min(row.filled, SAMPLED_COLUMNS) <= used)
 
     # Everything down to the first row that is as wide as the table is a title.
     start = next((i for i, row in enumerate(rows) if not is_narrow(row)), 0)
@@ -181,8 +167,8 @@ def _divide(rows: list[Row], source: str, request: Request) -> tuple[list[Row], 
         return rows[:start], rows[start] if first > start else None, rows[first:]
 
     first = next((i for i, row in enumerate(rows) if i >= start and is_data(row)), len(rows))
-    # Sparse rows just above it are data with empty cells, unless a header comes between.
-    while first and (is_data(rows[first - 1]) or _is_bare_id(rows, first - 1, start)):
+    # Sparse rows just above it are data with empty cells, or bare ids, unless a header comes between.
+    while first and (is_data(rows[first - 1]) or (first - 1 > start and rows[first - 1].filled == 1)):
         first -= 1
     above, body = rows[:first], rows[first:]
     if header is False:
@@ -221,11 +207,6 @@ def _misfit(header: Row, width: int, source: str) -> ValueError:
     )
 
 
-def _is_bare_id(rows: list[Row], i: int, start: int) -> bool:
-    """Whether row `i` is an id with no values, below the header."""
-    return i > start and rows[i].filled == 1
-
-
 def _numbers_are_names(body: list[Row], width: int, source: str) -> bool:
     """Whether a first row of numbers is a header, as with years, wavelengths or numbered samples."""
     first, *rest = body
@@ -250,9 +231,8 @@ def _numbers_are_names(body: list[Row], width: int, source: str) -> bool:
 
 
 def _numbers(cells: list[str]) -> list[float]:
-    values = (
-        to_number(cell.replace(",", "."), ".") for cell in cells[:SAMPLED_COLUMNS] if cell not in words().gaps
-    )
+    filled = (cell for cell in cells[:SAMPLED_COLUMNS] if cell not in words().gaps)
+    values = (to_number(cell.replace(",", "."), ".") for cell in filled)
     return [value for value in values if value is not None]
 
 
@@ -260,12 +240,8 @@ def _counts_columns(values: list[float]) -> bool:
     """Whether these go 0, 1, 2 or 1, 2, 3, as pandas heads unnamed columns. After `concat` they start again."""
     run = next((j for j, (a, b) in enumerate(pairwise(values), 1) if b != a + 1), len(values))
     steady = all(b in (a + 1, values[0]) for a, b in pairwise(values))
-    return (
-        len(values) > 1
-        and values[0] in (0, 1)
-        and steady
-        and run >= min(len(values), max(3, min(5, len(values) // 2)))
-    )
+    shortest_run = min(len(values), max(3, min(5, len(values) // 2)))
+    return len(values) > 1 and values[0] in (0, 1) and steady and run >= shortest_run
 
 
 def _is_whole(values: list[float]) -> bool:

@@ -106,10 +106,8 @@ def _coordinates(
         columns = columns or list(facts)
     elif file or not (len(columns) > 1 or name in facts):
         table = _table("coordinates", file, name, files, request)
-        is_turned = len(table) < table.values.shape[1] == len(views)
-        return (
-            pd.DataFrame(dense(table.values).T) if is_turned else pd.DataFrame(dense(table.values), table.ids)
-        )
+        values, is_turned = dense(table.values), len(table) < table.values.shape[1] == len(views)
+        return pd.DataFrame(values.T) if is_turned else pd.DataFrame(values, table.ids)
     if lacking := [column for column in columns if column not in facts]:
         raise ValueError(
             f"{mention('coordinates')} names {lacking[0]!r}, but the columns are: {listing(facts, 40)}."

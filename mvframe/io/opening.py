@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from traceback import walk_tb
+from typing import Any, cast
 
 import attrs
 
@@ -53,11 +54,7 @@ def view_files(sources: Sources, others: list[Path], request: Request) -> tuple[
 def data_reader(path: Path) -> Reader | None:
     """The reader of a file, or of a folder that is one data set. Any folder may hold a few images."""
     _, reader = reader_for(Source(path)) or ("", None)
-    return None if _is_last_resort(reader) else reader
-
-
-def _is_last_resort(reader: Reader | None) -> bool:
-    return getattr(reader, "is_last_resort", False)
+    return None if getattr(reader, "is_last_resort", False) else reader
 
 
 def _files_in(folder: Path) -> dict[str, Path]:
@@ -98,10 +95,10 @@ def reader_for(source: Source) -> tuple[str, Reader] | None:
         with suppress(Exception):  # a broken reader must not keep the others from their files
             reader = kind()
             fits = [len(suffix) for suffix in reader.suffixes for end in endings if end.endswith(suffix)]
-            signed = isinstance(reader, HasSignature)
+            rank = not getattr(reader, "is_last_resort", False), isinstance(reader, HasSignature)
             if fits:
-                claims.append(((not _is_last_resort(reader), signed, max(fits)), (entry.name, reader)))
-    for _, (title, reader) in sorted(claims, key=lambda claim: claim[0], reverse=True):
+                claims.append(((*rank, max(fits)), entry.name, reader))
+    for _, title, reader in sorted(claims, key=lambda claim: claim[0], reverse=True):
         with suppress(Exception):
             if not isinstance(reader, HasSignature) or reader.recognises(source):
                 return title, reader
@@ -142,23 +139,22 @@ def _chosen_reader(source: Source) -> tuple[str, Reader]:
         )
     if way := words().conversions.get(Path(file.lower().removesuffix(".gz")).suffix):
         raise ValueError(f"Cannot read {file}: it is {way}.")
-    as_text = (
-        ""
-        if "\0" in "".join(source.head)
-        else f" For a plain table of text, set {mention('reader', 'text')}."
-    )
+    as_text = "" if _is_binary(source) else f" For a plain table of text, set {mention('reader', 'text')}."
     raise ValueError(
         f"Cannot read {file}: no reader knows it by its name or its first lines.{as_text} "
         f"The readers are: {listing(available('reader'), 60)}."
     )
 
 
+def _is_binary(source: Source) -> bool:
+    return "\0" in "".join(source.head)
+
+
 def _read(name: str, reader: Reader, sources: list[Source]) -> list[Table]:
     source, file = sources[0], sources[0].path.name
-    with naming_the_file(file, name, is_binary=name != "text" and "\0" in "".join(source.head)):
-        contents = (
-            reader.pool(sources) if sources[1:] and isinstance(reader, CanPool) else reader.read(source)
-        )
+    with naming_the_file(file, name, is_binary=name != "text" and _is_binary(source)):
+        pools = len(sources) > 1 and isinstance(reader, CanPool)
+        contents = cast(CanPool, reader).pool(sources) if pools else reader.read(source)
         if isinstance(reader, HasSignature) and not file.lower().endswith(f".{name}"):
             source.request.note(f"{file}: read as {name}.")
         source.request.notes.extend(contents.notes)
@@ -173,8 +169,12 @@ def naming_the_file(file: str, reader: str, *, is_binary: bool = True) -> Iterat
     except (ImportError, PermissionError, Warning, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # libraries written in Rust fail with no Exception
+        *_, (frame, _) = walk_tb(error.__traceback__)
+        is_explained = frame.f_globals["__name__"].startswith("mvframe") and str(error).endswith(".")
         if type(error) is ValueError and file in str(error):
             raise
+        if type(error) is ValueError and is_explained:
+            raise ValueError(f"Cannot read {file}: {error}") from error
         reason = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
         if isinstance(error, UnicodeError) and not is_binary:
             raise ValueError(

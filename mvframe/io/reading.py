@@ -13,27 +13,10 @@ from numpy.typing import NDArray
 
 from mvframe.compute.arrays import is_sparse
 from mvframe.exceptions import ReadingWarning
-from mvframe.io.assembly import (
-    check_row_numbers,
-    drop_blank_rows,
-    join_labels,
-    join_obs,
-    join_views,
-    refuse_a_file_per_sample,
-)
+from mvframe.io import assembly, opening
 from mvframe.io.cells import to_labels
 from mvframe.io.networks import add_networks
-from mvframe.io.opening import (
-    PathLike,
-    any_file_or_name,
-    data_reader,
-    file_and_name,
-    listed_paths,
-    naming_the_file,
-    read_file,
-    read_files,
-    view_files,
-)
+from mvframe.io.opening import PathLike, any_file_or_name, data_reader, file_and_name, read_file
 from mvframe.io.orientation import cut_ids, orient
 from mvframe.io.records import Caution, Request, Table, listing
 from mvframe.io.source import Source
@@ -163,33 +146,23 @@ def read_paths(
         obs_sheet=obs_sheet,
         **layout,
     )
-    networks = [
-        any_file_or_name(own) for own in ([links] if isinstance(links, str | os.PathLike) else links or ())
-    ]
+    networks = list(map(any_file_or_name, [links] if isinstance(links, str | os.PathLike) else links or ()))
     places = [*networks, any_file_or_name(coordinates)]
-    others = [
-        file for file in (label_file, None if obs_sheet else obs_file, *(file for file, _ in places)) if file
-    ]
-    sources, request = view_files(listed_paths(paths), others, request)
-    read = read_files(sources, request)
+    others = list(filter(None, [label_file, None if obs_sheet else obs_file, *(file for file, _ in places)]))
+    sources, request = opening.view_files(opening.listed_paths(paths), others, request)
+    read = opening.read_files(sources, request)
     files = {table.name: path for table, path in read if table.is_view}
     tables = [table for table, _ in read if table.name not in {name for _, name in places}]
     _check_views(tables, [path for _, path in sources], request)
     # Files about the samples often differ in form from the views, so their layout is always guessed.
     about = attrs.evolve(request, variables=(), reader=None, sep=None, header=None, views=tuple(tables))
     if obs_file is not None:
-        sheet = () if obs_sheet is None else (obs_sheet,)
-        own = attrs.evolve(
-            about, wanted="obs", variables=sheet, reader=None if data_reader(obs_file) else "text"
-        )
-        tables.insert(0, _read_obs(Source(obs_file, own)))
+        tables.insert(0, _read_obs(obs_file, about))
     if label_file is not None:
-        tables.append(
-            _read_labels(Source(label_file, attrs.evolve(about, wanted="labels", labels=label_name)))
-        )
+        tables.append(_read_labels(label_file, attrs.evolve(about, wanted="labels", labels=label_name)))
     else:
         tables += _labels_in_obs(tables, label_name)
-    tables = orient(drop_blank_rows(tables, request), request, one_file=len(sources) == 1)
+    tables = orient(assembly.drop_blank_rows(tables, request), request, one_file=len(sources) == 1)
     if labels is not None and all(table.labels is None for table in tables):
         facts = [name for table in tables if table.obs is not None for name in table.obs]
         raise ValueError(
@@ -201,17 +174,17 @@ def read_paths(
         raise ValueError(f"{listing(path.name for _, path in sources)} holds labels, and no row of numbers.")
     if check:
         check(measured)
-    check_row_numbers(measured, request)
-    refuse_a_file_per_sample(measured, request)
-    views = join_views(measured, request)
+    assembly.check_row_numbers(measured, request)
+    assembly.refuse_a_file_per_sample(measured, request)
+    views = assembly.join_views(measured, request)
     if request.id_parts and views.has_ids and cut_ids(views.index, request.id_parts) == list(views.index):
         views.id_parts = request.id_parts
     on_disk = [path.name for _, path in sources if path.suffix.lower() == ".zarr"]
-    with naming_the_file(listing(on_disk), "zarr") if on_disk else nullcontext():
+    with opening.naming_the_file(listing(on_disk), "zarr") if on_disk else nullcontext():
         summary = _summary(views)  # the first pass over their chunks
-    views.obs = join_obs(tables, views, request)
+    views.obs = assembly.join_obs(tables, views, request)
     add_networks(views, networks, places[-1], [path for _, path in sources], about)
-    found = join_labels(tables, views, request)
+    found = assembly.join_labels(tables, views, request)
     notes = dict.fromkeys(request.notes)
     for note in notes:
         if isinstance(note, Caution):
@@ -234,21 +207,23 @@ def _check_views(tables: list[Table], paths: list[Path], request: Request) -> No
         raise ValueError(f"{mention('categories')} names {unknown[0]!r}, but no view has such a column.")
 
 
-def _read_obs(source: Source) -> Table:
-    for table in read_file(source):
+def _read_obs(file: Path, request: Request) -> Table:
+    sheet, reader = request.obs_sheet, None if data_reader(file) else "text"
+    request = attrs.evolve(request, wanted="obs", variables=(sheet,) if sheet else (), reader=reader)
+    for table in read_file(Source(file, request)):
         if table.obs is not None and not table.is_view:
             return table
-    raise ValueError(f"{source.path.name} holds no facts about the samples for {mention('obs')}.")
+    raise ValueError(f"{file.name} holds no facts about the samples for {mention('obs')}.")
 
 
-def _read_labels(source: Source) -> Table:
-    tables = read_file(source)
-    for table in [*_labels_in_obs(tables, source.request.labels), *tables]:
+def _read_labels(file: Path, request: Request) -> Table:
+    tables = read_file(Source(file, request))
+    for table in [*_labels_in_obs(tables, request.labels), *tables]:
         if table.labels is not None:
             return Table.of_labels(table.name, table.labels, table.ids)
     columns = [name for table in tables if table.obs is not None for name in table.obs]
     raise ValueError(
-        f"Which column of {source.path.name} holds the labels? Give {mention('labels')} as FILE:COLUMN. "
+        f"Which column of {file.name} holds the labels? Give {mention('labels')} as FILE:COLUMN. "
         f"Its facts about the samples are: {listing(columns, 40) or 'none'}."
     )
 

@@ -26,7 +26,7 @@ _CELLS_IN_CACHE = 2**16  # with more at once, pandas spends a sixth of its time 
 _LETTER = re.compile(r"[^\W\d]")
 
 
-@attrs.frozen(kw_only=True, eq=False, slots=False)
+@attrs.frozen(eq=False, slots=False)
 class Sheet:
     """The cells below the header, by the position of their column."""
 
@@ -90,7 +90,7 @@ def frame_sheet(frame: pd.DataFrame, name: str, source: str, request: Request) -
     for cut in chunks(len(plain), len(frame)):
         numbers[:, plain[cut]] = frame.iloc[:, plain[cut]].to_numpy(numbers.dtype, na_value=np.nan)
     given = {j: frame.iloc[:, j].reset_index(drop=True) for j in mixed}
-    return Sheet(name=name, source=source, numbers=numbers, mixed=given, names=names)
+    return Sheet(name, source, numbers, given, names)
 
 
 def text_sheet(stream: TextIO, name: str, source: str, request: Request, *, spaces: bool = True) -> Sheet:
@@ -116,15 +116,7 @@ def text_sheet(stream: TextIO, name: str, source: str, request: Request, *, spac
     for j, cells in strays.items():
         mixed[j] = pd.Series(numbers[:, j], dtype=object)
         mixed[j].iloc[list(cells)] = list(cells.values())
-    return Sheet(
-        name=name,
-        source=source,
-        numbers=numbers,
-        mixed=mixed,
-        names=dialect.names,
-        lines=np.array(lines),
-        decimal=dialect.decimal,
-    )
+    return Sheet(name, source, numbers, mixed, dialect.names, lines=np.array(lines), decimal=dialect.decimal)
 
 
 def _head(stream: TextIO) -> list[str]:
@@ -139,20 +131,16 @@ def _head(stream: TextIO) -> list[str]:
 def _named_text(names: list[str] | None, request: Request) -> set[int]:
     """The columns where 007 must not become 7, nor NA a gap, going by their place and their names."""
     asked = {request.id_column, request.labels, *request.categories}
-    return {0} | {
-        j
-        for j, name in enumerate(names or ())
-        if request.wanted == "obs" or name in asked or is_id_heading(name) or LABEL_HEADING.fullmatch(name)
-    }
+    named = (name in asked or is_id_heading(name) or LABEL_HEADING.fullmatch(name) for name in names or ())
+    return {0} | {j for j, is_named in enumerate(named) if is_named or request.wanted == "obs"}
 
 
 def _text_columns(dialect: Dialect, request: Request) -> set[int]:
     rows = [row.cells for row in dialect.body[:10] if len(row.cells) >= dialect.width]
     text = _named_text(dialect.names, request) | ({1} if dialect.width == 2 else set())  # ids and labels
     for j, cells in enumerate(zip(*rows, strict=False)):
-        if (_LETTER.search("".join(cells)) and is_text(cells)) or (
-            j < 4 and any(map(PADDED.fullmatch, cells))
-        ):
+        is_padded = j < 4 and any(map(PADDED.fullmatch, cells))
+        if is_padded or (_LETTER.search("".join(cells)) and is_text(cells)):
             text.add(j)
     if str(request.id_column).isdecimal():
         text.add(int(str(request.id_column)))

@@ -107,10 +107,9 @@ class Source:
         if isinstance(block, pd.DataFrame):
             return frame_sheet(block, self.name, self.path.name, request)
         if block is None:
+            spaces = ".csv" not in self.path.name.lower()
             with self.open() as stream:
-                return text_sheet(
-                    stream, self.name, self.path.name, request, spaces=".csv" not in self.path.name.lower()
-                )
+                return text_sheet(stream, self.name, self.path.name, request, spaces=spaces)
         text = io.StringIO("".join(line.rstrip("\r\n") + "\n" for line in block))
         return text_sheet(text, self.name, f"The table in {self.path.name}", request)
 

@@ -39,18 +39,11 @@ class Workbook:
         book = calamine.CalamineWorkbook.from_path(str(source.path))
         titles = source.choose(book.sheet_names)
         if not request.variables:
-            hidden = [
-                sheet.name
-                for sheet in book.sheets_metadata
-                if sheet.visible != calamine.SheetVisibleEnum.Visible
-            ]
-            if hidden:
+            visible = calamine.SheetVisibleEnum.Visible
+            if hidden := [sheet.name for sheet in book.sheets_metadata if sheet.visible != visible]:
                 request.note(f"{file}: left out the hidden {listing(map(repr, hidden))}.")
-            titles = [
-                title
-                for title in titles
-                if title not in hidden and (file, title) != (request.obs, request.obs_sheet)
-            ]
+            of_facts = request.obs_sheet if request.obs == file else None
+            titles = [title for title in titles if title not in [*hidden, of_facts]]
         if request.labels in set(book.sheet_names) - set(titles):
             titles.append(str(request.labels))
         grids = {title: _grid(book.get_sheet_by_name(title)) for title in titles}
@@ -110,7 +103,4 @@ def _grid(sheet: Any) -> list[list[Any]]:
 def _as_shown(row: list[Any]) -> list[Any]:
     """Excel stores the id 7 as 7.0, and a line break in a cell is only for show."""
     row = [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-    return [
-        " ".join(cell.replace("_x000D_", "\r").splitlines()) if isinstance(cell, str) else cell
-        for cell in row
-    ]
+    return [" ".join(x.replace("_x000D_", "\r").splitlines()) if isinstance(x, str) else x for x in row]

@@ -3,25 +3,68 @@
 import gzip
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, ClassVar, Protocol, runtime_checkable
 
+import attrs
 import numpy as np
 import pandas as pd
 
-from mvframe.compute.arrays import spans
+from mvframe.compute.arrays import Array, spans
 from mvframe.exceptions import ResultWarning
-from mvframe.io.output import Output
+from mvframe.io.cells import to_text
+from mvframe.io.orientation import cut_ids
 from mvframe.parts.extras import require_extra
 from mvframe.parts.registry import registry
+from mvframe.views import Views
 
 _TEXT_ROWS = 4096  # formatted at once
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 # Any of these may end a cell, depending on the language that a spreadsheet is set to.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Output:
+    """A command's results: a row for each sample of ``views``, under the names ``columns``.
+
+    The first column is ``cluster`` or ``class``, or else the rows are an embedding or, if ``predicted_view`` names
+    one, a view. ``embedding`` is the one behind the clusters, ``files`` says where each view came from, and
+    ``settings`` what made the results. A format that keeps several results stores these under ``key``.
+    """
+
+    views: Views
+    columns: list[str]
+    chunks: Iterable[Array | pd.DataFrame]  # consecutive rows, computed as they are asked for
+    embedding: Array | None = None
+    predicted_view: str | None = None
+    files: Mapping[str, Path] = attrs.Factory(dict)
+    settings: Mapping[str, str | float] = attrs.Factory(dict)
+    key: str = "mvframe"
+    loadings: Mapping[str, pd.DataFrame] = attrs.Factory(dict)  # for each view, features by components
+
+    def frames(self) -> Iterator[pd.DataFrame]:
+        """Compute the results a chunk at a time, indexed by id. This can be done once."""
+        start = 0
+        for chunk in self.chunks:
+            ids = self.views.index[start : start + len(chunk)]
+            yield pd.DataFrame(chunk).set_axis(ids).set_axis(self.columns, axis="columns")
+            start += len(chunk)
+
+    def rows_of(self, ids: Iterable[object]) -> Array:
+        """The row of results for each id as an input file spells it, or -1."""
+        read = to_text(list(ids))
+        return to_text(self.views.index).get_indexer(
+            cut_ids(read, self.views.id_parts) if self.views.id_parts else read
+        )
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether the first column is each sample's cluster or class."""
+        return self.predicted_view is None and list(self.columns[:1]) in (["cluster"], ["class"])
 
 
 Writer = Callable[[Output, Path], None]
@@ -109,15 +152,13 @@ def _write_delimited(results: Output, path: Path, *, sep: str) -> None:
 
 def _write_npy(results: Output, path: Path) -> None:
     if results.views.has_ids:
-        warnings.warn(
-            f"{path.name} holds no ids. Every other format keeps them.", ResultWarning, stacklevel=2
-        )
-    if results.has_groups:  # whole, since the longest name of a class sets the type
-        groups = pd.concat(frame.iloc[:, 0] for frame in results.frames()).to_numpy()
-        with path.open("wb") as stream:
-            np.save(stream, groups.astype(str) if groups.dtype == object else groups)
-        return
+        message = f"{path.name} holds no ids. Every other format keeps them."
+        warnings.warn(message, ResultWarning, stacklevel=2)
     with path.open("wb") as stream:
+        if results.has_groups:  # whole, since the longest name of a class sets the type
+            groups = pd.concat(frame.iloc[:, 0] for frame in results.frames()).to_numpy()
+            np.save(stream, groups.astype(str) if groups.dtype == object else groups)
+            return
         for chunk in (frame.to_numpy() for frame in results.frames()):
             if stream.tell() == 0:
                 shape = (len(results.views), chunk.shape[1])

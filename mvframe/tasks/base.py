@@ -19,7 +19,7 @@ from mvframe.estimator import Method, Reducer
 from mvframe.evaluation import accuracy_with_interval
 from mvframe.explain.inputs import as_text
 from mvframe.explain.relations import followed_by_result
-from mvframe.io.output import Output
+from mvframe.io.writers import Output
 from mvframe.numerics import sample_rows
 from mvframe.parts.classes import refuse_measurements
 from mvframe.parts.registry import name_of

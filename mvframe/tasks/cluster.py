@@ -14,7 +14,7 @@ from mvframe import explain, plots
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Clusterer, Method
 from mvframe.evaluation import accuracy_with_interval, clustering_scores
-from mvframe.io.output import Output
+from mvframe.io.writers import Output
 from mvframe.parts.spelling import mention
 from mvframe.plots.drawing import classes_of
 from mvframe.report import sections

@@ -153,9 +153,8 @@ def _from_frame(frame: pd.DataFrame, name: str) -> Converted:
     # What is left out stays in obs, where a model that knows it as a category can still find it.
     left_out = frame.rename(columns=str)[[column for column, values in categories.items() if not values]]
     columns = list(numbers.columns) if categories else columns
-    return Converted(
-        numbers.to_numpy(), frame.index, columns, left_out if left_out.size else None, categories
-    )
+    obs = left_out if left_out.size else None
+    return Converted(numbers.to_numpy(), frame.index, columns, obs, categories)
 
 
 def _from_xarray(array: Any) -> Converted:
@@ -169,12 +168,9 @@ def _from_dask_frame(frame: Any, name: str) -> Converted:
     if has_text(frame):
         return _from_frame(frame.compute(), name)  # its categories take all the rows to find
     ids = frame.index.compute()
-    only_counts_rows = ids.name is None and ids.dtype.kind == "i" and ids.has_duplicates  # anew in each file
-    return Converted(
-        frame.to_dask_array(lengths=True),
-        None if only_counts_rows else ids,
-        _header(frame.columns),
-    )
+    if ids.name is None and ids.dtype.kind == "i" and ids.has_duplicates:  # rows, counted anew in each file
+        ids = None
+    return Converted(frame.to_dask_array(lengths=True), ids, _header(frame.columns))
 
 
 def _frame_values(frame: pd.DataFrame) -> Matrix:
@@ -317,9 +313,8 @@ def decoded(table: pd.DataFrame, categories: Categories) -> pd.DataFrame:
             marks = table[[level_name(name, value) for value in values]].to_numpy() == 1
             texts[name] = np.array(values, object)[marks.argmax(axis=1)]
             texts[name][~marks.any(axis=1)] = None
-    return pd.concat(
-        [table.drop(columns=list(sources(categories))), pd.DataFrame(texts, table.index)], axis=1
-    )
+    numbers = table.drop(columns=list(sources(categories)))
+    return pd.concat([numbers, pd.DataFrame(texts, table.index)], axis=1)
 
 
 def unseen_values(frame: pd.DataFrame, categories: Categories) -> Mapping[str, pd.Series]:

@@ -15,20 +15,9 @@ from scipy import sparse
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.exceptions import DataWarning
 from mvframe.parts.spelling import mention
+from mvframe.views import conversion
 from mvframe.views.container import Views, default_names, is_mudata, named
-from mvframe.views.conversion import (
-    Categories,
-    Converted,
-    convert,
-    decoded,
-    encoded,
-    has_text,
-    is_default_index,
-    level_name,
-    sources,
-    told_apart,
-    unseen_values,
-)
+from mvframe.views.conversion import Categories, Converted, convert, has_text, is_default_index, sources
 
 #: For each view, the values that stand in for features that new data lacks.
 StandIns: TypeAlias = Sequence[Array] | None
@@ -92,16 +81,7 @@ class Schema:
                 feature_ids=self.feature_ids.get(self.names[v], {}),
                 stand_ins=None if stand_ins is None else stand_ins[v],
             )
-            arranged.arrays[v] = fitted.match(
-                Converted(
-                    views.arrays[own],
-                    views.index,
-                    views.columns[own],
-                    views.obs,
-                    views.categories[own],
-                    views.feature_ids.get(views.names[own], {}),
-                )
-            )
+            arranged.arrays[v] = fitted.match(view_of(views, own))
         arranged._declared = np.zeros((len(views), len(self.names)), bool)
         # Stand-ins would hide that a row was all NaN.
         arranged._declared[:, positions] = views.unmasked if stand_ins is None else views.present
@@ -126,9 +106,8 @@ class Schema:
         if split is None and len(self.names) > 1:
             raise ValueError(f"The model was fitted on the views {self.names}, but was given a single table.")
         header = self.wide_columns or (self.columns[0] if split is None else None)
-        whole = FittedColumns(
-            what="X", model=model, width=len(header or ()) or sum(self.widths), names=header
-        )
+        width = len(header or ()) or sum(self.widths)
+        whole = FittedColumns(what="X", model=model, width=width, names=header)
         if any(self.categories) and isinstance(X, np.ndarray) and X.shape[1:] == (whole.width,):
             X = pd.DataFrame(X, columns=self.wide_columns)
         by_view = stand_ins is not None or any(self.categories) or splits_by_name(split)
@@ -167,6 +146,11 @@ def as_views(X: Any, split: Any = None) -> tuple[Views, Schema]:
     return views, Schema.of(views, header)
 
 
+def view_of(views: Views, v: int) -> Converted:
+    ids = views.feature_ids.get(views.names[v], {})
+    return Converted(views.arrays[v], views.index, views.columns[v], views.obs, views.categories[v], ids)
+
+
 def _has_names(frame: pd.DataFrame, header: list[str]) -> bool:
     return not is_default_index(frame.columns) or header == list(map(str, frame.columns))
 
@@ -185,15 +169,11 @@ class FittedColumns:
 
     def match(self, table: Converted) -> Matrix:
         """The table's values in these columns."""
-        if (
-            table.columns is None
-            or self.names is None
-            or table.columns in (self.names, told_apart(self.names))
-        ):
+        as_read = conversion.told_apart(self.names or [])
+        if not (table.columns and self.names) or table.columns in (self.names, as_read):
             return self._by_position(table)
-        table = attrs.evolve(
-            table, columns=as_fitted(table.columns, table.feature_ids, self.names, self.feature_ids)
-        )
+        renamed = as_fitted(table.columns, table.feature_ids, self.names, self.feature_ids)
+        table = attrs.evolve(table, columns=renamed)
         if self.categories or table.categories:
             table = self._recoded(table)
         given = table.columns or []
@@ -205,9 +185,9 @@ class FittedColumns:
         absent = ~pd.Index(self.names).isin(given)
         wanted = [given[0] if lacks else name for name, lacks in zip(self.names, absent, strict=True)]
         values = select_columns(table.values, given, wanted)
-        return (
-            values if self.stand_ins is None or not absent.any() else _filled(values, absent, self.stand_ins)
-        )
+        if self.stand_ins is None or not absent.any():
+            return values
+        return _filled(values, absent, self.stand_ins)
 
     def check_names(self, given: list[str]) -> None:
         """Refuse other names than the fitted ones, or else say what is done about them."""
@@ -251,11 +231,13 @@ class FittedColumns:
 
     def _recoded(self, table: Converted) -> Converted:
         """New data finds categories of its own. Go back to its text, and code that as the fit did."""
-        frame = decoded(pd.DataFrame(np.asarray(table.values), table.ids, table.columns), table.categories)
+        frame = conversion.decoded(
+            pd.DataFrame(np.asarray(table.values), table.ids, table.columns), table.categories
+        )
         if table.obs is not None:
             taken_for_ids = [name for name, own in table.categories.items() if not own and name in table.obs]
             frame = frame.assign(**{name: table.obs[name].to_numpy() for name in taken_for_ids})
-        for name, cells in unseen_values(frame, self.categories).items():
+        for name, cells in conversion.unseen_values(frame, self.categories).items():
             warnings.warn(
                 f"{self.what}, column {name!r}: {len(cells):,} samples have a value that the fit did not see "
                 f"({first_few(list(cells.unique()))}). They count as having none of the known values.",
@@ -265,7 +247,7 @@ class FittedColumns:
         known = {*self.categories, *(self.names or ())}
         extra = [name for name in frame if name not in known]
         frame = frame.assign(**dict.fromkeys(extra, 0))  # only their names matter, and they may hold text
-        numbers = encoded(frame, self.categories, self.what)
+        numbers = conversion.encoded(frame, self.categories, self.what)
         return Converted(numbers.to_numpy(), table.ids, list(numbers.columns))
 
 
@@ -291,17 +273,13 @@ def without_unused_values(views: Views) -> Views:
     if not any(views.categories):
         return views
     kept = copy.copy(views)
-    kept.arrays, kept.columns, kept.categories = (
-        list(views.arrays),
-        list(views.columns),
-        list(views.categories),
-    )
+    kept.arrays, kept.columns, kept.categories = views.arrays[:], views.columns[:], views.categories[:]
     for v, (names, categories) in enumerate(zip(views.columns, views.categories, strict=True)):
         if names and categories:
             is_used = np.asarray((views.arrays[v][views.present[:, v]] == 1).any(axis=0))
             used = set(compress(names, is_used))
             kept.categories[v] = {
-                column: [value for value in values if level_name(column, value) in used] or values
+                column: [value for value in values if conversion.level_name(column, value) in used] or values
                 for column, values in categories.items()
             }
             unused = sources(categories).keys() - sources(kept.categories[v])
@@ -363,9 +341,7 @@ def divide(table: Converted, split: Any) -> Views:
     width = table.values.shape[1]
     if splits_by_name(split):
         columns: dict[str, Any] = columns_by_view(split, table.columns, width)
-        arrays = {
-            name: select_columns(table.values, table.columns, wanted) for name, wanted in columns.items()
-        }
+        arrays = {name: select_columns(table.values, table.columns, own) for name, own in columns.items()}
     else:
         cuts = _cuts(split, width)
         arrays = {name: table.values[:, cut] if len(cuts) > 1 else table.values for name, cut in cuts.items()}

@@ -85,11 +85,8 @@ class Selection:
         values, header, fitted = given.arrays[own], given.columns[own], self.whole.columns[view]
         what, wanted = f"View {self.whole.names[view]!r}", self.names(view)
         if header and fitted:
-            ids = (
-                given.feature_ids.get(given.names[own], {}),
-                self.whole.feature_ids.get(self.whole.names[view], {}),
-            )
-            header = as_fitted(header, ids[0], fitted, ids[1])
+            ids = self.whole.feature_ids.get(self.whole.names[view], {})
+            header = as_fitted(header, given.feature_ids.get(given.names[own], {}), fitted, ids)
         if header == wanted:
             return values
         by_name = header is not None and header != fitted and (fitted or set(wanted) <= set(header))
@@ -102,14 +99,11 @@ class Selection:
             return values[:, features]
         # New samples have no column for a category's value that none of them has.
         source, present = sources(self.whole.categories[view]), set(header)
-        absent = np.array([name not in present for name in wanted])
-        lacking = [
-            name for name in wanted if name not in present and source.get(name) not in given.categories[own]
-        ]
-        if lacking:
+        absent = [name for name in wanted if name not in present]
+        if lacking := [name for name in absent if source.get(name) not in given.categories[own]]:
             raise ValueError(f"{what} lacks features that {model} uses: {first_few(lacking)}.")
         relevant = np.flatnonzero(pd.Index(header).isin(wanted))  # other names may repeat
-        if not absent.any():
+        if not absent:
             return select_columns(values[:, relevant], [header[j] for j in relevant], wanted)
         return pd.DataFrame(values, columns=header).reindex(columns=wanted, fill_value=0).to_numpy()
 
@@ -130,9 +124,8 @@ class Outline:
         """Whether the two share over half of the shorter list of columns."""
         if not (self.columns and other.columns):
             return False
-        ours, theirs = (
-            {name.casefold() for name in own} for own in (self.columns | self.ids, other.columns | other.ids)
-        )
+        ours = set(map(str.casefold, self.columns | self.ids))
+        theirs = set(map(str.casefold, other.columns | other.ids))
         return len(ours & theirs) > min(len(self.columns), len(other.columns)) / 2
 
     def __str__(self) -> str:

@@ -101,11 +101,11 @@ def _without_tail(path: Path, request: Request) -> io.BytesIO:
     """MATLAB stops at the last variable, where SciPy fails on whatever bytes follow."""
     content, end = path.read_bytes(), _HEADER_BYTES
     if order := {b"IM": "<", b"MI": ">"}.get(content[end - 2 : end]):
-        while (
-            end + 8 <= len(content)
-            and (tag := struct.unpack_from(f"{order}II", content, end))[0] in _VARIABLE_TAGS
-        ):
-            end += 8 + tag[1]
+        while end + 8 <= len(content):
+            tag, size = struct.unpack_from(f"{order}II", content, end)
+            if tag not in _VARIABLE_TAGS:
+                break
+            end += 8 + size
         if end > _HEADER_BYTES and (tail := content[end:]):
             if tail.strip(b"\0 \r\n"):
                 request.warn(
@@ -128,10 +128,7 @@ def _cell(items: list[Any]) -> Any:
     if len(items) == 1 and isinstance(items[0], list):
         return items[0]
     if any(isinstance(item, np.ndarray) and item.dtype.kind == "U" and item.size == 1 for item in items):
-        items = [
-            np.array("") if item is None or (isinstance(item, np.ndarray) and not item.size) else item
-            for item in items
-        ]
+        items = [np.array("") if item is None or getattr(item, "size", 1) == 0 else item for item in items]
     if items and all(isinstance(item, np.ndarray) and item.size == 1 for item in items):
         return np.array([item.item() for item in items])
     return items
@@ -166,9 +163,8 @@ def _from_v73(node: Any) -> Any:
         shape = int(node.attrs["MATLAB_sparse"]), len(starts) - 1
         if "data" not in node:  # all zeros
             return sparse.csc_array(shape)
-        return _checked(
-            sparse.csc_array((node["data"][()], node["ir"][()].astype(np.int64), starts), shape=shape)
-        )
+        rows = node["ir"][()].astype(np.int64)
+        return _checked(sparse.csc_array((node["data"][()], rows, starts), shape=shape))
     if isinstance(node, h5py.Group):
         return {name: _from_v73(node[name]) for name in node}
     if node.attrs.get("MATLAB_empty") or "MATLAB_object_decode" in node.attrs:

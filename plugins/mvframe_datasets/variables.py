@@ -119,7 +119,8 @@ def _candidates(variables: dict[str, Any], labels: NDArray[Any] | None, request:
         name
         for name, value in variables.items()
         if _is_matrix(value) and not _BOOKKEEPING.fullmatch(name)
-        if not (is_label_name(name) and _is_class_table(value))
+        # A table of classes, and not the Y of two views X and Y.
+        if isinstance(value, list) or not (is_label_name(name) and np.isin(_dense(value), (-1, 0, 1)).all())
     ]
     cells = [name for name in names if isinstance(variables[name], list)]
     if labels is not None:
@@ -141,11 +142,6 @@ def _candidates(variables: dict[str, Any], labels: NDArray[Any] | None, request:
 
 def _is_sibling(name: str, value: Any, stems: set[str]) -> bool:
     return name.rstrip(digits) in stems and _is_numeric(value) and max(value.shape, default=0) > 1
-
-
-def _is_class_table(value: Any) -> bool:
-    """Whether a matrix named like labels is a table of classes, and not the Y of two views X and Y."""
-    return not isinstance(value, list) and bool(np.isin(_dense(value), (-1, 0, 1)).all())
 
 
 def _take_text(variables: dict[str, Any], pattern: re.Pattern[str], lengths: set[int]) -> pd.Index | None:
@@ -266,15 +262,10 @@ def _find_mask(
         if not matrices or is_label_name(name):
             continue
         sizes = set.intersection(*(set(x.shape) for x in matrices))
-        # If the user chose some of the views, the mask also has columns for the others.
-        masks = [
-            mask
-            for mask in _readings(value, sizes)
-            if mask.shape[1] == len(matrices)
-            or (request.variables and len(matrices) < mask.shape[1] < len(mask))
-        ]
+        masks = [mask for mask in _readings(value, sizes) if _can_mark(mask, len(matrices), request)]
         for mask in masks:
-            filled = np.column_stack([_filled_rows(x if x.shape[0] == len(mask) else x.T) for x in matrices])
+            counts = [(abs(x) > 0).sum(axis=int(x.shape[0] == len(mask))) for x in matrices]
+            filled = np.column_stack([np.ravel(own) > 0 for own in counts])
             if (present := _presence(mask, filled)) is not None:
                 request.note(f"{source}: {name} marks the views that each sample has.")
                 return name, present
@@ -290,20 +281,22 @@ def _find_mask(
     return "", None
 
 
+def _can_mark(mask: Mask, n_views: int, request: Request) -> bool:
+    """If the user chose some of the views, the mask also has columns for the others."""
+    return mask.shape[1] == n_views or (bool(request.variables) and n_views < mask.shape[1] < len(mask))
+
+
 def _readings(value: Any, sizes: set[int]) -> Iterator[Mask]:
     """Each way to read a variable as marks, with a row for each sample."""
-    if isinstance(value, np.ndarray) and _is_matrix(value) and _is_binary(value):
-        yield from (marks == 1 for marks in (value, value.T) if len(marks) in sizes)
+    if isinstance(value, np.ndarray) and _is_matrix(value):
+        if all(np.isin(cells, (0, 1)).all() for cells in (value[0], value)):  # one row rules out most data
+            yield from (marks == 1 for marks in (value, value.T) if len(marks) in sizes)
     elif isinstance(value, list) and value and all(map(_is_vector, value)):
         for n in sizes:
             for first in (1, 0):
                 marks = np.column_stack([np.isin(np.arange(n) + first, rows) for rows in value])
                 if marks.sum() == sum(rows.size for rows in value):
                     yield marks
-
-
-def _is_binary(matrix: NDArray[Any]) -> bool:
-    return all(np.isin(cells, (0, 1)).all() for cells in (matrix[0], matrix))  # one row rules out most data
 
 
 def _is_vector(value: Any) -> bool:
@@ -318,10 +311,6 @@ def _presence(mask: Mask, filled: Mask) -> Mask | None:
         elif not filled.all() and all((present == own[:, None]).all(axis=0).any() for own in filled.T):
             return filled
     return None
-
-
-def _filled_rows(matrix: Any) -> Mask:
-    return np.asarray((abs(matrix) > 0).sum(axis=1)).ravel() > 0
 
 
 def _part_of(name: str) -> str | None:

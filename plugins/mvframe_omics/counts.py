@@ -95,7 +95,8 @@ class _PerSample(TextFormat):
         kind = min(kinds, key=lambda own: (-kinds.count(own), own))
         files = [file for file, own in zip(found, kinds, strict=True) if own == kind]
         grids = [self.parse(file) for file in files]
-        _refuse_cut_files(files, found, grids[0].features.iloc[0])
+        if kind == "HTSeq":
+            _refuse_cut_files(files[0].path, grids[0].features.iloc[0])
         features = pd.Index(pd.concat([grid.features for grid in grids]).unique())
         values = np.zeros((len(grids), len(features)))
         for file, grid, row in zip(files, grids, values, strict=True):
@@ -219,13 +220,11 @@ def _listed(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
 
 
-def _refuse_cut_files(files: list[Source], found: list[Source], first_gene: str) -> None:
-    """Without its last lines, a file of counts has lost its signature but not its first gene."""
-    folder, suffix = files[0].path.parent, files[0].path.suffix
-    for path in set(_listed(folder)).difference(file.path for file in found):
-        other = Source(path)
-        if path.suffix == suffix and first_rows(other, 1)[0][0] == first_gene and not HTSeq().kind(other):
-            raise ValueError(f"{folder.name}/{path.name} was cut short. Count that sample again.")
+def _refuse_cut_files(whole: Path, first_gene: str) -> None:
+    """Without its last lines, a file of HTSeq has lost its signature but not its first gene."""
+    for other in (Source(path) for path in _listed(whole.parent) if path.suffix == whole.suffix):
+        if first_rows(other, 1)[0][0] == first_gene and not HTSeq().kind(other):
+            raise ValueError(f"{whole.parent.name}/{other.path.name} was cut short. Count that sample again.")
 
 
 def _sample_names(files: list[Source], given: list[str]) -> list[str]:

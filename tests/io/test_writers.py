@@ -11,8 +11,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 from mvframe import Views
-from mvframe.io.output import Output
-from mvframe.io.writers import write_text, writer_for
+from mvframe.io.writers import Output, write_text, writer_for
 
 IDS = ["007", "NA", "-5", "é, ü", 'a "b"']
 VALUES = np.arange(10).reshape(5, 2) / 7

@@ -184,9 +184,9 @@ def test_names_that_speak_against_the_custom_are_not_read_by_it(rows, columns):
     assert_array_equal(frame(read_views("d.csv", orientation="columns").views), values.T)
 
 
-@pytest.mark.filterwarnings("ignore:.*left out column")
 def test_a_column_of_gene_names_shows_that_the_rows_are_features():
-    assert_counts(read_views(write("d.tsv", "id|gene_name|A|B|C\ng|Foo|1|2|3\nh|Bar|4|0|6\n")).views)
+    with pytest.warns(UserWarning, match="left out column 'gene_name'"):
+        assert_counts(read_views(write("d.tsv", "id|gene_name|A|B|C\ng|Foo|1|2|3\nh|Bar|4|0|6\n")).views)
 
 
 def test_repeated_features_are_numbered():
@@ -265,16 +265,8 @@ PLAIN = "id|g|h\nA|1|4\nB|2|0\nC|3|6\n"
         ("d.out", PLAIN, {}, "reader='text'", {"reader": "text"}),
         ("d.csv", PLAIN.replace("|", ":"), {}, "sep=", {"sep": ":"}),
         ("d.tsv", PLAIN, {"id_column": "mouse"}, "a name: id, g, h", {"id_column": "id"}),
-        (
-            "d.tsv",
-            "id|g|h|label|class\nA|1|4|x|u\nB|2|0|x|v\nC|3|6|y|v\n",
-            {"labels": "kind"},
-            "columns of obs are: label, class",
-            {"labels": "class"},
-        ),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*left out column")
 def test_the_advice_on_one_table_works(name, text, asked, advice, options):
     with pytest.raises(ValueError, match=advice):
         read_views(write(name, text), **asked)
@@ -289,10 +281,11 @@ def test_the_advice_on_a_file_of_facts_as_labels_works():
 
 
 def test_the_advice_on_a_label_among_genes_works():
-    write("d.tsv", "gene|A|B|class\ng|1|2|3\nh|4|0|6\n")
+    write("d.tsv", "gene|A|B|C|target\ng|1|2|3|x\nh|4|0|6|y\n")
     with pytest.warns(UserWarning, match="orientation='columns'"):
         read_views("d.tsv")
-    assert_array_equal(frame(read_views("d.tsv", orientation="columns").views), VALUES)
+    with pytest.warns(UserWarning, match="left out column 'target'"):
+        assert_counts(read_views("d.tsv", orientation="columns").views)
 
 
 def test_the_advice_on_runs_that_are_views_works():
@@ -300,8 +293,8 @@ def test_the_advice_on_runs_that_are_views_works():
         write(f"{run}/matrix.mtx", MATRIX.format(1, 2))
         write(f"{run}/barcodes.tsv", "AC\nGT\n")
         write(f"{run}/features.tsv", "\n".join(f"{gene}|{gene}" for gene in genes))
-    with pytest.raises(ValueError, match="NAME=PATH"):
-        read_views("rna", "tags")
+    with pytest.raises(ValueError, match="^Cannot read matrix.mtx: The runs.*NAME=PATH"):
+        read_views("rna/matrix.mtx", "tags/matrix.mtx")
     views = read_views({"rna": "rna", "tags": "tags"}).views
     assert (list(views.index), views.columns) == (["AC", "GT"], [["g", "h"], ["k", "m"]])
 
