@@ -6,10 +6,9 @@ import attrs
 import numpy as np
 
 from mvframe.plugin import Array, Matrix, Resampling, State
-from mvframe_supervised.blending import Trial, blended, fold_masks, patterns, usable
+from mvframe_supervised.blending import Trial, blended, patterns, usable
 from mvframe_supervised.calibration import Calibration
 from mvframe_supervised.novelty import limit_of
-from mvframe_supervised.outcomes import Classes
 from mvframe_supervised.spaces import Sphere
 
 
@@ -64,16 +63,34 @@ def novel(state: State, codes: Sequence[Array], present: Array) -> Array:
 
 
 def view_worth(state: State) -> dict[str, list[float]]:
-    trial = _trial(state, is_pooled=True)
-    classes = trial.targets.argmax(axis=1)
-    outcome = Classes(np.ones(len(classes), bool), classes, state["prior"])
-    return trial.worth(outcome, trial.present.shape[1])["view_worth"]
+    """As that release gave it: the blend has seen the samples that it is scored on, which flatters a small study."""
+    trial, prior = _trial(state, is_pooled=True), state["prior"]
+    singles = np.eye(trial.present.shape[1], dtype=bool)
+    every = singles.any(axis=0)
+
+    def accuracy(pattern: Array) -> float:
+        rows = trial.rows_for(every) & trial.rows_for(pattern if pattern.any() else every)
+        classes, experts = trial.targets[rows].argmax(axis=1), usable(trial.needs, pattern)
+        if not (pattern.any() and rows.any()):
+            return float(np.mean(classes == prior.argmax())) if rows.any() else np.nan
+        predictions = trial.predictions[rows][..., experts]
+        blend = trial.sums(trial.rows_for(pattern)).blend(experts)[0, experts]
+        scores, is_odd = prior + predictions @ blend, np.argsort(np.argsort(classes, kind="stable")) % 2 == 1
+        for half in (is_odd, ~is_odd) if len(classes) >= 10 * len(prior) ** 2 else ():
+            other = Calibration.fit(predictions[~half], blend, classes[~half], prior, np.sum(~half))
+            scores[half] = attrs.evolve(other, trust=1)(predictions[half])
+        return float(np.mean(scores.argmax(axis=1) == classes))
+
+    return {
+        "alone": list(map(accuracy, singles)),
+        "without": list(map(accuracy, ~singles)),
+        "with_all": [accuracy(every)] * len(every),
+    }
 
 
 def _trial(state: State, is_pooled: bool) -> Trial:
     alone = Resampling(np.arange(len(state["trial"]["targets"])))
-    folds = fold_masks(alone, state["trial"]["targets"].argmax(axis=1))
-    return Trial(**state["trial"], rows=alone.groups, resampling=alone, is_pooled=is_pooled, folds=folds)
+    return Trial(**state["trial"], rows=alone.groups, resampling=alone, is_pooled=is_pooled, folds=[])
 
 
 def _predictions(state: State, codes: Sequence[Array], present: Array) -> Array:
