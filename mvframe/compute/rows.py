@@ -88,10 +88,10 @@ class Rows:
     def sum(self) -> Any:
         """Add up the blocks' values; tuples and lists add item by item."""
         if not self._on_dask:
-            return _tree_sum(self._results(), _add)
+            return _tree_sum(self._results())
         from dask.delayed import delayed
 
-        return _tree_sum(self._delayed(_sum_of), delayed(_add)).compute()
+        return _tree_sum(self._delayed(_tree_sum), delayed(_add)).compute()
 
     def collect(self) -> list[Any]:
         """Return each block's value."""
@@ -103,7 +103,7 @@ class Rows:
             return Rows(self.collect(), self._edges)
         from dask.base import persist
 
-        groups = persist(*self._delayed(_list_of))
+        groups = persist(*self._delayed(list))
         places = [divmod(block, self._per_task) for block in range(self.n_blocks)]
         blocks = [Call(getitem, (groups[group], place)) for group, place in places]
         return Rows(blocks, self._edges, on_dask=True, per_task=self._per_task)
@@ -149,7 +149,7 @@ class Rows:
             return self.take()
         from dask.array.core import concatenate, from_delayed
 
-        blocks = zip(self._delayed(_stack_of), tasks.task_sizes(self._edges, self._per_task), strict=True)
+        blocks = zip(self._delayed(stack), tasks.task_sizes(self._edges, self._per_task), strict=True)
         return concatenate([from_delayed(block, (size, *row_shape), dtype) for block, size in blocks])
 
     def _results(self) -> Iterator[Any]:
@@ -157,25 +157,17 @@ class Rows:
             return parallel_results(lambda block: evaluate(block, {}), self._blocks)
         from dask.base import compute
 
-        return chain.from_iterable(compute(*self._delayed(_list_of)))
+        return chain.from_iterable(compute(*self._delayed(list)))
 
-    def _delayed(self, join: Callable[..., Any]) -> list[Any]:
+    def _delayed(self, join: Callable[[Any], Any]) -> list[Any]:
         """One task for every few blocks: a single block takes less time to compute than to schedule."""
         shared: dict[int, Any] = {}
-        groups = spans(self.n_blocks, self._per_task)
-        return [tasks.as_task(Call(join, tuple(self._blocks[group])), shared) for group in groups]
+        groups, joined = spans(self.n_blocks, self._per_task), partial(_joined, join)
+        return [tasks.as_task(Call(joined, tuple(self._blocks[group])), shared) for group in groups]
 
 
-def _list_of(*blocks: Any) -> list[Any]:
-    return list(blocks)
-
-
-def _stack_of(*blocks: Any) -> Matrix:
-    return stack(blocks)
-
-
-def _sum_of(*blocks: Any) -> Any:
-    return _tree_sum(blocks, _add)
+def _joined(join: Callable[[Any], Any], *blocks: Any) -> Any:
+    return join(blocks)
 
 
 def _row_range(x: Matrix, cut: slice) -> Matrix:
@@ -192,7 +184,7 @@ def _add(a: Any, b: Any) -> Any:
     return a + b
 
 
-def _tree_sum(values: Iterable[Any], add: Callable[[Any, Any], Any]) -> Any:
+def _tree_sum(values: Iterable[Any], add: Callable[[Any, Any], Any] = _add) -> Any:
     """Add neighbours pairwise, holding one partial sum per level of the tree."""
     partials: list[Any] = []
     for count, value in enumerate(values, start=1):

@@ -17,7 +17,8 @@ def embed(method, views, classes, **options):
     return mvframe.build(method, random_state=0, **options).fit_transform(views, classes)
 
 
-@parametrize_with_checks([mvframe.build(method) for method in METHODS])
+# One method for each way to learn and encode; the others differ from these only in their weights.
+@parametrize_with_checks([mvframe.build(method) for method in ("pcafc", "kpca", "kcca", "mvda", "mse")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -32,7 +32,7 @@ def test_the_report_ties_factors_to_features_facts_survival_and_gene_sets(run):
     Path("sets.gmt").write_text("\t".join(["planted", "", *rising]) + "\n")
     result = run(f"{FACTORS} --survival days,died --gene-sets sets.gmt --report r.html --export tables")
     z, page = result.table(), Path("r.html").read_text()
-    assert "3 factors explain" in result.stderr
+    assert "explained by 3 factors" in result.stderr
     assert "Argelaguet" in page
     assert f"gene_c{np.abs(LOADINGS[2][:, 2]).argmax()}" in page
     names = "associations", "gene-sets", "hazard-ratios"
