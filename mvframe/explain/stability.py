@@ -11,6 +11,7 @@ from tqdm.auto import trange
 from mvframe.estimator import Fit, Model
 from mvframe.estimator.refitting import refit
 from mvframe.explain.inputs import Study, check_count
+from mvframe.views.links import with_links_from
 
 _KEPT_SHARE = 0.8  # as in consensus clustering (Monti et al. 2003)
 
@@ -51,11 +52,11 @@ def cluster_stability(
     template = clone(fit.model).set_params(verbose=False)
     if template.get_params().get("n_clusters") == "auto":
         template.set_params(n_clusters=fit.findings.n_clusters or len(clusters))
-    rng = np.random.default_rng(random_state)
+    is_legacy = isinstance(random_state, np.random.RandomState)
+    rng = np.random.default_rng(random_state.randint(2**31) if is_legacy else random_state)
+    views = with_links_from(views, fit.fitted.preprocessor.networks)
     scores = np.full((n_resamples, len(clusters)), np.nan)
-    for resample in trange(
-        n_resamples, desc="Refits", leave=False, delay=2, disable=False if fit.model.verbose else None
-    ):
+    for resample in trange(n_resamples, desc="Refits", leave=False, disable=not fit.model.verbose):
         rows = resampling.subsample(_KEPT_SHARE, rng)
         try:
             labels = refit(template.set_params(random_state=int(rng.integers(2**31))), views[rows]).labels_

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from mvframe.numerics import dense, indicators, neighbor_matrix, scale_rows, squared_norms, unit_rows
-from mvframe.plugin import Array, Data, Matrix, Pace
+from mvframe.plugin import Array, Data, Matrix, Pace, State
 from mvframe_slesl.embedding import link_weights, most_similar, on_dome, symmetric
 from mvframe_slesl.learning import Latent, LatentSpace, project
 from mvframe_slesl.pacing import Losses, can_be_judged, neighbourhoods, paced_weights, witnesses
@@ -88,9 +88,8 @@ class Anchors:
         )
 
     def only(self, rows: Array) -> Anchors:
-        shares = self._shares[rows]
         return attrs.evolve(
-            self, embedding=self.embedding[rows], labels=self.labels[rows], memberships=shares
+            self, embedding=self.embedding[rows], labels=self.labels[rows], memberships=self._shares[rows]
         )
 
     def averaged(self) -> Anchors:
@@ -163,18 +162,6 @@ def _cells(points: Array, rows: Array, size: int) -> list[Array]:
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class SampleResults:
-    """What a fit says about each of its samples."""
-
-    labels: Array
-    confidence: Array
-    embedding: Array
-    affinity: Matrix
-    sample_weights: Array
-    leaves: Array  # the finest clusters
-
-
-@attrs.frozen(kw_only=True, eq=False)
 class Extension:
     """Extends a fit on a bounded sample to all the samples, in one pass over the blocks."""
 
@@ -188,31 +175,24 @@ class Extension:
     chances: Mapping[int, float]  # the loss of a random pairing, in each view that can be judged
     age: float | None  # None if there is no pacing
 
-    def extend(self, data: Data, learned: SampleResults, sample: Array, chosen: Array) -> SampleResults:
+    def extend(self, data: Data, learned: State, sample: Array, chosen: Array) -> State:
         """``learned`` is about the rows ``sample``, and keeps its say on them. The anchors are ``sample[chosen]``."""
-        assign = partial(self._assign, max(_MOST_LINKS // data.n, 2), learned.leaves[chosen])
+        assign = partial(self._assign, max(_MOST_LINKS // data.n, 2), learned["leaves_"][chosen])
         labels, confidence, embedding, leaves, index, links, losses = (
             data.views[0].map(assign, *data.views[1:], data.present).take_each()
         )
-        weights = self._weights(losses, data.present)
+        found = {"labels_": labels, "confidence_": confidence, "embedding_": embedding, "leaves_": leaves}
+        found["sample_weights_"] = self._weights(losses, data.present)
         del losses
-        labels[sample], confidence[sample] = learned.labels, learned.confidence
-        embedding[sample], weights[sample] = learned.embedding, learned.sample_weights
-        leaves[sample], links[sample] = learned.leaves, 0
-        among = learned.affinity.tocoo()
+        for name, values in found.items():
+            values[sample] = learned[name]
+        among, links[sample] = learned["affinity_"].tocoo(), 0
         places = sample.astype(np.int32)
         affinity = neighbor_matrix(places[chosen][index], links) + sparse.csr_array(
             (among.data, (places[among.row], places[among.col])), (data.n, data.n), np.float32
         )
         del index, links
-        return SampleResults(
-            labels=labels,
-            confidence=confidence,
-            embedding=embedding,
-            affinity=symmetric(affinity),
-            sample_weights=weights,
-            leaves=leaves,
-        )
+        return {**found, "affinity_": symmetric(affinity)}
 
     def _weights(self, losses: Array, present: Array) -> Array:
         if self.age is None:

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from mvframe import numerics
 from mvframe.numerics import leak, scale_rows, top_eigenpairs, unit_rows
 from mvframe.plugin import Array, Data, Matrix, PartitionProblem, State, partition
-from mvframe_slesl.assigning import Anchors, Encoder, Extension, SampleResults
+from mvframe_slesl.assigning import Anchors, Encoder, Extension
 from mvframe_slesl.embedding import consensus_affinity, embedded, memberships_of, on_dome
 from mvframe_slesl.learning import Learner, Pass
 from mvframe_slesl.pacing import NoPace
@@ -74,9 +74,7 @@ class Clustering:
                 pieces = connected_components(consensus_affinity(layout.embedding, 10, rng))[1]
                 labels = pieces if pieces.any() else labels
             tested = numerics.plain_points(self.tested_scores, learner.present, learner.voices)
-            tree = Grower(
-                points=tested, affinity=layout.affinity, groups=data.resampling.groups[sample]
-            ).tree(labels)
+            tree = Grower(tested, layout.affinity, data.resampling.groups[sample]).tree(labels)
             labels, leaves, state = tree.labels, tree.leaves, {"tree_": tree.levels, "tree_p_": tree.p}
             if leak(layouts[-1].affinity, labels) < leak(layout.affinity, labels) / 2:
                 layout = layouts[-1]
@@ -85,14 +83,14 @@ class Clustering:
 
         memberships = memberships_of(layout.embedding, layout.affinity, labels)
         anchors = Anchors.fit(layout.axes, layout.codes, labels, memberships, layout.by_distance)
-        results = SampleResults(
-            labels=labels,
-            confidence=memberships.max(axis=1),
-            embedding=layout.embedding,
-            affinity=layout.affinity,
-            sample_weights=trust,
-            leaves=leaves,
-        )
+        results: State = {
+            "labels_": labels,
+            "confidence_": memberships.max(axis=1),
+            "embedding_": layout.embedding,
+            "affinity_": layout.affinity,
+            "sample_weights_": trust,
+            "leaves_": leaves,
+        }
         if len(sample) < data.n:
             chosen = _anchor_rows(labels, rng)
             results = Extension(
@@ -106,10 +104,9 @@ class Clustering:
                 chances={own.view: own.chance for own in losses},
                 age=max(ages, default=None),
             ).extend(data, results, sample, chosen)
-        found = attrs.asdict(results, recurse=False)
         return {
             **state,
-            **{f"{name}_": value for name, value in found.items() if state or name != "leaves"},
+            **{name: value for name, value in results.items() if state or name != "leaves_"},
             "encoders": layout.encoders,
             "anchors": attrs.asdict(anchors.averaged()),
             "n_clusters_": int(labels.max()) + 1,
@@ -161,9 +158,8 @@ def _better_cut(layouts: Sequence[Layout], cut: Callable[[Layout], Array]) -> tu
     if last is not first and (before := leak(last.affinity, labels)) > 0:
         others = cut(last)
         after = leak(last.affinity, others)
-        if after < before / _CLEARLY_LESS and (
-            after < _SEALED / len(labels) ** 0.5 or _ends_at_gaps(last, others)
-        ):
+        is_sealed = after < _SEALED / len(labels) ** 0.5
+        if after < before / _CLEARLY_LESS and (is_sealed or _ends_at_gaps(last, others)):
             return last, others
     return first, labels
 

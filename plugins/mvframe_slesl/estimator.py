@@ -292,10 +292,9 @@ def _with_views(data: Data, positions: Array) -> Data:
 
 def _suggestion(state: State, gaps: Mapping[int, float]) -> State:
     """The tree's levels, with the default first and then by their gaps."""
-    levels = {state["n_clusters_"], *range(2, len(state["tree_"]) + 1)}
-    counts = np.array(
-        sorted(levels, key=lambda count: (count != state["n_clusters_"], -gaps.get(count, 0), count))
-    )
+    taken = state["n_clusters_"]
+    others = set(range(2, len(state["tree_"]) + 1)) - {taken}
+    counts = np.array([taken, *sorted(others, key=lambda count: (-gaps.get(count, 0), count))])
     return {
         "suggested_n_clusters_": counts,
         "suggestion_gaps_": np.array([gaps.get(count, 0.0) for count in counts]),

@@ -19,7 +19,7 @@ from mvframe.numerics import (
     top_eigenpairs,
     unit_rows,
 )
-from mvframe.plugin import Array, Matrix, Pace, Proximal, Rows, Solution, State, Traits
+from mvframe.plugin import Array, Matrix, Pace, Proximal, Rows, Solution, Traits
 from mvframe_slesl.embedding import leading_axes
 from mvframe_slesl.pacing import Losses, measured_losses, paced_weights
 from mvframe_slesl.problem import SelfExpressionProblem
@@ -155,6 +155,10 @@ class Learner:
             basis = np.eye(len(weights), dtype=factors[0].dtype)
         else:
             basis, _, _ = thin_svd(np.hstack(factors), len(weights))
+        start = None
+        if previous:
+            rotation = previous.basis.T @ basis
+            start = {name: value @ rotation for name, value in previous.solution.state.items()}
         # A fixed gamma would wipe out the weak graphs of noisy views.
         largest = np.mean([s[0] ** 2 / (s[0] ** 2 + self.rho) for s in strengths])
         problem = SelfExpressionProblem(
@@ -165,7 +169,7 @@ class Learner:
             rho=self.rho,
             gamma=float(self.gamma * self.rho * largest),
             fusion=self.fusion,
-            start=_turned(previous.solution.state, previous.basis.T @ basis) if previous else None,
+            start=start,
         )
         solution = self.solve(problem)
         codes = parallel_map(self._compress, solution.state["codes"])
@@ -174,7 +178,3 @@ class Learner:
     def _compress(self, codes: Array) -> Array:
         codes = unit_rows(codes)
         return unit_rows(codes @ leading_axes(codes, 2 * self.spaces[0].n_latent))
-
-
-def _turned(state: State, rotation: Array) -> State:
-    return dict(zip(state, parallel_map(lambda value: value @ rotation, state.values()), strict=True))

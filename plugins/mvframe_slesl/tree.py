@@ -49,8 +49,10 @@ class _Merge:
     is_between_clusters: bool
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(eq=False)
 class Grower:
+    """Grows the tree of some samples, and tests no pair of groups twice."""
+
     points: Array  # NaN where a view is absent
     affinity: Matrix
     groups: Array
@@ -60,11 +62,8 @@ class Grower:
         leaves, clusters, merges = self._tested(self._divided(guess), guess)
         leaves, clusters, merges = self._tested(leaves, _clear_clusters(merges, leaves))
         side = best_split(self.points)
-        splits = [self._judge(np.flatnonzero(side), np.flatnonzero(~side))]
-        if (
-            max(split.z for split in splits + [own.split for own in merges if own.is_between_clusters])
-            < _ANY_AT_ALL
-        ):
+        tests = [merge.split.z for merge in merges if merge.is_between_clusters]
+        if max([*tests, self._judge(np.flatnonzero(side), np.flatnonzero(~side)).z]) < _ANY_AT_ALL:
             leaves, clusters, merges = 0 * leaves, 0 * leaves, []
         levels = [np.arange(leaves.max() + 1)]
         for merge in merges:

@@ -3,7 +3,7 @@ import pytest
 
 import mvframe
 from explain.planted import JoinedKMeans
-from mvframe.explain import cluster_evidence
+from mvframe.explain import cluster_evidence, cluster_stability
 from samples import make_views, with_holes
 
 
@@ -57,3 +57,23 @@ def test_what_cannot_be_tested_is_refused():
         evidence(cloud(0), n_clusters=1)
     with pytest.raises(ValueError, match="KMSA does not cluster"):
         cluster_evidence(mvframe.build("kmsa", n_components=2).fit(cloud(0)), cloud(0))
+
+
+def test_stability_keeps_a_view_of_links_as_links():
+    rng = np.random.default_rng(0)
+    y = np.arange(150) % 2
+    linked = np.triu(rng.random((150, 150)) < np.where(y[:, None] == y, 0.15, 0.002), 1)
+    views = [0.6 * y[:, None] + rng.standard_normal((150, 12)), 1.0 * (linked | linked.T)]
+    model = mvframe.build("slesl", n_clusters=2, random_state=0).fit(views)
+    assert cluster_stability(model, views, n_resamples=2, random_state=0)["lowest"].min() > 0.85
+
+
+def test_stability_leaves_out_whole_subjects():
+    class Recording(JoinedKMeans):
+        def learn(self, data):
+            sizes.append(set(data.obs["mouse"].value_counts()))
+            return super().learn(data)
+
+    sizes, views = [], mvframe.Views(make_views()[0], obs={"mouse": np.arange(60) // 4})
+    cluster_stability(Recording(n_clusters=3).fit(views), views, groups="mouse", n_resamples=3)
+    assert sizes == [{4}] * 4
