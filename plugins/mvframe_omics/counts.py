@@ -189,8 +189,8 @@ class Quantification(_PerSample):
         tool, header = str(self.kind(file)), _header(file)
         rows = (row for row in rows_of(file, comments=False) if row != header or tool == "STAR")
         if tool == "Bracken combined":  # each sample has a column of reads and one of shares
-            reads = [j for j, name in enumerate(header) if name.endswith("_num") and name != "total_num"]
-            grid = read_columns(file, header, rows, reads)
+            counts = [j for j, name in enumerate(header) if name.endswith("_num") and name != "total_num"]
+            grid = read_columns(file, header, rows, counts)
             names = [re.sub(r"(\.bracken)?(\.t[sx][vt])?_num$", "", own) for own in grid.samples]
             return Grid(grid.values, names, grid.annotation.iloc[:, :1])
         measures = _STRANDS if tool == "STAR" else self._TOOLS[tool.replace("salmon genes", "salmon")][1]

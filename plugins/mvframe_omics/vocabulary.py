@@ -23,7 +23,7 @@ class Omics(Vocabulary):
         r"(gene|probe|otu|asv|protein|peak|metabolite)[ _.]?\d+|(ens[a-z]*[gtp]\d|cg\d{8}|ilmn_|hsa[_.-]|(mmu-)?mir-).*"
         r"|.*_at|[acgt]{50,}|fbgn\d+|hmdb\d+|chr\w+[:_-]\d+[_-]\d+"
         # UniProt's accessions, alone or as a protein group. P01234 alone could be a patient.
-        r"|(?-i:([OPQ]\d\d*[A-Z][A-Z\d]{1,3}|[OQ]\d{5}|A0A[A-Z\d]{7})(-\d+)?|([OPQ]\d[A-Z\d]{3}\d|A0A)[\w-]*;.*)|(sp|tr)\|.*"
+        r"|(?-i:([OPQ]\d\d*[A-Z][A-Z\d]{1,3}|A0A[A-Z\d]{7})(-\d+)?|([OPQ]\d[A-Z\d]{3}\d|A0A)[\w-]*;.*)|(sp|tr)\|.*"
         r"|[dkpcofgs]__.*|(root|bacteria|archaea|eukaryota|viruses|fungi)[;|].*"  # lineages
         r"|tp53|egfr|myc|gapdh|actb|pten|kras|brca1|esr1|a1bg|a2m|(rp[ls]|znf|zfp)\d+[a-z]?|(loc|linc)\d{5,}|slc\d+a\d+"
     )

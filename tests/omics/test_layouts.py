@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mvframe import read_views
-from mvframe.compute.arrays import dense
+from mvframe.numerics import dense
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

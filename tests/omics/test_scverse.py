@@ -13,9 +13,9 @@ from sklearn.neighbors import kneighbors_graph
 import mvframe
 from mvframe import Views, read_views
 from mvframe.compute import arrays as stored
-from mvframe.compute.arrays import dense
-from mvframe.io.writers import writer_for
+from mvframe.numerics import dense
 from mvframe.plugin import Output, StoredMatrix
+from mvframe_omics.scverse.reading import H5AD, H5MU
 
 anndata, mudata = pytest.importorskip("anndata"), pytest.importorskip("mudata")
 pytestmark = pytest.mark.filterwarnings(
@@ -48,6 +48,11 @@ def saved(data, path, **options):
     return path
 
 
+def write(output, path):
+    (H5AD() if path.suffix == ".h5ad" else H5MU()).writer()(output, path)
+    return mudata.read(path)
+
+
 def write_clusters(path, *files, **options):
     data = read_views(*files)
     rows = pd.Index(IDS).get_indexer(data.views.index)
@@ -60,8 +65,7 @@ def write_clusters(path, *files, **options):
         settings={"method": "slesl"},
         **options,
     )
-    writer_for(path)(output, path)
-    return mudata.read(path)
+    return write(output, path)
 
 
 def test_layers_obsm_and_raw_are_views(tmp_path):
@@ -159,8 +163,7 @@ def test_a_table_named_like_a_modality_is_kept_beside_it(tmp_path):
         data = read_views(source, tmp_path / "rna.csv", variables="protein")
         rows = pd.Index(IDS).get_indexer(data.views.index)
         output = Output(views=data.views, columns=list("xyz"), chunks=[EMBEDDING[rows]], files=data.files)
-        writer_for(tmp_path / "out.h5mu")(output, tmp_path / "out.h5mu")
-    after = mudata.read(tmp_path / "out.h5mu")
+        after = write(output, tmp_path / "out.h5mu")
     assert after["rna"].obs["passed"].tolist() == ([True, False] * 20)[5:]
     assert_allclose(after["rna_2"][IDS].X, EMBEDDING)
     assert_array_equal(after.obsm["X_mvframe"], EMBEDDING[pd.Index(IDS).get_indexer(after.obs_names)])
@@ -176,8 +179,7 @@ def test_results_find_their_rows_under_longer_ids_and_accents(tmp_path, suffix):
     output = Output(
         views=read.views, columns=list("xyz"), chunks=[EMBEDDING[::-1]], files=read.files, loadings=loadings
     )
-    writer_for(path := tmp_path / f"out{suffix}")(output, path)
-    after = mudata.read(path)
+    after = write(output, tmp_path / f"out{suffix}")
     assert_array_equal(after[data.obs_names].obsm["X_mvframe"], EMBEDDING)
     assert after.n_obs == 40
     assert_array_equal((after if suffix == ".h5ad" else after["d"]).varm["mvframe_loadings"], COUNTS[:3].T)
@@ -195,3 +197,31 @@ def test_new_features_match_by_their_ids_or_in_spite_of_case(fitted_by_id):
     assert_allclose(
         model.transform({"rna": fitted.to_df().rename(columns=str.swapcase).iloc[:, ::-1]}), expected
     )
+
+
+def test_views_become_modalities_and_results_follow_the_ids(tmp_path):
+    ids, values = ["007", "NA", "-5", "é, ü", 'a "b"'], EMBEDDING[:5]
+    present = np.array([[0, 1], [1, 1], [1, 1], [1, 0], [1, 1]], bool)
+    tables = {"rna": values, "a/b": sparse.csr_array(values)}
+    views = Views(tables, index=ids, columns={"rna": list("ghk")}, present=present)
+    output = Output(views=views, columns=["cluster"], chunks=[np.array([10, 2, 2, 0, 10])], embedding=values)
+    data = write(output, tmp_path / "z.h5mu")
+    assert list(data.obs["mvframe_cluster"][ids]) == ["10", "2", "2", "0", "10"]
+    assert list(data.obs["mvframe_cluster"].cat.categories) == ["0", "2", "10"]
+    assert_array_equal(data.obsm["X_mvframe"][data.obs_names.get_indexer(ids)], values)
+    assert (list(data["rna"].obs_names), list(data["rna"].var_names)) == (ids[1:], list("ghk"))
+    assert_array_equal(data["a_b"].X.toarray(), values[present[:, 1]])
+
+
+def test_an_input_keeps_its_content_and_unused_samples_get_nan(tmp_path):
+    source = mudata.MuData({"rna": cells()[::-1].copy()})
+    source.obs["age"], source.obsm["X_umap"], source.uns["study"] = range(40), PROTEIN, "pilot"
+    views = Views({"rna": COUNTS[:-1], "lipids": PROTEIN[:-1]}, index=IDS[:-1])
+    files = {"rna": saved(source, tmp_path / "in.h5mu")}
+    output = Output(views=views, columns=list("xyz"), chunks=[EMBEDDING[:-1]], files=files)
+    data = write(output, tmp_path / "z.h5mu")
+    assert_array_equal(data.obsm["X_mvframe"], [[np.nan] * 3, *EMBEDDING[-2::-1]])
+    assert_array_equal(data.obsm["X_umap"], PROTEIN)
+    assert (list(data.obs["age"]), data.uns["study"]) == (list(range(40)), "pilot")
+    assert data["rna"].layers["counts"].sum() == COUNTS.sum()
+    assert list(data.mod) == ["rna", "lipids"]

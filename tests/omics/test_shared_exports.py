@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from mvframe import read_views
-from mvframe.compute.arrays import dense
+from mvframe.numerics import dense
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*150 of 220 samples")
 
