@@ -1,12 +1,12 @@
 """The frames that comparisons return, with a row per run: their summary and their pictures."""
 
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
-from mvframe.plots.drawing import BLUE, GREY, axes, legend, palette, plain
+from mvframe.plots.drawing import BLUE, GREY, SLANTED, axes, legend, line, palette, plain
 
 CONSENSUS = "consensus"
 SETTINGS = ["method", "view", "train_share", "dimension", "n_retrieved"]
@@ -46,9 +46,7 @@ def columns_among(results: pd.DataFrame, names: list[str]) -> list[str]:
 
 def plot_accuracy(results: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw the mean accuracy against the dimension, from `compare_classification`."""
-    ax = _curves(results, "dimension", "dimension", "accuracy", ax)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    return ax
+    return _curves(results, "dimension", "dimension", "accuracy", ax)
 
 
 def plot_precision_recall(results: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -63,16 +61,9 @@ def plot_spread(results: pd.DataFrame, score: str | None = None, *, ax: Axes | N
     if score == "map":  # it is of the whole ranking, and so the same for any number returned
         results = results[results["n_retrieved"] == results["n_retrieved"].min()]
     groups, ax = _named_groups(results, score, apart_from=""), axes(ax)
-    ax.boxplot(
-        [rows[score] for _, rows in groups],
-        widths=0.6,
-        patch_artist=True,
-        boxprops={"facecolor": GREY},
-        medianprops={"color": BLUE, "linewidth": 2},
-        flierprops={"markersize": 3},
-    )
-    names = [plain(name) for name, _ in groups]
-    ax.set_xticks(range(1, len(names) + 1), names, rotation=35, ha="right", rotation_mode="anchor")
+    colors: dict[str, Any] = {"boxprops": {"facecolor": GREY}, "medianprops": {"color": BLUE, "linewidth": 2}}
+    ax.boxplot([rows[score] for rows in groups.values()], widths=0.6, patch_artist=True, **colors)
+    ax.set_xticks(range(1, len(groups) + 1), map(plain, groups), **SLANTED)
     ax.set(ylabel=TITLES[score])
     return ax
 
@@ -80,26 +71,26 @@ def plot_spread(results: pd.DataFrame, score: str | None = None, *, ax: Axes | N
 def _curves(results: pd.DataFrame, along: str, x: str, y: str, ax: Axes | None) -> Axes:
     _require(results, along, y)
     groups, ax = _named_groups(results, y, apart_from=along), axes(ax)
-    lines = []
-    for (_, rows), color, marker in zip(groups, palette(len(groups)), cycle("osD^v")):
+    colors, markers = palette(len(groups)), "osD^v"
+    for rows, color, marker in zip(groups.values(), colors, cycle(markers)):
         means = rows.groupby(along, as_index=False)[columns_among(rows, SCORES)].mean()
-        lines += ax.plot(means[x], means[y], color=color, marker=marker, markersize=3.5)
+        line(ax, means[x], means[y], color, marker)
     ax.set(xlabel=TITLES[x], ylabel=TITLES[y])
-    legend(ax, lines, [name for name, _ in groups])
+    legend(ax, zip(groups, colors, strict=True), marker=markers)
     return ax
 
 
-def _named_groups(results: pd.DataFrame, score: str, apart_from: str) -> list[tuple[str, pd.DataFrame]]:
+def _named_groups(results: pd.DataFrame, score: str, apart_from: str) -> dict[str, pd.DataFrame]:
     """The runs that worked, by method and by each other setting that varies."""
     worked = results[results[score].notna()]
     if worked.empty:
         raise ValueError("There is nothing to draw: these results have no run that worked.")
     varying = [name for name in columns_among(worked, SETTINGS[1:]) if worked[name].nunique() > 1]
     keys = ["method", *(name for name in varying if name != apart_from)]
-    return [
-        (", ".join(_IN_NAMES.get(key, "{}").format(rows[key].iloc[0]) for key in keys), rows)
+    return {
+        ", ".join(_IN_NAMES.get(key, "{}").format(rows[key].iloc[0]) for key in keys): rows
         for _, rows in worked.groupby(keys, sort=False)
-    ]
+    }
 
 
 def _require(results: pd.DataFrame, *columns: str) -> None:

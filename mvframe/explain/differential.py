@@ -1,11 +1,9 @@
 """Which features differ between groups of samples, or follow a number."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
-import attrs
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -64,18 +62,16 @@ def differences(
     glucose fat vs chow 2.0
     """
     options = {"by": by, "adjust": adjust, "groups": groups, "reference": reference, "scaling": scaling}
-    comparison, tables, scales = Comparison.of(views, **options), list[pd.DataFrame](), {}
-    study, notes = (
-        comparison.study,
-        dict.fromkeys(comparison.study.views.names, "is not tested: too few values"),
-    )
-    for name, values, design in comparison.by_view():
-        if own := list(_tests(values, design, comparison.contrasts)):
+    comparison, tables, scales = Comparison(views, **options), list[pd.DataFrame](), {}
+    study = comparison.study
+    notes = dict.fromkeys(study.views.names, "is not tested: too few values")
+    for name, values, regression, n_subjects in comparison.by_view():
+        if own := list(_tests(values, regression, comparison.contrasts)):
             tables, scales[name] = tables + [table.assign(view=name) for table in own], values.scale
-            tested = f"{max(map(len, own)):,} of {len(values.names):,} features"
-            notes[name] = (
-                f"is tested in {tested} and {len(set(design.groups)):,} {study.unit}s, on {SCALES[values.scale]}"
+            tested = (
+                f"{max(map(len, own)):,} of {len(values.names):,} features and {n_subjects:,} {study.unit}s"
             )
+            notes[name] = f"is tested in {tested}, on {SCALES[values.scale]}"
     if not tables:
         raise ValueError(f"No view has a feature that varies, in enough samples for each value of {by!r}.")
     if not isinstance(groups, str | None):
@@ -90,29 +86,10 @@ def differences(
     )
 
 
-@attrs.frozen(kw_only=True, eq=False)
-class Design:
-    """The tested columns, those held fixed and the subjects, for the rows of one view."""
-
-    tested: Array
-    others: Array
-    groups: Array
-
-    def regression(self, rows: Any = slice(None)) -> Regression:
-        return Regression.of(self.tested[rows], self.others[rows], self.groups[rows])
-
-
-@attrs.frozen(kw_only=True, eq=False)
 class Comparison:
     """What `differences` was asked, checked."""
 
-    study: Study
-    contrasts: list[str]
-    tested: Array
-    scaling: Any
-
-    @classmethod
-    def of(cls, X: Any, *, by: str, adjust: Any, groups: Any, reference: Any, scaling: Any) -> Comparison:
+    def __init__(self, X: Any, *, by: str, adjust: Any, groups: Any, reference: Any, scaling: Any) -> None:
         if not isinstance(by, str):
             raise TypeError(f"by takes the name of one column of obs, not {type(by).__name__}.")
         study = Study.of(as_views(X)[0], groups, adjust, by)
@@ -132,12 +109,11 @@ class Comparison:
         if sizes.min() < 2 and (levels or len(sizes) == 2):
             raise ValueError(
                 f"{as_text(sizes.idxmin())!r} in {by!r} is a group of one {study.unit}, whose scatter is unknown. "
-                f"Leave it out, or join it with another. {study.resampling.note}".strip()
+                f"Leave it out, or join it with another.{study.grouping}"
             )
-        tested = np.zeros((len(obs), len(contrasts)))
-        tested[known] = design_matrix(obs[known], by, {by: levels})
-        comparison = cls(study=study, contrasts=contrasts, tested=tested, scaling=scaling)
-        if np.isnan(dof := comparison._design(known)[1].regression().dof).any():
+        self.study, self.contrasts, self.scaling = study, contrasts, scaling
+        self.keys = np.column_stack([study.groups[known], design_matrix(obs[known], by, {by: levels})])
+        if np.isnan(dof := _regression(*self._design(known)[1:], slice(None)).dof).any():
             contrast = contrasts[np.isnan(dof).argmax()]
             raise ValueError(
                 f"The effect of {contrast!r} cannot be told from that of {' and '.join(map(repr, study.adjust))}: "
@@ -145,41 +121,41 @@ class Comparison:
                 if study.adjust
                 else f"There are too few {study.unit}s to test {contrast!r}."
             )
-        return comparison
 
-    def by_view(self) -> Iterator[tuple[str, Measurements, Design]]:
+    def by_view(self) -> Iterator[tuple[str, Measurements, Callable[[Any], Regression], int]]:
+        """Each view's name and values, the regression for any of their rows, and the number of subjects."""
         views = self.study.views
         for view, name in enumerate(views.names):
             scale, has = scale_and_rows(views, view, self.scaling)
             if (rows := has & self.study.known).any():
-                units, design = self._design(rows)
+                units, keys, others = self._design(rows)
                 values = Measurements.of(views, view, rows, scale, units)
-                yield name, values, attrs.evolve(design, others=np.hstack([design.others, values.covariates]))
+                regression = partial(_regression, keys, np.hstack([others, values.covariates]))
+                yield name, values, regression, len(set(keys[:, 0]))
 
-    def _design(self, rows: Array) -> tuple[Array, Design]:
-        """The unit of each marked sample, and the design with a row for each unit."""
-        keys = pd.DataFrame(np.column_stack([self.study.groups, self.tested])[rows])
+    def _design(self, rows: Array) -> tuple[Array, Array, Array]:
+        """Each marked sample's unit; and by unit, the subject with the tested columns, and the covariates."""
+        keys = pd.DataFrame(self.keys[rows[self.study.known]])
         units = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
-        first = keys.drop_duplicates().to_numpy()
-        return units, Design(
-            tested=first[:, 1:], others=means(self.study.covariates[rows], units), groups=first[:, 0]
-        )
+        return units, keys.drop_duplicates().to_numpy(), means(self.study.covariates[rows], units)
 
 
-def _tests(values: Measurements, design: Design, contrasts: list[str]) -> Iterator[pd.DataFrame]:
+def _regression(keys: Array, others: Array, rows: Any) -> Regression:
+    return Regression.of(keys[rows, 1:], others[rows], keys[rows, 0])
+
+
+def _tests(
+    values: Measurements, regression: Callable[[Any], Regression], contrasts: list[str]
+) -> Iterator[pd.DataFrame]:
     """A table for each contrast that can be tested."""
     effects, variances, floors, unscaled, dof = np.full((5, len(contrasts), len(values.names)), np.nan)
     levels, is_rare = np.zeros(len(values.names)), values.detected < values.x.shape[0] / 2
-    whole = design.regression()
+    whole = regression(slice(None))
     for positions, chunk in values.chunks():
         for rows, columns in gap_patterns(chunk):
-            fit = whole if rows.all() else design.regression(rows)
+            fit = whole if rows.all() else regression(rows)
             own, at = chunk[:, columns][rows], positions[columns]
-            effects[:, at], variances[:, at], levels[at] = (
-                fit.weights @ own,
-                fit.variances(own),
-                own.mean(axis=0),
-            )
+            effects[:, at], variances[:, at], levels[at] = fit.weights @ own, fit.variances(own), own.mean(0)
             unscaled[:, at], dof[:, at], floors[:, at] = fit.unscaled[:, None], fit.dof[:, None], 0
             # One stray count in a small group would pass for a finding. Gaussian values seldom reach a third.
             floors[:, at[is_rare[at]]] = fit.variances(own[:, is_rare[at]], robust=True) / 3
@@ -189,7 +165,7 @@ def _tests(values: Measurements, design: Design, contrasts: list[str]) -> Iterat
             variance, freedom = moderated(variances[k, has], dof[k, has], trend)
             errors = np.sqrt(np.maximum(variance, floors[k, has]) * unscaled[k, has])
             t = effects[k, has] / np.maximum(errors, np.finfo(float).tiny ** 0.5)
-            p = pd.Series(2 * stats.t.sf(np.abs(t), freedom))
+            p = 2 * stats.t.sf(np.abs(t), freedom)
             tests = {"effect": effects[k, has], "t": t, "p": p, "q": false_discovery_rates(p)}
             yield pd.DataFrame({"feature": values.names[has], "contrast": contrast, **tests})
 
@@ -207,6 +183,5 @@ def _methods(study: Study, by: str, scales: dict[str, str]) -> str:
             f"Samples of one subject with the same {by} were averaged. Where several averages remained, errors were "
             "cluster-robust (Bell and McCaffrey 2002)."
         )
-    return " ".join(
-        [*sentences, "False discovery rates (Benjamini and Hochberg 1995) are within each view and contrast."]
-    )
+    sentences.append("False discovery rates (Benjamini and Hochberg 1995) are within each view and contrast.")
+    return " ".join(sentences)

@@ -11,7 +11,7 @@ from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit, Model
 from mvframe.explain.inputs import check_count, named_for_plots
 from mvframe.explain.measurements import feature_names
-from mvframe.numerics import neighbor_matrix, sample_rows
+from mvframe.numerics import indicators, sample_rows
 from mvframe.numerics.summary import Summary
 from mvframe.views import Views
 
@@ -86,8 +86,7 @@ def cluster_features(model: Model, X: Any, *, top: int = 10) -> pd.DataFrame:
 def marking_features(fit: Fit, views: Views, labels: Array, top: int, signed: bool = False) -> pd.DataFrame:
     """`closest_features` for the members of each cluster."""
     clusters, codes = np.unique(labels, return_inverse=True)
-    membership = neighbor_matrix(codes[:, None], np.ones(len(codes)), len(clusters))
-    return closest_features(fit, views, membership, pd.Index(clusters, name="cluster"), top, signed)
+    return closest_features(fit, views, indicators(codes), pd.Index(clusters, name="cluster"), top, signed)
 
 
 def closest_features(
@@ -101,11 +100,10 @@ def closest_features(
     for view, rows in fit.scaled(views).items():
         correlations, _ = correlations_of(rows, targets, views.present[:, view])
         best = np.argsort(-correlations if signed else -np.abs(correlations), axis=0, kind="stable")[:top]
-        features = feature_names(views, view)
         table = {
             names.name: np.tile(names, len(best)),
             "view": views.names[view],
-            "feature": features[best.ravel()],
+            "feature": feature_names(views, view)[best.ravel()],
             "correlation": np.take_along_axis(correlations, best, axis=0).ravel(),
             "position": best.ravel(),
         }

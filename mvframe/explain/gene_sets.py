@@ -16,15 +16,7 @@ from mvframe.compute.arrays import Array, Matrix, reciprocal
 from mvframe.estimator import Fit
 from mvframe.exceptions import OverlapWarning
 from mvframe.explain.differential import Comparison
-from mvframe.explain.inputs import (
-    Study,
-    as_text,
-    check_count,
-    clearest_first,
-    components,
-    label_name,
-    sampled_rows,
-)
+from mvframe.explain.inputs import Study, check_count, clearest_first, components, label_name, sampled_rows
 from mvframe.explain.linear import Regression, false_discovery_rates
 from mvframe.explain.measurements import Measurements, feature_names
 from mvframe.views import Views
@@ -43,9 +35,8 @@ def read_gene_sets(path: str | PathLike[str]) -> dict[str, list[str]]:
         content = gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content
     except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"{path} is damaged: {error}.") from error
-    for number, line in enumerate(
-        (own.decode("utf-8-sig", "replace") for own in content.splitlines()), start=1
-    ):
+    for number, raw in enumerate(content.splitlines(), start=1):
+        line = raw.decode("utf-8-sig", "replace")
         name, *rest = map(str.strip, line.split("\t"))
         members = [member for member in rest[1:] if member]
         if line.strip() and not (name and members and "\0" not in line):
@@ -90,7 +81,7 @@ def enrichment(
     -------
     pandas.DataFrame
         Columns ``target``, ``view``, ``set``, ``size`` (its features in the view), ``score`` (a t statistic, positive
-        if the set rises), ``p`` and ``q`` (the false discovery rate within its target and view), smallest p first.
+        if the set rises), ``p`` and ``q`` (the false discovery rate over the whole table), smallest p first.
 
     Examples
     --------
@@ -108,13 +99,14 @@ def enrichment(
         if len(found) >= min_size:
             tables += [own.assign(view=view) for own in _tests(values, membership, names, targets, min_size)]
     if not tables:
-        raise ValueError(
-            f"No gene set has {min_size} varying features of a view in it, and as many outside. {note}"
-        )
-    table = pd.concat(tables)[["target", "view", "set", "size", "score", "p", "q"]]
+        raise ValueError(f"No gene set has {min_size} varying features in it, and as many outside. {note}")
+    table = pd.concat(tables)[["target", "view", "set", "size", "score", "p"]]
+    # One rate for each target would show chance findings behind every few of a model's thirty components.
+    table["q"] = false_discovery_rates(table["p"])
     methods = (
         f"Gene sets with at least {min_size} measured members were compared with the other features of their view "
-        "by a competitive test that allows for correlation between genes, after Wu and Smyth (2012)."
+        "by a competitive test that allows for correlation between genes, after Wu and Smyth (2012), with one "
+        "false discovery rate over all tests (Benjamini and Hochberg 1995)."
     )
     notes = [f"{note} Tested {table['set'].nunique():,} of {len(names):,} sets."]
     return clearest_first(table, "score", notes=notes, methods=methods)
@@ -154,11 +146,9 @@ def _keys(names: Any) -> list[str]:
 def _contrasts(table: pd.DataFrame, views: Views, groups: Any) -> Iterator[tuple[str, Measurements, Targets]]:
     if "options" not in table.attrs:
         raise ValueError("This table does not say how it was made. Give it as `differences` returned it.")
-    comparison = Comparison.of(
-        views, **table.attrs["options"] | ({} if groups is None else {"groups": groups})
-    )
-    for name, values, design in comparison.by_view():
-        yield name, values, [(comparison.contrasts, design.regression())]
+    comparison = Comparison(views, **table.attrs["options"] | ({} if groups is None else {"groups": groups}))
+    for name, values, regression, _ in comparison.by_view():
+        yield name, values, [(comparison.contrasts, regression(slice(None)))]
 
 
 def _results(model: Any, views: Views, groups: Any) -> Iterator[tuple[str, Measurements, Targets]]:
@@ -166,21 +156,17 @@ def _results(model: Any, views: Views, groups: Any) -> Iterator[tuple[str, Measu
     rows, subjects = sampled_rows(views, _READ_ROWS), Study.of(views, groups, fit=fit).groups
     if kind := label_name(fit):
         targets = pd.get_dummies(fit.labels(views)[rows], dtype=float)
-        targets.columns = [f"{kind} {as_text(label)}" for label in targets]
+        targets.columns = [f"{kind} {label}" for label in targets]
     else:
         targets = components(fit, views, rows)
     if not np.any(targets.nunique() > 1):
-        raise ValueError(
-            f"This {fit.name} gives all samples the same result, so no gene set can lie behind it."
-        )
+        raise ValueError(f"This {fit.name} gives all samples the same result, so no gene set lies behind it.")
     for view, scaled in fit.scaled(views).items():
         if (has := views.present[rows, view]).any():
             x, none = scaled.take(rows[has]), np.zeros((has.sum(), 0))
             values = Measurements(x=x.tocsc() if sparse.issparse(x) else x, names=feature_names(views, view))
-            fits = [
-                ([name], Regression.of(targets[[name]].to_numpy()[has], none, subjects[rows[has]]))
-                for name in targets
-            ]
+            tested, own = targets[has], subjects[rows[has]]
+            fits = [([name], Regression.of(tested[[name]].to_numpy(), none, own)) for name in tested]
             yield views.names[view], values, fits
 
 
@@ -214,10 +200,9 @@ def _tests(
             variance = np.maximum(error + (score.var(ddof=1) - noise.mean()) * factors, error / 2)
             t = (score @ membership)[kept] * factors * reciprocal(np.sqrt(variance))
             freedom = np.minimum(dof / np.clip(error * reciprocal(variance), 1e-6, 1) ** 2, width - 2)
-            p = pd.Series(2 * stats.t.sf(np.abs(t), freedom))
-            tests = {"size": counts, "score": t, "p": p, "q": false_discovery_rates(p)}
+            p = 2 * stats.t.sf(np.abs(t), freedom)
             if not np.isnan(dof):
-                yield pd.DataFrame({"target": label, "set": names[kept], **tests})
+                yield pd.DataFrame({"target": label, "set": names[kept], "size": counts, "score": t, "p": p})
 
 
 def _tamed(effects: Array) -> Array:

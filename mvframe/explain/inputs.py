@@ -62,6 +62,11 @@ class Study:
         return "subject" if self.resampling.is_grouped else "sample"
 
     @property
+    def grouping(self) -> str:
+        """A sentence to add to an error that the groups may have caused."""
+        return f" {self.resampling.note}".rstrip()
+
+    @property
     def adjusting(self) -> str:
         """A clause for a paragraph on methods."""
         return f", adjusted for {' and '.join(self.adjust)}," if self.adjust else ""
@@ -138,10 +143,9 @@ def seen_by_model(fit: Fit, views: Views) -> set[str]:
         own = facts[has := views.present[rows, view]]
         own = own.loc[
             :, [fact.value_counts().iloc[1:].sum() >= 10 for _, fact in own.items()]
-        ]  # or chance may agree
-        seen |= set(
-            own.columns[_are_copies(own, pd.DataFrame(dense(views.arrays[view][rows[has], :]), dtype=float))]
-        )
+        ]  # beyond chance
+        values = pd.DataFrame(dense(views.arrays[view][rows[has], :]), dtype=float)
+        seen |= set(own.columns[_are_copies(own, values)])
     return seen
 
 

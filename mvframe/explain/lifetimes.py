@@ -13,7 +13,7 @@ from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit, Model
 from mvframe.exceptions import ResultWarning
 from mvframe.explain.inputs import Study, components
-from mvframe.explain.linear import Dependence, false_discovery_rates, score_test, span, without
+from mvframe.explain.linear import Dependence, false_discovery_rates, score_test, span
 from mvframe.explain.relations import learned_these_labels, made_the_result
 from mvframe.numerics.survival import curves_by_group
 from mvframe.parts.extras import require_extra
@@ -103,23 +103,21 @@ def survival(
     eventful = table.index[table["events"] > 0].tolist()
     reference = eventful[0] if reference is None else reference
     if reference not in eventful:
-        raise ValueError(
-            f"reference must be a cluster that has an event, one of {eventful}; got {reference!r}."
-        )
+        raise ValueError(f"reference must be a cluster with an event, one of {eventful}; got {reference!r}.")
     # A cluster without an event has a hazard of zero, which no fit reaches.
     compared = _adjustable(cases[cases["cluster"].isin(eventful)], study)
     members = pd.get_dummies(compared["cluster"], dtype=float)
     if reference not in members:
         raise ValueError(
-            f"No sample of cluster {reference!r} has the columns to adjust for. Choose another reference."
+            f"Choose another reference: no sample of {reference!r} has the columns to adjust for."
         )
-    table, p = table.join(_cox(compared, members.drop(columns=reference), study)), _log_rank(cases)
+    table, p = table.join(_cox(compared, members.drop(columns=reference), study)), float(_log_rank(cases))
     table.loc[reference, "hazard_ratio"] = 1.0
     if _is_circular(fit, study, time, event):
         p = table["p"] = np.nan
     name = " / ".join(np.atleast_1d(time))
     return Survival(
-        p=float(p), curves=curves, hazard_ratios=table, reference=reference, time=name, notes=study.notes
+        p=p, curves=curves, hazard_ratios=table, reference=reference, time=name, notes=study.notes
     )
 
 
@@ -177,8 +175,8 @@ def _residuals(cases: pd.DataFrame) -> Array:
 
 def _correlations(cases: pd.DataFrame, columns: Array, fixed: Array) -> tuple[Array, Array]:
     """Of the residuals with what is left of the columns, and what each is worth in independent samples."""
-    dependence = Dependence.of(basis := span(fixed), cases["group"].to_numpy())
-    x, y = (dependence.axes(without(basis, own)) for own in (columns, _residuals(cases)))
+    dependence = Dependence.of(fixed, cases["group"].to_numpy())
+    x, y = dependence.axes(columns), dependence.axes(_residuals(cases))
     return x.T @ y, dependence.dof(x, y)
 
 
@@ -193,9 +191,8 @@ def _inflation(cases: pd.DataFrame, column: Array, fixed: Array) -> float:
 def _curves(cases: pd.DataFrame) -> pd.DataFrame:
     curves = curves_by_group(cases["time"], cases["event"], cases["cluster"])
     for cluster, own in cases.groupby("cluster"):
-        if (
-            not own["group"].is_unique and (scores := _residuals(own)[:, 0]).any()
-        ):  # widen on the log-log scale
+        # The likeness of a subject's cases widens the band, on the log-log scale.
+        if not own["group"].is_unique and (scores := _residuals(own)[:, 0]).any():
             widening = np.sqrt(max(np.sum(np.bincount(own["group"], scores) ** 2) / (scores @ scores), 1))
             inside = curves[(curves["cluster"] == cluster) & curves["survival"].between(0, 1, "neither")]
             power = (np.log(inside["lower"]) / np.log(inside["survival"])) ** widening
@@ -215,9 +212,7 @@ def _log_rank(cases: pd.DataFrame) -> float:
         return score_test(*_correlations(cases, members, members[:, :0]))
     duration = require_extra("statsmodels.duration.api", "survival")
     statistic, _ = duration.survdiff(cases["time"], cases["event"], pd.factorize(cases["cluster"])[0])
-    return stats.chi2.sf(
-        statistic, cases["cluster"].nunique() - 1
-    )  # statsmodels' own p rounds to 0 below 1e-16
+    return stats.chi2.sf(statistic, cases["cluster"].nunique() - 1)  # statsmodels' p rounds to 0 below 1e-16
 
 
 def _adjustable(cases: pd.DataFrame, study: Study) -> pd.DataFrame:
@@ -238,20 +233,15 @@ def _cox(cases: pd.DataFrame, tested: pd.DataFrame, study: Study) -> pd.DataFram
     others = np.linalg.svd(others - others.mean(axis=0), full_matrices=False)[0][:, :-1] * np.sqrt(len(cases))
     design = np.hstack([tested, others])
     if span(design).shape[1] <= design.shape[1]:
-        raise ValueError(
-            f"The effect of the result cannot be told from that of {study.adjust}: they coincide."
-        )
+        raise ValueError(f"The result's effect cannot be told from that of {study.adjust}: they coincide.")
     duration, ridge = require_extra("statsmodels.duration.api", "survival"), 1e-8 * np.eye(design.shape[1])
     cox = duration.PHReg(cases["time"].to_numpy(), design, cases["event"].to_numpy(), ties="efron")
     # If one side's events all come first, the best ratio is infinite. The faint ridge keeps that search in bounds.
     best = optimize.minimize(
-        lambda effects: (
-            effects @ ridge @ effects / 2 - cox.loglike(effects),
-            ridge @ effects - cox.score(effects),
-        ),
+        lambda effects: effects @ ridge @ effects / 2 - cox.loglike(effects),
         np.zeros(len(ridge)),
         method="trust-exact",
-        jac=True,
+        jac=lambda effects: ridge @ effects - cox.score(effects),
         hess=lambda effects: ridge - cox.hessian(effects),
         options={"gtol": 1e-7},
     )
@@ -259,10 +249,8 @@ def _cox(cases: pd.DataFrame, tested: pd.DataFrame, study: Study) -> pd.DataFram
     for k, error in enumerate(np.sqrt(np.linalg.inv(best.hess).diagonal()[: len(ratios)])):
         error *= _inflation(cases, design[:, k], np.delete(design, k, axis=1))
         if error < 50:
-            ratios.iloc[k] = (
-                *np.exp(best.x[k] + error * null.ppf([0.5, 0.025, 0.975])),
-                2 * null.sf(abs(best.x[k]) / error),
-            )
+            ratio_and_ends = np.exp(best.x[k] + error * null.ppf([0.5, 0.025, 0.975]))
+            ratios.iloc[k] = [*ratio_and_ends, 2 * null.sf(abs(best.x[k]) / error)]
         elif abs(best.x[k]) > 5:
             ratios.iloc[k, 0] = np.inf if best.x[k] > 0 else 0.0
     return ratios

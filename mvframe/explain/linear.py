@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -9,14 +11,14 @@ from scipy import linalg, optimize, special, stats
 from scipy.interpolate import CubicSpline
 
 from mvframe.compute.arrays import Array, Matrix, reciprocal
-from mvframe.numerics import neighbor_matrix
+from mvframe.numerics import indicators
 
 _ROUNDING = 1e-8  # a direction this much weaker than the strongest is no direction
 
 
 def group_sums(values: Matrix, groups: Array) -> Matrix:
     """Add up the rows of each group. ``groups`` counts from 0."""
-    return neighbor_matrix(groups[:, None], np.ones(len(groups)), groups.max() + 1).T @ values
+    return indicators(groups).astype(float).T @ values
 
 
 def span(columns: Array) -> Array:
@@ -37,14 +39,14 @@ def gap_patterns(values: Array) -> list[tuple[Array, Array]]:
     return [(known[:, own[0]], own) for own in patterns.groupby(patterns).indices.values()]
 
 
-def false_discovery_rates(p: pd.Series) -> Array:
+def false_discovery_rates(p: Any) -> Array:
     """Benjamini and Hochberg's q, which is NaN where p is."""
-    q = p.to_numpy(float, copy=True)
-    q[p.notna()] = stats.false_discovery_control(p.dropna().to_numpy(float))
+    q = np.array(p, float)
+    q[~np.isnan(q)] = stats.false_discovery_control(q[~np.isnan(q)])
     return q
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(eq=False)
 class Regression:
     """Least squares on some tested columns, with others held fixed. Results have a row for each tested column.
 
@@ -76,14 +78,8 @@ class Regression:
         if groups is not None:
             leverages, dof = _cr2(weights, basis, groups)
         is_estimable = (np.sum(right**2, axis=0) > 1 - _ROUNDING) & (dof > 0)
-        return cls(
-            weights=_decorrelated(weights.T, groups).T,
-            unscaled=np.where(is_estimable, unscaled, np.nan),
-            dof=np.where(is_estimable, dof, np.nan),
-            basis=basis,
-            groups=groups,
-            leverages=leverages,
-        )
+        unscaled, dof = np.where(is_estimable, [unscaled, dof], np.nan)
+        return cls(_decorrelated(weights.T, groups).T, unscaled, dof, basis, groups, leverages)
 
     def variances(self, values: Array, robust: bool = False) -> Array:
         """The residual variance of each column. If ``robust``, rows count by their say in the effect."""
@@ -154,7 +150,7 @@ def score_test(r: Array, dof: Array) -> float:
     return stats.chi2.sf(np.sum(dof * r**2), r.size)
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(eq=False)
 class Dependence:
     """How many independent samples a correlation is worth, if the samples of a group resemble each other.
 
@@ -162,20 +158,18 @@ class Dependence:
     its correlation with an unrelated one, as in Dutilleul's (1993) test.
     """
 
+    basis: Array  # of the covariates
     groups: Array
     traces: Array  # of the products of the two parts' covariances, once the covariates are taken out
 
     @classmethod
-    def of(cls, basis: Array, groups: Array) -> Dependence:
-        """For variables from which the orthonormal ``basis`` is removed."""
-        groups = pd.factorize(groups)[0]
+    def of(cls, covariates: Array, groups: Array) -> Dependence:
+        """For variables from which the effect of the ``covariates`` is removed."""
+        basis, groups = span(covariates), pd.factorize(groups)[0]
         sizes, sums = np.bincount(groups), group_sums(basis, groups)
         lost = np.sum(sums**2, axis=1)
-        mixed, between = (
-            np.sum(sizes - lost),
-            np.sum(sizes * (sizes - 2 * lost)) + np.sum((sums.T @ sums) ** 2),
-        )
-        return cls(groups=groups, traces=np.array([[len(basis) - basis.shape[1], mixed], [mixed, between]]))
+        mixed, between = np.sum(sizes - lost), sizes @ (sizes - 2 * lost) + np.sum((sums.T @ sums) ** 2)
+        return cls(basis, groups, np.array([[len(basis) - basis.shape[1], mixed], [mixed, between]]))
 
     def dof(self, x: Array, y: Array) -> Array:
         """For each column of ``x`` with each of ``y``, all of length 1. It is n - 1 for independent samples."""
@@ -187,11 +181,7 @@ class Dependence:
         return 1 / np.maximum((1 - mixed * between) / n + np.outer(x_squares, between), _ROUNDING / n)
 
     def axes(self, x: Array) -> Array:
-        """Orthonormal columns that span ``x``, and whose groups' sums are uncorrelated too."""
-        left, sizes, _ = np.linalg.svd(x, full_matrices=False)
-        sums = group_sums(basis := left[:, sizes > _ROUNDING], self.groups)
-        return (
-            basis @ np.linalg.eigh(sums.T @ sums)[1]
-            if basis.shape[1] > 1
-            else basis * np.sign(x[:, :1].T @ basis)
-        )
+        """Orthonormal columns that span what the covariates leave of ``x``, and whose groups' sums are uncorrelated."""
+        left, sizes, _ = np.linalg.svd(x := without(self.basis, x), full_matrices=False)
+        sums = group_sums(own := left[:, sizes > _ROUNDING], self.groups)
+        return own @ np.linalg.eigh(sums.T @ sums)[1] if own.shape[1] > 1 else own * np.sign(x[:, :1].T @ own)

@@ -19,11 +19,7 @@ from mvframe.parts.spelling import mention
 from mvframe.preprocessing.scalers.amounts import Auto, TfIdf
 from mvframe.views import Views
 
-SCALES = {
-    "counts": "log2 values corrected for depth",
-    "log": "log2 values",
-    "none": "the values as given",
-}
+SCALES = {"counts": "log2 values corrected for depth", "log": "log2 values", "none": "the values as given"}
 _MANY = 100  # features: enough to show a sample's depth
 
 
@@ -43,13 +39,11 @@ class Measurements:
         x: Any = views.arrays[view]
         x = x if isinstance(x, np.ndarray) and rows.all() else Rows.of(x).where(rows).take()
         x = dense(x) if sparse.issparse(x) and np.isnan(x.data).any() else x
-        stored: Any = x.data if sparse.issparse(x) else x
+        name, stored = views.names[view], x.data if sparse.issparse(x) else x
         if np.isinf(stored).any():
-            raise ValueError(f"View {views.names[view]!r} has infinite values.")
+            raise ValueError(f"View {name!r} has infinite values.")
         if scale != "none" and (stored < 0).any():
-            raise ValueError(
-                f"View {views.names[view]!r} has negative values, so it cannot be on the scale {scale!r}."
-            )
+            raise ValueError(f"View {name!r} has negative values, so it cannot be on the scale {scale!r}.")
         smallest = float(np.min(stored.astype(float, copy=False), initial=np.inf, where=stored > 0))
         if units is not None and units.max() + 1 < len(units):
             x = means(x, units) * (len(units) / (units.max() + 1) if scale == "counts" else 1)
@@ -99,15 +93,14 @@ def scale_and_rows(views: Views, view: int, scaling: Any) -> tuple[str, Array]:
     name, has = views.names[view], views.present[:, view]
     if isinstance(scaling, Mapping) and (unknown := scaling.keys() - set(views.names)):
         raise ValueError(
-            f"{mention('scaling')} names the view {min(unknown)!r}, but the views are {views.names}."
+            f"{mention('scaling')} names the view {min(unknown)!r}, but there are {views.names}."
         )
     scale = scaling.get(name, "auto") if isinstance(scaling, Mapping) else scaling
     if scale not in ("auto", *SCALES):
         raise ValueError(f"{mention('scaling')} must be 'auto' or one of {list(SCALES)}; got {scale!r}.")
     if scale == "auto":
-        scale = (
-            _suitable_scale(views, view) if has.any() and not any(views.categories[view].values()) else "none"
-        )
+        has_amounts = has.any() and not any(views.categories[view].values())
+        scale = _suitable_scale(views, view) if has_amounts else "none"
     if scale != "none":  # a sample without any amount was not measured
         has = has & Rows.of(views.arrays[view]).map(lambda block: (block > 0).sum(axis=1) > 0).take()
     return scale, has
@@ -142,9 +135,8 @@ def _depths(x: Matrix) -> Array:
     if len(complete) >= min(_MANY, x.shape[1] / 2):
         logs = pd.DataFrame(np.log(dense(x[:, complete]).astype(np.float64)))
         logs -= logs.mean()
-        scatter = logs.sub(
-            logs.median(axis=1), axis=0
-        ).std()  # features that truly change are among the worse half
+        # Features that truly change are among the half that scatters more.
+        scatter = logs.sub(logs.median(axis=1), axis=0).std()
         ratios = np.exp(logs.loc[:, scatter <= scatter.median()].median(axis=1).to_numpy())
         depths = depths if np.isnan(ratios).any() else ratios
     return depths / depths.mean()

@@ -1,7 +1,5 @@
 """Whose row is this? Each view's rows are matched anew with the samples that the other views describe."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 
@@ -9,14 +7,15 @@ import attrs
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment, minimize_scalar
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
-from mvframe.compute.arrays import Array, pad_rows, squared_norms
+from mvframe.compute.arrays import Array, pad_rows, squared_norms, unit_rows
 from mvframe.compute.rows import Rows
-from mvframe.estimator import Fit
+from mvframe.estimator import Fit, Model
 from mvframe.exceptions import ResultWarning
-from mvframe.explain.coordinates import judged_rows, leading_scores, tamed, without_a_model
-from mvframe.numerics import sample_rows
+from mvframe.explain.coordinates import leading_scores, view_codes, without_a_model
+from mvframe.explain.inputs import check_count, named_for_plots
+from mvframe.numerics import nearest, neighbor_matrix, sample_rows
 from mvframe.views import Views
 
 _MOST_DIRECTIONS, _SAMPLES_PER_DIRECTION = 100, 5  # with more directions, canonical correlations fit noise
@@ -30,6 +29,7 @@ _FOLDS = 10  # so that each fit has nearly all samples
 _RIDGE = 0.05  # of the mean variance, so that faint directions are not blown up
 _TAIL = 10  # degrees of freedom: heavy enough that a merely odd row is no mix-up
 _CLOSEST = 0.98  # a copy of a view would otherwise make any difference infinitely unlikely
+_REFERENCE_ROWS, _NEIGHBORS = 2000, 10  # so a kind of sample has neighbours of its own, down to one in 200
 
 
 def mixups(views: Any) -> pd.DataFrame:
@@ -78,27 +78,26 @@ def too_little_shared(found: pd.DataFrame) -> str:
 
 def traced_rows(fit: Fit, views: Views) -> pd.DataFrame:
     """`mixups`, for views that ``fit`` prepares."""
-    usable = fit.usable_views(views)
-    present, judged = views.present[:, usable], judged_rows(fit, views)[:, usable]
-    scores = [
-        pad_rows(_scores(rows.where(has)), has)
-        for rows, has in zip(fit.scaled(views).values(), present.T, strict=True)
-    ]
-    verdicts = [
-        own if own.noticed >= _ENOUGH_TO_TELL else _Verdict(noticed=own.noticed)
-        for own in _verdicts(scores, judged)
-    ]
-    ids, names = views.index.to_flat_index(), [views.names[view] for view in usable]
-    tables = [
-        pd.DataFrame(
-            {"id": ids[own.rows], "view": name, "belongs_to": ids[own.owners], "evidence": own.evidence}
-        )
-        for name, own in zip(names, verdicts, strict=True)
-    ]
+    scores, ids, tables, noticed = {}, views.index.to_flat_index(), [], {}
+    for view, rows in fit.scaled(views).items():
+        x = leading_scores(rows, has := views.present[:, view], _MOST_DIRECTIONS)
+        scores[view] = x / (np.sqrt(x[has].var(axis=0).sum()) or 1)  # so all views have the same say
+    for view, own in _verdicts(scores, _judged_rows(fit, views)).items():
+        noticed[name := views.names[view]] = own.noticed
+        moves = {"id": ids[own.rows], "view": name, "belongs_to": ids[own.owners], "evidence": own.evidence}
+        tables.append(pd.DataFrame(moves).head(len(ids) if own.noticed >= _ENOUGH_TO_TELL else 0))
     found = pd.concat(tables).sort_values("evidence", ascending=False, kind="stable", ignore_index=True)
     found["evidence"] /= np.log(10)
-    found.attrs["noticed"] = {name: own.noticed for name, own in zip(names, verdicts, strict=True)}
+    found.attrs["noticed"] = noticed
     return found
+
+
+def _judged_rows(fit: Fit, views: Views) -> Array:
+    """(n, m) booleans: the present rows of usable views whose sample has another such row."""
+    present = views.present & np.isin(np.arange(len(views.names)), fit.usable_views(views))
+    if present.sum(axis=1).max() < 2:
+        raise ValueError("A row is judged by its sample's other views, but no sample has two usable views.")
+    return present & (present.sum(axis=1, keepdims=True) > 1)
 
 
 @attrs.frozen(eq=False)
@@ -111,160 +110,181 @@ class _Verdict:
     noticed: float = 0.0
 
 
-def _scores(rows: Rows) -> Array:
-    """Each view has the same total variance, and so the same say among the others."""
-    scores = leading_scores(tamed(rows), _MOST_DIRECTIONS)
-    return scores / (np.sqrt(scores.var(axis=0).sum()) or 1)
-
-
-def _verdicts(scores: list[Array], judged: Array) -> list[_Verdict]:
+def _verdicts(scores: dict[int, Array], judged: Array) -> dict[int, _Verdict]:
     """A wrong row makes its sample's other rows look wrong too, so later passes judge them without it."""
-    trusted, suspect = scores, np.zeros(len(judged), bool)
+    mended, trusted = dict(scores), np.ones(len(judged), bool)
     for _ in range(3):
-        verdicts = [
-            _verdict(own, np.hstack(trusted[:view] + trusted[view + 1 :]), judged[:, view], suspect)
-            for view, own in enumerate(scores)
-        ]
-        blame = np.zeros(judged.shape)
-        for view, verdict in enumerate(verdicts):
+        verdicts, blame = dict.fromkeys(scores, _Verdict()), np.zeros(judged.shape)
+        for view in (view for view in scores if judged[trusted, view].sum() >= _FEWEST_SAMPLES):
+            own = verdicts[view] = _verdict(
+                _Pairing(mended | {view: scores[view]}, view, judged[:, view], trusted)
+            )
             # Both ends of a move share its evidence, so that the two rows of a swap are blamed in one view.
-            blame[verdict.rows, view] += verdict.evidence
-            blame[verdict.owners, view] += verdict.evidence
-        suspect = blame.max(axis=1) > 0
-        if not suspect.any():
+            blame[own.rows, view] += own.evidence
+            blame[own.owners, view] += own.evidence
+        if (trusted := blame.max(axis=1) <= 0).all():
             break
-        has_a_majority = suspect & (judged.sum(axis=1) > 2)
-        trusted = [
-            _returned(own, verdict, has_a_majority & (blame.argmax(axis=1) == view))
-            for view, (own, verdict) in enumerate(zip(scores, verdicts, strict=True))
-        ]
+        for view, own in verdicts.items():
+            # A row that a majority blames is taken from its sample, and given to its owner if that leaves a gap.
+            blamed = ~trusted & (judged.sum(axis=1) > 2) & (blame.argmax(axis=1) == view)
+            mended[view], moves = (
+                np.where(blamed[:, None], 0, scores[view]),
+                blamed[own.rows] & blamed[own.owners],
+            )
+            mended[view][own.owners[moves]] = scores[view][own.rows[moves]]
     return verdicts
 
 
-def _returned(scores: Array, verdict: _Verdict, blamed: Array) -> Array:
-    """The scores with each blamed row taken from its sample, and given to its owner if that leaves a gap."""
-    mended = np.where(blamed[:, None], 0, scores)
-    moves = blamed[verdict.rows] & blamed[verdict.owners]
-    mended[verdict.owners[moves]] = scores[verdict.rows[moves]]
-    return mended
+class _Pairing:
+    """Canonical correlations of one view with the others, with each ``judged`` row seen by a fit to the other folds.
+
+    Each canonical variate of the others predicts its partner, with the correlation that held-out ``trusted`` samples
+    show. The errors follow Student's t, so that a merely odd row fits all samples about equally badly. A fit is the
+    log of the likelihood ratio against unrelated rows.
+    """
+
+    def __init__(self, scores: dict[int, Array], view: int, judged: Array, trusted: Array) -> None:
+        self.rows, trusted = np.flatnonzero(judged), trusted[judged]
+        width = min(_MOST_DIRECTIONS, len(self.rows) // _SAMPLES_PER_DIRECTION)
+        others = np.hstack([own for other, own in scores.items() if other != view])
+        x, y = scores[view][judged, :width], leading_scores(Rows.of(others), judged, width)[judged]
+        self.x, self.y = x - x[trusted].mean(axis=0), y - y[trusted].mean(axis=0)
+        self.folds = np.random.default_rng(0).permutation(len(x)) % _FOLDS
+        parts = [np.hstack([self.x, self.y])[trusted & (self.folds == fold)] for fold in range(_FOLDS)]
+        moments = np.array([part.T @ part for part in parts])
+        maps = [_canonical(moments.sum(axis=0) - own, x.shape[1]) for own in moments]
+
+        u, v = np.zeros((2, len(x), min(x.shape[1], y.shape[1])))  # the held-out variates
+        for fold, (x_map, y_map) in enumerate(maps):
+            held = self.folds == fold
+            u[held], v[held] = self.x[held] @ x_map, self.y[held] @ y_map
+        u_spread, v_spread = (
+            np.maximum(np.sqrt(np.mean(side[trusted] ** 2, axis=0)), 1e-12) for side in (u, v)
+        )
+        correlations = np.mean((u * v)[trusted], axis=0) / (u_spread * v_spread)
+        real = correlations > 2 / np.sqrt(trusted.sum())
+        self.correlations = np.minimum(correlations[real], _CLOSEST)
+        self.noise = np.sqrt(1 - self.correlations**2)
+        self.found, self.expected = (u / u_spread)[:, real], (v / v_spread)[:, real] * self.correlations
+        self.y_maps = [(y_map / v_spread)[:, real] * self.correlations for _, y_map in maps]
+
+        # Data that is far from Gaussian, such as word counts, makes the plain fits overconfident.
+        self.factor, self.probed = 1.0, sample_rows(trusted, _PROBED_SAMPLES)
+        self.factor = _calibration(self.among(self.probed))
+
+    def as_filed(self) -> Array:
+        """The fit of each sample's own two rows."""
+        return self._fits(squared_norms((self.found - self.expected) / self.noise), squared_norms(self.found))
+
+    def among(self, samples: Array) -> Array:
+        """The fit of each of these samples' rows with each of these samples."""
+        misses, found = np.empty((len(samples), len(samples))), self.found[samples]
+        for fold, y_map in enumerate(self.y_maps):
+            held = self.folds[samples] == fold
+            u, v = found[held] / self.noise, self.y[samples] @ y_map / self.noise
+            misses[held] = squared_norms(u)[:, None] + squared_norms(v) - 2 * u @ v.T
+        return self._fits(misses, squared_norms(found)[:, None])
+
+    def _fits(self, misses: Array, sizes: Array) -> Array:
+        """From a row's squared distances to what its partner predicts, and to the mean of all rows."""
+        gains = (_TAIL + len(self.noise)) / 2 * (np.log1p(sizes / _TAIL) - np.log1p(misses / _TAIL))
+        return self.factor * (gains - np.log(self.noise).sum())
 
 
-def _verdict(own: Array, others: Array, judged: Array, suspect: Array) -> _Verdict:
-    rows = np.flatnonzero(judged)
-    if np.count_nonzero(~suspect[rows]) < _FEWEST_SAMPLES:
-        return _Verdict()
-    width = min(_MOST_DIRECTIONS, len(rows) // _SAMPLES_PER_DIRECTION)
-    pairing = Pairing.fit(own[rows, :width], leading_scores(Rows.of(others[rows]), width), ~suspect[rows])
-    trusted = np.flatnonzero(~suspect[rows])
-    probed = pairing.among(trusted[sample_rows(len(trusted), _PROBED_SAMPLES)])
-    trust, move_cost = _calibration(probed), np.log(_PRIOR_ODDS * len(rows))
+def _verdict(pairing: _Pairing) -> _Verdict:
+    probed, move_cost = pairing.among(pairing.probed), np.log(_PRIOR_ODDS * len(pairing.rows))
     swap_cost = _SWAP_DISCOUNT * move_cost  # for each of the two rows
-    losses = trust * (probed.diagonal()[:, None] - probed)
+    losses = probed.diagonal()[:, None] - probed
     noticed = np.mean((losses + losses.T)[np.triu_indices(len(probed), 1)] > 2 * swap_cost)
 
     candidates = np.sort(np.argsort(pairing.as_filed(), kind="stable")[:_MOST_CANDIDATES])
-    fits = trust * pairing.among(candidates)
+    fits, rows = pairing.among(candidates), pairing.rows[candidates]
     worth = np.maximum(fits - move_cost, (fits + fits.T) / 2 - swap_cost)
     np.fill_diagonal(worth, fits.diagonal())
     places, owners = linear_sum_assignment(worth, maximize=True)
     evidence = fits[places, owners] - fits.diagonal()
     # A strong move can drag along a row that fits its new place little better than its old one.
     moved = (places != owners) & ((evidence > move_cost / 2) | (owners[owners] == places))
-    return _Verdict(rows[candidates[moved]], rows[candidates[owners[moved]]], evidence[moved], float(noticed))
+    return _Verdict(rows[moved], rows[owners[moved]], evidence[moved], float(noticed))
 
 
 def _calibration(fits: Array) -> float:
-    """The factor on the fits that best predicts which sample a row is filed under.
-
-    Data that is far from Gaussian, such as word counts, makes the plain fits overconfident.
-    """
+    """The factor on the fits that best predicts which sample a row is filed under."""
 
     def surprise(factor: float) -> float:
-        own = softmax(factor * fits, axis=1).diagonal()
-        return -np.log(own + 1 / (_PRIOR_ODDS * len(fits))).mean()
+        return -np.log(softmax(factor * fits, axis=1).diagonal() + 1 / (_PRIOR_ODDS * len(fits))).mean()
 
     return minimize_scalar(surprise, bounds=(0, 1), method="bounded", options={"xatol": 0.01}).x
 
 
-@attrs.frozen(kw_only=True, eq=False)
-class Pairing:
-    """Canonical correlations of ``x`` and ``y``, with each row of ``x`` judged by a fit to the other folds.
-
-    Each canonical variate of ``y`` predicts its partner, with the correlation that held-out samples show. The
-    errors follow Student's t, so that a merely odd row fits all samples about equally badly. A fit is the log of
-    the likelihood ratio against unrelated rows.
-    """
-
-    x: Array
-    y: Array
-    folds: Array
-    x_maps: Array  # folds by columns by directions, to variates of unit variance
-    y_maps: Array
-    correlations: Array
-
-    @classmethod
-    def fit(cls, x: Array, y: Array, trusted: Array) -> Pairing:
-        """Learn from the samples marked as ``trusted``."""
-        x, y = x - x[trusted].mean(axis=0), y - y[trusted].mean(axis=0)
-        folds = np.random.default_rng(0).permutation(len(x)) % _FOLDS
-        parts = [np.hstack([x, y])[trusted & (folds == fold)] for fold in range(_FOLDS)]
-        moments = np.array([part.T @ part for part in parts])
-        maps = [_canonical(moments.sum(axis=0) - own, x.shape[1]) for own in moments]
-        x_maps, y_maps = (np.array(side) for side in zip(*maps, strict=True))
-
-        u, v = _held_out(x, x_maps, folds)[trusted], _held_out(y, y_maps, folds)[trusted]
-        u_spread, v_spread = (np.maximum(np.sqrt(np.mean(side**2, axis=0)), 1e-12) for side in (u, v))
-        correlations = np.mean(u * v, axis=0) / (u_spread * v_spread)
-        real = correlations > 2 / np.sqrt(len(u))
-        return cls(
-            x=x,
-            y=y,
-            folds=folds,
-            x_maps=(x_maps / u_spread)[..., real],
-            y_maps=(y_maps / v_spread)[..., real],
-            correlations=np.minimum(correlations[real], _CLOSEST),
-        )
-
-    def as_filed(self) -> Array:
-        """The fit of each sample's own two rows."""
-        u, v = _held_out(self.x, self.x_maps, self.folds), _held_out(self.y, self.y_maps, self.folds)
-        return self._fits(squared_norms((u - self.correlations * v) / self._noise), squared_norms(u))
-
-    def among(self, samples: Array) -> Array:
-        """The fit of each of these rows of ``x`` with each of these rows of ``y``."""
-        fits = np.empty((len(samples), len(samples)))
-        for fold in range(_FOLDS):
-            held = self.folds[samples] == fold
-            u, v = self.x[samples[held]] @ self.x_maps[fold], self.y[samples] @ self.y_maps[fold]
-            found, expected = u / self._noise, self.correlations * v / self._noise
-            misses = squared_norms(found)[:, None] + squared_norms(expected) - 2 * found @ expected.T
-            fits[held] = self._fits(misses, squared_norms(u)[:, None])
-        return fits
-
-    @property
-    def _noise(self) -> Array:
-        return np.sqrt(1 - self.correlations**2)
-
-    def _fits(self, misses: Array, sizes: Array) -> Array:
-        """From a row's squared distances to what its partner predicts, and to the mean of all rows."""
-        power = (_TAIL + len(self.correlations)) / 2
-        return power * (np.log1p(sizes / _TAIL) - np.log1p(misses / _TAIL)) - np.log(self._noise).sum()
-
-
-def _held_out(values: Array, maps: Array, folds: Array) -> Array:
-    variates = np.empty((len(values), maps.shape[2]))
-    for fold, own in enumerate(maps):
-        variates[folds == fold] = values[folds == fold] @ own
-    return variates
-
-
 def _canonical(moments: Array, width: int) -> tuple[Array, Array]:
     """The ridge canonical directions of the first ``width`` columns and the rest."""
-    x_white, y_white = _whitening(moments[:width, :width]), _whitening(moments[width:, width:])
+    spectra = map(np.linalg.eigh, (moments[:width, :width], moments[width:, width:]))
+    x_white, y_white = (axes / np.sqrt(sizes + _RIDGE * (sizes.mean() or 1)) for sizes, axes in spectra)
     left, _, right = np.linalg.svd(x_white.T @ moments[:width, width:] @ y_white, full_matrices=False)
     return x_white @ left, y_white @ right.T
 
 
-def _whitening(moments: Array) -> Array:
-    values, vectors = np.linalg.eigh(moments)
-    return vectors / np.sqrt(values + _RIDGE * (values.mean() or 1))
+def suspect_rows(model: Model, X: Any, *, top: int | None = 20) -> pd.DataFrame:
+    """Return the rows that most likely belong to another sample, by id and view.
+
+    For its training data, a model's own ``sample_weights_`` are used if they vary. Otherwise a row is
+    compared with the same view's rows of its sample's nearest neighbours, found through the other views
+    among at most 2,000 samples. It loses trust if it fits them both unusually badly and little better than
+    a random row would.
+
+    Parameters
+    ----------
+    model : fitted method
+        Any. One that has no codes, or that predicts, is judged by each view's 30 leading principal components.
+    X : views
+        Samples in any form that the model takes.
+    top : int or None
+        The most rows to list. None lists all that can be judged.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns ``id``, ``view`` and ``trust``, least trusted first. Trust runs from 0 to 1 and is no
+        probability; below 0.5 a row deserves a look. Absent rows and samples with one view are left out.
+
+    Examples
+    --------
+    >>> suspect_rows(model, views).query("trust < 0.5")  # doctest: +SKIP
+    """
+    if top is not None:
+        check_count("top", top)
+    fit = Fit.of(model)
+    views = fit.match(X)
+    judged, weights = _judged_rows(fit, views), fit.findings.sample_weights
+    fits, trust = _resemblance(view_codes(fit, views), judged)
+    if weights is not None and len(np.unique(weights[weights > 0])) > 1 and fit.is_training(views):
+        trust = np.where(judged, weights, np.nan)  # many may tie at their floor; the fit decides among them
+    rows, columns = np.nonzero(~np.isnan(trust))
+    order = np.lexsort((fits[rows, columns], trust[rows, columns]))[:top]
+    rows, columns, names = rows[order], columns[order], np.array(views.names, object)
+    found = {"id": views.index.to_flat_index()[rows], "view": names[columns], "trust": trust[rows, columns]}
+    return named_for_plots(pd.DataFrame(found), fit)
+
+
+def _resemblance(codes: dict[int, Array], judged: Array) -> Array:
+    """Samples by views: each row's cosine with those of its sample's neighbours in the other views, and its trust."""
+    pools = {view: judged[:, view] for view in codes if judged[:, view].any()}
+    codes = {v: pad_rows(unit_rows(codes[v][has] - codes[v][has].mean(0)), has) for v, has in pools.items()}
+    found = np.full((2, *judged.shape), np.nan)
+    for view, has in pools.items():
+        if len(known := sample_rows(has, _REFERENCE_ROWS)) < _NEIGHBORS // 2:
+            continue
+        others = unit_rows(np.hstack([own for other, own in codes.items() if other != view]))
+        index, _ = nearest(others[known], min(_NEIGHBORS, len(known) // 4) + 1, queries=others[has])
+        votes = known[index] != np.flatnonzero(has)[:, None]  # no sample vouches for itself
+        expected = unit_rows(neighbor_matrix(index, votes.astype(float), len(known)) @ codes[view][known])
+        fits = np.einsum("ij,ij->i", codes[view][has], expected)
+        # Chance is zero, so a view that fits badly everywhere has few suspects.
+        short = (usual := np.median(fits)) - fits
+        deviations, towards_chance = (
+            short / max(1.4826 * np.median(abs(short)), 1e-12),
+            short / max(usual, 1e-12),
+        )
+        found[:, has, view] = fits, np.maximum(expit(3 - deviations), expit(6 - 10 * towards_chance))
+    return found

@@ -6,11 +6,11 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import linalg, sparse
 
 from mvframe.compute.arrays import Array, chunks, reciprocal, require_memory
 from mvframe.explain.inputs import Study, check_count, clearest_first
-from mvframe.explain.linear import Dependence, correlation_test, gap_patterns, group_sums, span, without
+from mvframe.explain.linear import Dependence, correlation_test, gap_patterns, group_sums, without
 from mvframe.explain.measurements import SCALES, Measurements, scale_and_rows
 from mvframe.views.schema import as_views
 
@@ -60,26 +60,23 @@ def feature_pairs(
     rows = study.known & masks[0] & masks[1]
     subjects = pd.factorize(study.groups[rows])[0]
     if (count := len(set(subjects))) < _FEWEST_SUBJECTS:
-        raise ValueError(
-            f"Only {count} {study.unit}s have both views: too few to test. {study.resampling.note}".strip()
-        )
+        raise ValueError(f"Only {count} {study.unit}s have both views: too few to test.{study.grouping}")
     a, b = (Measurements.of(views, view, rows, scale) for view, scale in zip(places, scales, strict=True))
     covariates = np.hstack([study.covariates[rows], a.covariates, b.covariates])
-    dependence = Dependence.of(span(covariates), subjects)
+    dependence = Dependence.of(covariates, subjects)
     if dependence.traces[0, 0] < 2:
         raise ValueError(f"{rows.sum()} samples are too few to hold {covariates.shape[1]} covariates fixed.")
 
     is_wider = len(b.names) > len(a.names)  # the narrower view is held, and the wider one passes by
-    found, n_tested = _strongest(*((b, a) if is_wider else (a, b)), covariates, dependence, top)
+    found, n_tested = _strongest(*((b, a) if is_wider else (a, b)), dependence, top)
     if not n_tested:
         raise ValueError(f"No two features of {first!r} and {second!r} vary in enough of the same samples.")
     (i, j), (r, dof) = found[:2].astype(int)[:: -1 if is_wider else 1], found[2:]
     allowing = "repeated subjects (Dutilleul 1993) and " if study.resampling.is_grouped else ""
     used = f"{first} ({SCALES[a.scale]}) and {second} ({SCALES[b.scale]})"
+    tests = {"first": a.names[i], "second": b.names[j], "correlation": r, "p": correlation_test(r, dof)}
     table = clearest_first(
-        pd.DataFrame(
-            {"first": a.names[i], "second": b.names[j], "correlation": r, "p": correlation_test(r, dof)}
-        ),
+        pd.DataFrame(tests),
         "correlation",
         pair=[first, second],
         notes=[*study.notes, f"Tested {n_tested:,} pairs of {used}, in {rows.sum():,} samples."],
@@ -92,12 +89,12 @@ def feature_pairs(
 
 
 def _strongest(
-    passing: Measurements, held: Measurements, covariates: Array, dependence: Dependence, top: int
+    passing: Measurements, held: Measurements, dependence: Dependence, top: int
 ) -> tuple[Array, int]:
     """The best pairs as rows of their two positions, correlations and degrees of freedom; and how many were tested."""
     require_memory(24 * np.prod(held.x.shape, dtype=float), "Pairing these views", "Choose fewer features.")
-    sides, best, n_tested = list(_sides(held, covariates, dependence.groups, 1)), np.zeros((5, 0)), 0
-    for x in _sides(passing, covariates, dependence.groups, len(held.names)):
+    sides, best, n_tested = list(_sides(held, dependence, 1)), np.zeros((5, 0)), 0
+    for x in _sides(passing, dependence, len(held.names)):
         for y in sides:
             r, dof = _correlations(x, y, dependence)
             # It orders the pairs as p does, nearly, and costs far less.
@@ -118,12 +115,13 @@ class _Side:
     known: Array
 
 
-def _sides(values: Measurements, covariates: Array, subjects: Array, partners: int) -> Iterator[_Side]:
-    seen = group_sums(sparse.csr_array(values.x != 0), subjects) > 0
+def _sides(values: Measurements, dependence: Dependence, partners: int) -> Iterator[_Side]:
+    seen = group_sums(sparse.csr_array(values.x != 0), dependence.groups) > 0
     for positions, chunk in values.chunks(seen.sum(axis=0) >= _FEWEST_SUBJECTS):
         left, known = np.zeros_like(chunk), ~np.isnan(chunk)
         for rows, columns in gap_patterns(chunk):
-            left[np.ix_(rows, columns)] = without(span(covariates[rows]), chunk[np.ix_(rows, columns)])
+            cells = np.ix_(rows, columns)
+            left[cells] = without(linalg.orth(dependence.basis[rows], 1e-8), chunk[cells])
         lengths = np.linalg.norm(left, axis=0)
         remains = np.flatnonzero(lengths > 1e-6 * np.nanstd(chunk, axis=0))  # a covariate itself does not
         for cut in chunks(len(remains), 8 * partners):

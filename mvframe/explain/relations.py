@@ -11,10 +11,10 @@ from scipy import stats
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils import get_tags
 
-from mvframe.compute.arrays import Array, pad_rows, rows_at_once
+from mvframe.compute.arrays import Array, rows_at_once
 from mvframe.estimator import Fit, Model
 from mvframe.exceptions import ResultWarning
-from mvframe.explain.coordinates import leading_scores, tamed
+from mvframe.explain.coordinates import leading_scores
 from mvframe.explain.inputs import (
     Study,
     as_text,
@@ -32,8 +32,6 @@ from mvframe.explain.linear import (
     false_discovery_rates,
     gap_patterns,
     score_test,
-    span,
-    without,
 )
 from mvframe.numerics import sample_rows
 from mvframe.parts.spelling import mention
@@ -136,19 +134,18 @@ def _tests(
         rows = sample_rows(has & values.notna().to_numpy(), rows_at_once(levels / 4, least=1000))
         if len(rows) < 4 or values.iloc[rows].nunique() < 2:
             continue
-        basis, fact = span(covariates[rows]), values.iloc[rows]
-        dependence = Dependence.of(basis, groups[rows])
-        x = dependence.axes(without(basis, _as_columns(fact, ranked)))
+        dependence, fact = Dependence.of(covariates[rows], groups[rows]), values.iloc[rows]
+        x, is_adjusted = dependence.axes(_as_columns(fact, ranked)), dependence.basis.shape[1] > 1
         allowing = ", by group" if dependence.groups.max() + 1 < len(rows) else ""
-        allowing += ", adjusted" if basis.shape[1] > 1 else ""
+        allowing += ", adjusted" if is_adjusted else ""
         for name, target in targets.iloc[rows, columns].items():
             kinds = ranked + (target.dtype != "category")
-            y = dependence.axes(without(basis, _as_columns(target, target.dtype != "category")))
+            y = dependence.axes(_as_columns(target, target.dtype != "category"))
             if not (r := x.T @ y).size:
                 continue
             test, dof = ["chi-square", "Kruskal-Wallis", "Spearman"][kinds], dependence.dof(x, y)
             p = correlation_test(r, dof).item() if kinds == 2 else score_test(r, dof)
-            if kinds == 0 and basis.shape[1] == 1:
+            if kinds == 0 and not is_adjusted:
                 exact, plain = _test_of_counts(contingency_matrix(pd.factorize(fact)[0], target.cat.codes))
                 test, p = (test, p if exact == test else max(p, plain)) if allowing else (exact, plain)
             effect = r.item() if kinds == 2 else np.sqrt(np.sum(r**2) / min(r.shape))
@@ -165,9 +162,7 @@ def _as_columns(values: pd.Series, ranked: bool) -> Array:
 def _test_of_counts(counts: Array) -> tuple[str, float]:
     plain = stats.chi2_contingency(counts, correction=False)
     meets_cochrans_rule = np.mean(plain.expected_freq >= 5) >= 0.8 and plain.expected_freq.min() >= 1
-    if (
-        meets_cochrans_rule or counts.size > 1000
-    ):  # with so many cells, chi-square holds even for small counts
+    if meets_cochrans_rule or counts.size > 1000:  # with so many cells, small counts do no harm
         return "chi-square", plain.pvalue
     if counts.shape == (2, 2):
         return "Fisher", stats.fisher_exact(counts).pvalue
@@ -186,11 +181,8 @@ def followed_by_result(fit: Fit, views: Views, labels: Array | None = None, grou
     if fit.clusters:
         targets = pd.DataFrame({"The clusters follow": pd.Categorical(fit.labels(views)[rows])})
     else:
-        targets = (
-            components(fit, views, rows)
-            .iloc[:, :_LEADING_COMPONENTS]
-            .rename(columns="Component {} follows".format)
-        )
+        leading = components(fit, views, rows).iloc[:, :_LEADING_COMPONENTS]
+        targets = leading.rename(columns="Component {} follows".format)
     return _notices(fit, views, rows, targets, labels, groups)
 
 
@@ -201,8 +193,8 @@ def followed_by_views(fit: Fit, views: Views, labels: Array | None = None) -> li
     rows, targets = sampled_rows(views, _READ_ROWS), {}
     for view, prepared in fit.scaled(sample := views[rows]).items():
         has = sample.present[:, view]
-        scores = leading_scores(tamed(prepared.where(has)), _LEADING_COMPONENTS)
-        for rank, own in enumerate(np.where(has[:, None], pad_rows(scores, has), np.nan).T, start=1):
+        scores = leading_scores(prepared, has, _LEADING_COMPONENTS)
+        for rank, own in enumerate(np.where(has[:, None], scores, np.nan).T, start=1):
             targets[f"Principal component {rank} of {views.names[view]!r} follows"] = own
     return _notices(fit, views, rows, pd.DataFrame(targets), labels, None)
 
@@ -220,9 +212,7 @@ def _notices(
         known |= {name for name in obs if np.array_equal(obs[name].factorize()[0], pd.factorize(labels)[0])}
     table, found = tested(Study.of(views, groups, fit=fit), rows, targets, known), {}
     table = table[table["q"] < _BEYOND_CHANCE].sort_values("effect", key=abs, ascending=False, kind="stable")
-    for column, target, effect, n in table.drop_duplicates("column")[
-        ["column", "target", "effect", "n"]
-    ].to_numpy():
+    for column, target, _, effect, *_, n in table.drop_duplicates("column").to_numpy():
         values, is_kind = obs[column].iloc[rows], not is_amount(obs[column])
         by_chance = (values.nunique() - 1 if is_kind else 1) / n  # many small groups explain much
         if effect**2 - by_chance > _CLOSELY**2:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mvframe.compute.arrays import Array, pad_rows, reciprocal
 from mvframe.estimator import Fit, Model
-from mvframe.explain.coordinates import encoder
+from mvframe.explain.coordinates import view_codes
 from mvframe.explain.features import correlations_of
 from mvframe.explain.inputs import check_count, named_for_plots, sampled_rows
 from mvframe.numerics import agreement, nearest
@@ -82,11 +82,10 @@ def view_shares(model: Model, X: Any) -> pd.DataFrame:
     views = fit.match(X)
     rows = sampled_rows(views, _SHARE_ROWS)
     embedding, sample = fit.embedding(views, rows), views[rows]
-    codes = encoder(fit, sample)(sample)
-    parts = np.zeros((embedding.shape[1], len(codes)))
-    for view in fit.usable_views(sample):
+    parts = np.zeros((embedding.shape[1], len(views.names)))
+    for view, codes in view_codes(fit, sample).items():
         has = sample.present[:, view]
-        parts[:, view] = _explained(codes[view][has], embedding[has].astype(np.float64))
+        parts[:, view] = _explained(codes[has], embedding[has].astype(np.float64))
     return _by_component_and_view(parts * reciprocal(parts.sum(axis=1, keepdims=True)), fit)
 
 
@@ -125,10 +124,8 @@ def view_agreement(model: Model, X: Any) -> pd.DataFrame:
 
 
 def _by_component_and_view(values: Array, fit: Fit) -> pd.DataFrame:
-    components = pd.RangeIndex(1, len(values) + 1, name="component")
-    return named_for_plots(
-        pd.DataFrame(values, components, pd.Index(fit.view_names, name="view")), fit, len(values)
-    )
+    table = pd.DataFrame(values, columns=pd.Index(fit.view_names, name="view"))
+    return named_for_plots(table.set_axis((table.index + 1).rename("component")), fit, len(values))
 
 
 def _explained(codes: Array, embedding: Array) -> Array:

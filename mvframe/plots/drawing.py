@@ -1,6 +1,7 @@
 """What all plots share: axes, colours and their keys, and names that stay text."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,10 +9,13 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, hsv_to_rgb, to_rgb, to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from mvframe.compute.arrays import Array
 from mvframe.compute.rows import Rows
@@ -23,10 +27,13 @@ from mvframe.views.conversion import is_default_index
 from mvframe.views.schema import first_few
 
 T = TypeVar("T")
+Key = list[tuple[object, Any]]  # the texts and colours of a legend
 
 BLUE, ORANGE, GREY = "#1f77b4", "#e8710a", "#b8b8b8"
+SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 _VIEW_COLORS = ["#332288", "#2a8f7f", "#cc6677", "#999933", "#aa4499", "#3d94c6", "#882255", "#117733"]
 _LONGEST_NAME, _MOST_TICKS, _MOST_LEGEND_ENTRIES = 30, 40, 18  # that fit a figure of ordinary size
+_MOST_NAMED_CLUSTERS = 20  # whose names can be read
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -54,11 +61,11 @@ def required(found: T | None, fit: Fit, what: str) -> T:
     return found
 
 
-def plain(name: object) -> str:
+def plain(name: object, longest: int = _LONGEST_NAME) -> str:
     """A user's name as one short line that Matplotlib will not read as mathematics."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
-    if len(text) > _LONGEST_NAME:  # ids often differ only at their ends
-        text = f"{text[: _LONGEST_NAME // 2]}…{text[1 - _LONGEST_NAME // 2 :]}"
+    if len(text) > longest:  # ids often differ only at their ends
+        text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     return text.replace("$", r"\$")
 
 
@@ -72,8 +79,9 @@ def palette(count: int) -> Array:
     return hsv_to_rgb(np.column_stack([hues, 0.9 - 0.4 * (steps % 2), 0.95 - 0.17 * (steps % 3)]))
 
 
-def view_colors(names: Sequence[str]) -> dict[str, Array]:
+def view_colors(names: Iterable[str]) -> dict[str, Array]:
     """Each view's colour, from its place among all the model's views. They are not the colours of classes."""
+    names = list(dict.fromkeys(names))
     few = len(names) <= len(_VIEW_COLORS)
     return dict(zip(names, to_rgba_array(_VIEW_COLORS)[:, :3] if few else palette(len(names)), strict=False))
 
@@ -82,6 +90,15 @@ def ticks(names: Sequence[object]) -> tuple[range, list[str]]:
     """The positions and texts of as many of these names as an axis can hold."""
     positions = range(0, len(names), max(-(-len(names) // _MOST_TICKS), 1))
     return positions, [plain(names[position]) for position in positions]
+
+
+def name_clusters(axis: Axis, labels: Array) -> Array:
+    """Name the clusters along an axis of samples in their order, if the names can be read. Returns the borders."""
+    codes, names = classes_of(labels)
+    sizes = np.bincount(codes) if len(names) <= _MOST_NAMED_CLUSTERS else np.zeros(0)
+    turn = 90 if axis.axes.xaxis is axis and max(map(len, names)) > 3 else 0
+    axis.set_ticks(sizes.cumsum() - sizes / 2, map(plain, names[: len(sizes)]), rotation=turn)
+    return sizes.cumsum()[:-1]
 
 
 def bars(ax: Axes | None, names: Iterable[object], values: Any, xlabel: str, color: Any = BLUE) -> Axes:
@@ -96,23 +113,48 @@ def bars(ax: Axes | None, names: Iterable[object], values: Any, xlabel: str, col
     return ax
 
 
-def legend(
-    ax: Axes, handles: Sequence[Any], names: Iterable[object], title: str | None = None, low: bool = False
-) -> None:
-    """A legend beside the axes, where it hides no data."""
-    box = ax.legend(
-        handles,
-        [" "] * len(handles),
-        loc="lower left" if low else "upper left",
-        bbox_to_anchor=(1, 0 if low else 1),
-        frameon=False,
-        fontsize="small",
-        title=title,
-        title_fontsize="small",
-        alignment="left",
-    )
-    for text, name in zip(box.get_texts(), names, strict=True):
-        text.set_text(plain(name))  # `legend` itself may drop a name that starts with an underscore
+def line(ax: Axes | None, x: Any, y: Any, color: Any = BLUE, marker: str = "o") -> Axes:
+    """A curve through its points."""
+    ax = axes(ax)
+    ax.plot(x, y, color=color, marker=marker, markersize=3)
+    if np.asarray(x).dtype.kind == "i":
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return ax
+
+
+def heat_map(
+    ax: Axes, shades: pd.DataFrame, texts: Any = None, cmap: Any = "Blues", low: int = 0
+) -> AxesImage:
+    """Cells from ``low`` to 1, under the names of their rows and columns, and with any ``texts`` in them."""
+    image = ax.imshow(shades, cmap, vmin=low, vmax=1, aspect="auto", interpolation="nearest")
+    positions, names = ticks(shades.columns)
+    ax.set_xticks(positions, names, **SLANTED if max(map(len, names)) > 3 else {})
+    ax.set_yticks(*ticks(shades.index))
+    ax.spines[:].set_visible(False)
+    for (row, column), text in () if texts is None else np.ndenumerate(texts):
+        if text:
+            color = "white" if abs(shades.iat[row, column]) > 0.6 else "black"
+            ax.text(column, row, text, color=color, ha="center", va="center", fontsize="small")
+    return image
+
+
+def legend(ax: Axes, key: Iterable[tuple[object, Any]], title: str | None = None, marker: Any = "o") -> None:
+    """Names and their colours beside the axes, where they hide no data. A name of the colour None is a heading."""
+    names, colors = zip(*key, strict=True)
+    shapes = zip(colors, cycle(marker))
+    dots = [
+        Line2D([], [], ls="", marker=shape, color="none" if own is None else own) for own, shape in shapes
+    ]
+    style: dict[str, Any] = {
+        "frameon": False,
+        "fontsize": "small",
+        "title_fontsize": "small",
+        "alignment": "left",
+    }
+    box = ax.legend(dots, [" "] * len(dots), loc="upper left", bbox_to_anchor=(1, 1), title=title, **style)
+    for text, name, color in zip(box.get_texts(), names, colors, strict=True):
+        # `legend` itself may drop a name that starts with an underscore.
+        text.set(text=plain(name), fontweight="bold" if color is None else "normal")
 
 
 def per_sample(labels: Any, index: pd.Index) -> pd.Series | None:
@@ -121,19 +163,14 @@ def per_sample(labels: Any, index: pd.Index) -> pd.Series | None:
         return None
     if isinstance(labels, pd.DataFrame) and labels.shape[1] == 1:
         labels = labels.iloc[:, 0]
-    if not isinstance(labels, pd.Series):
-        values = np.asarray(labels, object if isinstance(labels, list | tuple) else None)  # NaN must stay NaN
-        if values.shape not in ((len(index),), (len(index), 1)):
-            raise ValueError(
-                f"labels must hold one label for each of the {len(index)} samples, not shape {values.shape}."
-            )
-        return pd.Series(values.ravel())
-    if labels.index.equals(index) or is_default_index(index) or is_default_index(labels.index):
-        if len(labels) != len(index):
-            raise ValueError(
-                f"labels must hold one label for each of the {len(index)} samples, not {len(labels)}."
-            )
-        return labels.reset_index(drop=True)
+    by_id = isinstance(labels, pd.Series) and not (is_default_index(index) or is_default_index(labels.index))
+    if not by_id or labels.index.equals(index):
+        labels = (
+            np.asarray(labels, object) if isinstance(labels, list | tuple) else labels
+        )  # NaN must stay NaN
+        if (shape := np.shape(labels)) not in ((len(index),), (len(index), 1)):
+            raise ValueError(f"labels must hold one label for each of the {len(index)} samples, not {shape}.")
+        return pd.Series(np.ravel(labels) if len(shape) > 1 else labels).reset_index(drop=True)
     if labels.index.has_duplicates or not index.isin(labels.index).any():
         cause = "repeat an id" if labels.index.has_duplicates else "share no id with the samples"
         raise ValueError(f"The labels {cause}. To match them by position, give labels.to_numpy().")
@@ -153,9 +190,7 @@ def column_of(views: Views, color: Any) -> pd.Series | None:
         if color in (feature, f"{views.names[view]}:{feature}")
     ]
     if not places:
-        raise ValueError(
-            f"{color!r} is no feature and no column of obs, which has {first_few(list(views.obs))}."
-        )
+        raise ValueError(f"{color!r} is no feature and no column of obs ({first_few(list(views.obs))}).")
     if len(holders := sorted({f"{views.names[view]}:{color}" for view, _ in places})) > 1:
         raise ValueError(f"Several views have the feature {color!r}. Choose among {first_few(holders)}.")
     view, position = places[0]
@@ -165,18 +200,28 @@ def column_of(views: Views, color: Any) -> pd.Series | None:
     return feature
 
 
-def needs_a_scale(values: pd.Series) -> bool:
-    """Whether values are shown on a colour scale, and not as classes."""
-    if values.attrs.get("is_feature"):
-        return True
+def color_scale(values: pd.Series, colormap: str = "viridis") -> ScalarMappable | None:
+    """None for values that are shown as classes. A few extremes share the ends, or the rest would have one colour."""
     is_measured = is_amount(values) and values.dtype.kind not in "mM" and not may_be_codes(values)
-    return is_measured and values.nunique() > 12
+    if not (values.attrs.get("is_feature") or (is_measured and values.nunique() > 12)):
+        return None
+    low, high, highest = np.nanpercentile(values.to_numpy(float, na_value=np.nan), [1, 99, 100])
+    return ScalarMappable(Normalize(low, high if high > low else highest), colormap)
 
 
-def scale_of(values: Array, colormap: str = "viridis") -> ScalarMappable:
-    """A few extreme values would leave one colour for all the rest, so they share the ends."""
-    low, high = np.nanpercentile(values, [1, 99])
-    return ScalarMappable(Normalize(low, high if high > low else np.nanmax(values)), colormap)
+def colors_of(values: pd.Series, scale: ScalarMappable | None, first: int = 0) -> tuple[Array, Key]:
+    """Each sample's colour and their key: on the ``scale``, or as classes from the palette's ``first`` colour on."""
+    if scale:
+        numbers, (low, high) = values.to_numpy(float, na_value=np.nan), scale.get_clim()
+        colors = np.where(np.isnan(numbers[:, None]), to_rgb(GREY), scale.to_rgba(numbers)[:, :3])
+        ends = scale.to_rgba(np.array([low, high]))
+        return colors, [(f"{low:.3g} or less", ends[0]), (f"{high:.3g} or more", ends[1])]
+    codes, classes = classes_of(values)
+    colors = np.vstack([palette(first + len(classes))[first:], to_rgb(GREY)])  # the code -1 takes the last
+    key: Key = list(zip(classes, colors, strict=False))
+    if len(key) > _MOST_LEGEND_ENTRIES - first:
+        key[10:] = [(f"and {len(key) - 10:,} more", "none")] if len(key) > 10 else []
+    return colors[codes], key + [("no label", GREY)] * bool(np.any(codes < 0))
 
 
 def classes_of(labels: Any) -> tuple[Array, list[str]]:
@@ -196,36 +241,15 @@ def draw_points(
     order = np.random.default_rng(0).permutation(len(rows))  # or the last class would cover the others
     colors = np.array([to_rgb(BLUE)])
     if labels is not None:
-        order = order[
-            np.argsort(labels.notna().to_numpy()[rows][order], kind="stable")
-        ]  # grey goes underneath
-        colors = (_on_a_scale if needs_a_scale(labels) else _as_classes)(ax, labels, rows[order])
+        order = order[np.argsort(labels.notna().to_numpy()[rows][order], kind="stable")]  # grey goes beneath
+        scale, title = color_scale(labels), plain(labels.name) if isinstance(labels.name, str) else None
+        colors, key = colors_of(labels, scale)
+        colors = colors[rows[order]]
+        if scale:
+            ax.figure.colorbar(scale, ax=ax, label=title or "", shrink=0.7, extend="both")
+        else:
+            legend(ax, key, title)
     size = float(np.clip(ink / len(rows), 1.5, 24))
     x, y = points[order].T
     ax.scatter(x, y, c=colors, s=size, alpha=0.8, linewidths=0, rasterized=len(rows) > 200)
     return ax
-
-
-def _on_a_scale(ax: Axes, labels: pd.Series, rows: Array) -> Array:
-    values = labels.to_numpy(float, na_value=np.nan)
-    scale = scale_of(values)
-    ax.figure.colorbar(scale, ax=ax, label=_title(labels) or "", shrink=0.7, extend="both")
-    return np.where(np.isnan(values[rows, None]), to_rgb(GREY), scale.to_rgba(values[rows])[:, :3])
-
-
-def _as_classes(ax: Axes, labels: pd.Series, rows: Array) -> Array:
-    codes, classes = classes_of(labels)
-    key = np.vstack([palette(len(classes)), to_rgb(GREY)])  # the code -1 takes the last
-    shown = len(classes) if len(classes) <= _MOST_LEGEND_ENTRIES else 10
-    entries: list[tuple[str, Any]] = list(zip(classes[:shown], key, strict=False))
-    if shown < len(classes):
-        entries.append((f"and {len(classes) - shown:,} more", "none"))
-    if (codes < 0).any():
-        entries.append(("no label", GREY))
-    dots = [Line2D([], [], marker="o", linestyle="", color=color) for _, color in entries]
-    legend(ax, dots, [name for name, _ in entries], _title(labels))
-    return key[codes[rows]]
-
-
-def _title(labels: pd.Series) -> str | None:
-    return plain(labels.name) if isinstance(labels.name, str) else None

@@ -5,16 +5,30 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy import sparse
 
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit, Model
 from mvframe.numerics import sample_rows
-from mvframe.plots.drawing import BLUE, GREY, ORANGE, axes, bars, legend, plain, required, ticks, view_colors
+from mvframe.plots.drawing import (
+    BLUE,
+    GREY,
+    ORANGE,
+    SLANTED,
+    axes,
+    bars,
+    heat_map,
+    legend,
+    line,
+    name_clusters,
+    plain,
+    required,
+    ticks,
+    view_colors,
+)
 
-_MOST_BARS, _MOST_NAMED_CLUSTERS = 15, 20  # whose names can be read
+_MOST_BARS = 15  # whose names can be read
 
 
 def variance_explained(shares: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -22,52 +36,34 @@ def variance_explained(shares: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
     For other components, select their rows, as in ``shares.loc[[2, 5]]``.
     """
-    ax, shown, colors = (
-        axes(ax),
-        shares.head(_MOST_BARS).dropna(axis=1, how="all"),
-        _colors(shares, shares.columns),
-    )
-    width = 0.8 / shown.shape[1]
-    groups = [
-        ax.bar(np.arange(len(shown)) - 0.4 + (place + 0.5) * width, shown[view], width, color=colors[view])
-        for place, view in enumerate(shown.columns)
-    ]
-    legend(ax, groups, shown.columns)
-    ax.set_ylabel("Variance explained")
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    _name_components(ax, shown)
-    return ax
+    return _by_component(shares.head(_MOST_BARS).dropna(axis=1, how="all"), "Variance explained", False, ax)
 
 
 def view_shares(shares: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw the result of `mvframe.explain.view_shares` as one stacked bar for each component."""
-    ax, starts, colors = axes(ax), shares.cumsum(axis=1) - shares, _colors(shares, shares.columns)
-    stacks = [
-        ax.bar(np.arange(len(shares)), shares[view], bottom=starts[view], color=colors[view])
-        for view in shares.columns
-    ]
-    legend(ax, stacks, shares.columns)
-    ax.set(ylabel="Share", ylim=(0, 1))
-    _name_components(ax, shares)
+    return _by_component(shares, "Share", True, ax)
+
+
+def _by_component(shares: pd.DataFrame, ylabel: str, stacked: bool, ax: Axes | None) -> Axes:
+    ax, colors, places = axes(ax), _colors(shares, shares.columns), np.arange(len(shares))
+    width, starts = 0.8 if stacked else 0.8 / shares.shape[1], stacked * (shares.cumsum(axis=1) - shares)
+    for place, view in enumerate(shares):
+        lefts = places - 0.4 + (0 if stacked else place * width)
+        ax.bar(lefts, shares[view], width, starts[view], align="edge", color=colors[view])
+    legend(ax, [(view, colors[view]) for view in shares], marker="s")
+    names, step = shares.attrs.get("components", {}), -(-len(shares) // _MOST_BARS)
+    ax.set_xticks(places[::step], [plain(names.get(own, own)) for own in shares.index[::step]], **SLANTED)
+    ax.set(xlabel="Component", ylabel=ylabel)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
     return ax
 
 
 def view_agreement(agreement: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw the result of `mvframe.explain.view_agreement` as a heat map."""
-    ax, values = axes(ax), agreement.to_numpy(float)
-    is_large = len(values) > 10  # to write a number in each cell
-    image = ax.imshow(values, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
-    ax.set_xticks(
-        *ticks(agreement.columns), rotation=90 if is_large else 30, ha="right", rotation_mode="anchor"
-    )
-    ax.set_yticks(*ticks(agreement.index))
-    ax.spines[:].set_visible(False)
-    if is_large:
+    ax, texts = axes(ax), agreement.map("{:z.2f}".format).where(agreement.notna(), "n/a")
+    image = heat_map(ax, agreement, texts if len(texts) <= 10 else None)
+    if len(texts) > 10:  # too many for a number in each cell
         ax.figure.colorbar(image, ax=ax, label="Agreement", shrink=0.6)
-        return ax
-    for (row, column), value in np.ndenumerate(values):
-        text, color = "n/a" if np.isnan(value) else f"{value:z.2f}", "white" if value > 0.6 else "black"
-        ax.text(column, row, text, color=color, ha="center", va="center", fontsize="small")
     return ax
 
 
@@ -90,19 +86,12 @@ def features(table: pd.DataFrame, which: int | str | None = None, *, ax: Axes | 
     which = choices[0] if which is None and choices else which
     if which not in choices:
         raise ValueError(f"The table has no {kind} {which!r}. It has {choices}.")
-    chosen = table[table[kind] == which].head(_MOST_BARS)
-    colors = _colors(table, table["view"])
-    ax = bars(
-        ax,
-        chosen["feature"],
-        chosen["correlation"],
-        f"Correlation with {plain(names.get(which, f'{kind} {which}'))}",
-        [colors[view] for view in chosen["view"]],
-    )
+    chosen, colors = table[table[kind] == which].head(_MOST_BARS), _colors(table, table["view"])
+    label = f"Correlation with {plain(names.get(which, f'{kind} {which}'))}"
+    ax = bars(ax, chosen["feature"], chosen["correlation"], label, [colors[view] for view in chosen["view"]])
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set(xlim=(-1.35, 1.35), xticks=[-1, -0.5, 0, 0.5, 1])
-    shown = [view for view in colors if view in set(chosen["view"])]
-    legend(ax, [Patch(color=tuple(colors[view])) for view in shown], shown)
+    legend(ax, [(view, colors[view]) for view in colors if view in set(chosen["view"])], marker="s")
     return ax
 
 
@@ -129,24 +118,14 @@ def retrieval(matches: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw, from the result of `mvframe.explain.retrieve`, how many queries have found their own id by rank."""
     own = matches["query"].to_numpy(object) == matches["match"].to_numpy(object)
     found = pd.Series(own).groupby(matches["rank"].to_numpy()).mean().cumsum()
-    ax = axes(ax)
-    ax.plot(found.index, found.to_numpy(), color=BLUE, marker="o", markersize=3)
+    ax = line(ax, found.index, found)
     ax.set(xlabel="Rank", ylabel="Share of queries that found their own id", ylim=(0, 1.02))
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return ax
 
 
 def _colors(table: pd.DataFrame, views: Iterable[str]) -> dict[str, Array]:
     """A table from `mvframe.explain` knows all the model's views, also when it lists only some."""
-    return view_colors(list(dict.fromkeys([*table.attrs.get("views", ()), *views])))
-
-
-def _name_components(ax: Axes, table: pd.DataFrame) -> None:
-    names = table.attrs.get("components", {})
-    positions, texts = ticks([names.get(number, number) for number in table.index])
-    step = -(-len(positions) // _MOST_BARS)
-    ax.set_xticks(positions[::step], texts[::step], rotation=45, ha="right", rotation_mode="anchor")
-    ax.set_xlabel("Component")
+    return view_colors([*table.attrs.get("views", ()), *views])
 
 
 def view_weights(model: Model, *, ax: Axes | None = None) -> Axes:
@@ -162,10 +141,8 @@ def convergence(model: Model, *, ax: Axes | None = None) -> Axes:
     is_objective = fit.findings.objective_history is not None
     found = fit.findings.objective_history if is_objective else fit.findings.residual_history
     history = np.asarray(required(found, fit, "objective_history_ or residual_history_"))
-    ax = axes(ax)
-    ax.plot(np.arange(1, len(history) + 1), history, color=BLUE, marker="o", markersize=3)
+    ax = line(ax, np.arange(1, len(history) + 1), history)
     ax.set(xlabel="Iteration", ylabel="Objective" if is_objective else "Residual")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if not is_objective and history.max() > 100 * history.min() > 0:
         ax.set_yscale("log")
     else:  # a change in the sixth digit must look flat
@@ -189,12 +166,8 @@ def affinity(model: Model, *, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     darkest = np.quantile(image[image > 0], 0.8) if image.max() > 0 else 1  # a few links dwarf the rest
     ax.imshow(image, cmap="Blues", vmin=0, vmax=darkest, extent=(0, n, n, 0), interpolation="nearest")
-    clusters, sizes = np.unique(labels, return_counts=True)
-    if len(clusters) <= _MOST_NAMED_CLUSTERS:
-        ends = np.cumsum(sizes)
-        for axis, lines in ((ax.xaxis, ax.vlines), (ax.yaxis, ax.hlines)):
-            axis.set_ticks(ends - sizes / 2, [str(cluster) for cluster in clusters])
-            lines(ends[:-1], 0, n, color=GREY, linewidth=0.5)
+    for axis, lines in ((ax.xaxis, ax.vlines), (ax.yaxis, ax.hlines)):
+        lines(name_clusters(axis, labels), 0, n, color=GREY, linewidth=0.5)
     ax.spines[:].set_visible(True)
     ax.set(xlabel="Samples, by cluster", ylabel="Samples, by cluster")
     return ax
@@ -226,11 +199,8 @@ def eigenvalue_gaps(model: Model, *, ax: Axes | None = None) -> Axes:
     gaps = np.asarray(required(fit.findings.suggestion_gaps, fit, "suggestion_gaps_"))
     shown = counts <= max(30, 1.5 * counts[:3].max())  # a long flat tail would squeeze the rest
     ax = axes(ax)
-    ax.bar(counts[shown], gaps[shown], color=np.where(counts[shown] == counts[0], ORANGE, BLUE))
-    for count, gap in zip(counts[:3], gaps[:3], strict=True):
-        ax.annotate(
-            str(count), (count, gap), (0, 2), textcoords="offset points", ha="center", fontsize="small"
-        )
+    drawn = ax.bar(counts[shown], gaps[shown], color=np.where(counts[shown] == counts[0], ORANGE, BLUE))
+    ax.bar_label(drawn, [own if own in counts[:3] else "" for own in counts[shown]], fontsize="small")
     ax.set(xlabel="Number of clusters", ylabel="Eigenvalue gap")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.margins(y=0.1)

@@ -1,13 +1,15 @@
 """The tables of tests: of features, of gene sets and of pairs."""
 
+import textwrap
+from os.path import commonpath
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
-from mvframe.plots.drawing import BLUE, GREY, ORANGE, axes, bars, legend, plain, ticks
+from mvframe.plots.drawing import BLUE, GREY, ORANGE, axes, bars, heat_map, legend, plain
 
 _LEVEL = 0.05  # the false discovery rate under which a row counts as found
 _MOST_NAMED = 15  # along one axis, so that the names can be read
@@ -27,40 +29,18 @@ def volcano(
     for marked, color in [(~found, GREY), *kinds.values()]:
         size = np.clip(8000 / len(rows), 4, 20)
         ax.scatter(rows["effect"][marked], heights[marked], size, color, lw=0, rasterized=len(rows) > 200)
-    reach, top = 1.7 * rows["effect"].abs().max() or 1, 1.08 * max(heights.max(), 2)
+    edge, top = 1.1 * rows["effect"].abs().max() or 1, 1.08 * max(heights.max(), 2)
     for side, (marked, _) in zip((1, -1), kinds.values(), strict=True):
+        style: dict[str, Any] = {"ha": "left" if side > 0 else "right", "va": "center", "size": "x-small"}
+        style["arrowprops"] = {"arrowstyle": "-", "color": GREY, "lw": 0.5, "relpos": (0.5 - side / 2, 0.5)}
         ceiling = top
-        for row in rows[marked].head(5).itertuples():
-            ceiling = min(heights[row.Index], ceiling - 0.045 * top)  # each name goes below the one before
-            place = row.effect + side * 0.04 * reach, ceiling
-            style: dict[str, Any] = {
-                "ha": "left" if side > 0 else "right",
-                "va": "center",
-                "fontsize": "x-small",
-            }
-            line = {
-                "arrowstyle": "-",
-                "color": GREY,
-                "lw": 0.5,
-                "shrinkA": 0,
-                "relpos": (0.5 - side / 2, 0.5),
-            }
-            ax.annotate(plain(row.feature), (row.effect, heights[row.Index]), place, arrowprops=line, **style)
-    dots = [Line2D([], [], marker="o", linestyle="", color=color) for _, color in kinds.values()]
-    legend(
-        ax,
-        dots,
-        [f"{marked.sum():,} {name}" for name, (marked, _) in kinds.items()],
-        f"q < {_LEVEL}",
-        low=True,
-    )
-    is_log = table.attrs.get("scales", {}).get(view, "none") != "none"
-    ax.set(
-        xlabel="log2 fold change" if is_log else "Effect",
-        ylabel="-log10 p",
-        xlim=(-reach, reach),
-        ylim=(0, top),
-    )
+        for row in rows[marked].head(5).itertuples():  # the names stand clear of the dots, below each other
+            ceiling = min(heights[row.Index], ceiling - 0.05 * top)
+            ax.annotate(plain(row.feature), (row.effect, heights[row.Index]), (side * edge, ceiling), **style)
+    key = [(f"{marked.sum():,} {name}", color) for name, (marked, color) in kinds.items()]
+    legend(ax, key, f"q < {_LEVEL}")
+    label = "Effect" if table.attrs.get("scales", {}).get(view, "none") == "none" else "log2 fold change"
+    ax.set(xlabel=label, ylabel="-log10 p", xlim=(-1.7 * edge, 1.7 * edge), ylim=(0, top))
     ax.set_title(f"{plain(view)}: {plain(rows['contrast'].iloc[0])}", fontsize="medium")
     return ax
 
@@ -75,6 +55,10 @@ def enrichment(
     rows = _chosen(table, target=target, view=view).head(_MOST_NAMED).sort_values("score", ascending=False)
     colors = np.where(rows["q"] < _LEVEL, np.where(rows["score"] > 0, ORANGE, BLUE), GREY)
     ax = bars(ax, rows["set"], rows["score"], f"Score (grey: q ≥ {_LEVEL})", colors)
+    # Pathways' names are long, and what tells them apart often follows a prefix that they all share.
+    names = [plain(name, 80).replace("_", " ") for name in rows["set"]]
+    shared = commonpath(names).find(" ") + 1
+    ax.set_yticks(range(len(names)), [textwrap.fill(name[shared:], 44) for name in names], size="x-small")
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.margins(x=0.25)
     ax.set_title(f"{plain(rows['view'].iloc[0])}: {plain(rows['target'].iloc[0])}", fontsize="medium")
@@ -84,7 +68,7 @@ def enrichment(
 def feature_pairs(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw the correlations among the features of the clearest `mvframe.explain.feature_pairs`. Dots mark q < 0.05.
 
-    A pair that the table does not list is blank.
+    A pair that the table does not list is grey.
     """
     rows = _chosen(table).drop_duplicates(["first", "second"])
     for side in ("first", "second"):
@@ -92,15 +76,11 @@ def feature_pairs(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     r, q = (rows.pivot(index="first", columns="second", values=name) for name in ("correlation", "q"))
     left, _, right = np.linalg.svd(r.fillna(0))  # puts features with the same partners side by side
     r = r.iloc[np.argsort(left[:, 0]), np.argsort(right[0])]
-    ax = axes(ax)
-    image = ax.imshow(r, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
-    y, x = np.nonzero(q.loc[r.index, r.columns].to_numpy() < _LEVEL)
-    ax.scatter(x, y, s=8, c="black", lw=0)
-    ax.set_xticks(*ticks(r.columns), rotation=45, ha="right", rotation_mode="anchor", fontsize="small")
-    ax.set_yticks(*ticks(r.index), fontsize="small")
+    ax, dots = axes(ax), np.where(q.reindex_like(r) < _LEVEL, "•", "")
+    image = heat_map(ax, r, dots, colormaps["RdBu_r"].with_extremes(bad="#e0e0e0"), low=-1)
+    ax.tick_params(labelsize="small")
     first, second = map(plain, table.attrs.get("pair", ("first", "second")))
     ax.set(ylabel=first, xlabel=second)
-    ax.spines[:].set_visible(False)
     ax.figure.colorbar(image, ax=ax, label=f"Correlation (dot: q < {_LEVEL})", shrink=0.7)
     return ax
 

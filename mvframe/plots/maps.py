@@ -45,9 +45,7 @@ def embedding(
         Where to draw.
     """
     if sparse.issparse(Z) or np.ndim(Z) not in (1, 2) or 0 in np.shape(Z):
-        raise ValueError(
-            f"Z must be one dense embedding, samples by components, but has shape {np.shape(Z)}."
-        )
+        raise ValueError(f"Z must be one dense embedding, samples by components; its shape is {np.shape(Z)}.")
     frame = pd.DataFrame(Z if isinstance(Z, pd.DataFrame | pd.Series) else np.asarray(Z))
     chosen = range(min(frame.shape[1], 2)) if components is None else _positions(components, frame.columns)
     rows = sample_rows(len(frame), _MOST_POINTS)
@@ -107,11 +105,10 @@ def tissue(X: Any, color: Any = None, *, ax: Axes | None = None) -> Axes:
     """
     if not isinstance(X, Views) or X.coordinates is None or X.coordinates.shape[1] < 2:
         raise ValueError(
-            f"A tissue map needs views with two coordinates for each sample. Give {mention('coordinates')}."
+            f"A tissue map needs two coordinates for each sample. Give {mention('coordinates')}."
         )
-    ax = draw_points(
-        X.coordinates[:, :2], column_of(X, color), np.arange(len(X)), ax, ink=20_000
-    )  # neighbours nearly touch
+    ink = 20_000  # so that neighbours nearly touch
+    ax = draw_points(X.coordinates[:, :2], column_of(X, color), np.arange(len(X)), ax, ink)
     ax.set(aspect="equal", xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     return ax

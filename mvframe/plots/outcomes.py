@@ -11,7 +11,7 @@ from sklearn.metrics import auc, roc_curve
 from mvframe.explain import Survival
 from mvframe.explain.inputs import as_text
 from mvframe.numerics.survival import curves_by_group, thirds
-from mvframe.plots.drawing import BLUE, GREY, axes, draw_points, legend, palette, per_sample, plain, ticks
+from mvframe.plots.drawing import BLUE, GREY, axes, draw_points, heat_map, legend, palette, per_sample, plain
 
 _MOST_CURVES = 8  # more bands, or rows of numbers at risk, cannot be told apart
 
@@ -31,12 +31,8 @@ def survival_by_risk(risk: Any, time: Any, event: Any, *, ax: Axes | None = None
     """Draw Kaplan-Meier curves for the thirds of a predicted risk. ``event`` is 1 if it happened, and 0 if not."""
     cases = _paired(risk=risk, time=time, event=event).astype(float)
     curves = curves_by_group(cases["time"], cases["event"], thirds(cases["risk"]))
-    return _draw_curves(
-        curves,
-        getattr(time, "name", None) or "Time",
-        plain(getattr(risk, "name", None) or "predicted risk"),
-        ax,
-    )
+    title = plain(getattr(risk, "name", None) or "predicted risk")
+    return _draw_curves(curves, getattr(time, "name", None) or "Time", title, ax)
 
 
 def roc(true: Any, probabilities: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -44,13 +40,12 @@ def roc(true: Any, probabilities: pd.DataFrame, *, ax: Axes | None = None) -> Ax
 
     ``probabilities`` has a column for each class. Of two classes the second is drawn, and of many the first eight.
     """
-    ax, classes = axes(ax), _by_class(true, probabilities)
-    lines, names = [], []
-    for (name, cases), color in zip(classes.items(), palette(len(classes)), strict=True):
+    ax, key = axes(ax), []
+    for name, cases, color in _by_class(true, probabilities):
         false_alarms, hits, _ = roc_curve(cases["member"], cases["probability"])
-        lines += ax.plot(false_alarms, hits, color=color, clip_on=False)
-        names.append(f"{name}: {auc(false_alarms, hits):.2f}")
-    legend(ax, lines, names, "AUC")
+        ax.plot(false_alarms, hits, color=color, clip_on=False)
+        key.append((f"{name}: {auc(false_alarms, hits):.2f}", color))
+    legend(ax, key, "AUC")
     ax.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(0, 1), ylim=(0, 1))
     return _with_diagonal(ax)
 
@@ -61,13 +56,12 @@ def calibration(true: Any, probabilities: pd.DataFrame, *, ax: Axes | None = Non
     Points on the diagonal are well calibrated, and larger ones hold more samples. The arguments are those of `roc`.
     """
     ax, classes = axes(ax), _by_class(true, probabilities)
-    lines = []
-    for cases, color in zip(classes.values(), palette(len(classes)), strict=True):
+    for _, cases, color in classes:
         bins = cases.groupby(np.digitize(cases["probability"], [0.2, 0.4, 0.6, 0.8]))
         given, found = bins["probability"].mean(), bins["member"].mean()
-        lines += ax.plot(given, found, color=color, linewidth=1)
+        ax.plot(given, found, color=color, linewidth=1)
         ax.scatter(given, found, 8 + 120 * bins.size() / len(cases), color=color, clip_on=False)
-    legend(ax, lines, classes)
+    legend(ax, [(name, color) for name, _, color in classes])
     ax.set(xlabel="Predicted probability", ylabel="Share truly in the class", xlim=(0, 1), ylim=(0, 1))
     return _with_diagonal(ax)
 
@@ -90,34 +84,16 @@ def confusion(true: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
     Darker cells hold a larger share of their row. Two series with ids are matched by id, and samples that lack
     either value are left out.
     """
-    counts = _counts(true, predicted)
-    ax, shares = axes(ax), counts.div(counts.sum(axis=1), axis=0).to_numpy()
-    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest", aspect="auto")
-    is_short = max(map(len, counts.columns)) <= 3
-    slant: dict[str, Any] = {} if is_short else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(*ticks(counts.columns), **slant)
-    ax.set_yticks(*ticks(counts.index))
-    ax.set(xlabel=plain(counts.columns.name), ylabel=plain(counts.index.name))
-    ax.spines[:].set_visible(False)
-    if max(counts.shape) <= 20:  # cells that can hold a number
-        for row, column in np.argwhere(shares):
-            text, color = f"{counts.iat[row, column]:,}", "white" if shares[row, column] > 0.6 else "black"
-            ax.text(column, row, text, color=color, ha="center", va="center", size="small")
-    return ax
-
-
-def _counts(true: Any, predicted: Any) -> pd.DataFrame:
-    """True classes by predicted ones, as text. If they are the same classes, the diagonal holds the right ones."""
-    pairs = _paired(true=true, predicted=predicted).rename(columns=str.capitalize)
-    counts = pd.crosstab(pairs["True"], pairs["Predicted"]).rename(index=as_text, columns=as_text)
-    if set(counts.columns) <= set(counts.index):
-        counts = counts.reindex(columns=counts.index.rename("Predicted"), fill_value=0)
+    pairs = _paired(true=true, predicted=predicted)
+    counts = pd.crosstab(pairs["true"], pairs["predicted"]).rename(index=as_text, columns=as_text)
+    if set(counts.columns) <= set(counts.index):  # the diagonal then holds the right ones
+        counts = counts.reindex(columns=counts.index, fill_value=0)
+    texts = counts.map("{:,}".format).where(counts > 0, "") if max(counts.shape) <= 20 else None  # that fit
+    heat_map(ax := axes(ax), counts.div(counts.sum(axis=1), axis=0), texts)
     titles = [own.name if isinstance(own, pd.Series) else None for own in (true, predicted)]
-    return (
-        counts
-        if None in titles or titles[0] == titles[1]
-        else counts.rename_axis(index=titles[0], columns=titles[1])
-    )
+    titles = ["True", "Predicted"] if None in titles or titles[0] == titles[1] else titles
+    ax.set(ylabel=plain(titles[0]), xlabel=plain(titles[1]))
+    return ax
 
 
 def _paired(**columns: Any) -> pd.DataFrame:
@@ -130,8 +106,8 @@ def _paired(**columns: Any) -> pd.DataFrame:
     return cases
 
 
-def _by_class(true: Any, probabilities: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """For each class to draw, the samples' ``probability`` of it and whether they are a ``member``."""
+def _by_class(true: Any, probabilities: pd.DataFrame) -> list[tuple[str, pd.DataFrame, Any]]:
+    """For each class to draw: its name, the samples' ``probability`` and whether each is a ``member``, its colour."""
     if not isinstance(probabilities, pd.DataFrame):
         raise TypeError("probabilities must be a data frame: pd.DataFrame(values, columns=model.classes_).")
     classes: dict[str, pd.DataFrame] = {}
@@ -142,7 +118,7 @@ def _by_class(true: Any, probabilities: pd.DataFrame) -> dict[str, pd.DataFrame]
             classes[as_text(name)] = cases.assign(member=member)
     if not classes:
         raise ValueError("No column of probabilities is the true class of some samples and not of others.")
-    return classes
+    return list(zip(classes, classes.values(), palette(len(classes)), strict=True))
 
 
 def _with_diagonal(ax: Axes) -> Axes:
@@ -154,15 +130,13 @@ def _draw_curves(table: pd.DataFrame, time_name: str, title: str, ax: Axes | Non
     ax, curves = axes(ax), dict(list(table.groupby("cluster", sort=False)))
     is_detailed, end = len(curves) <= _MOST_CURVES, table["time"].max()
     times = [time for time in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= time <= end]
-    lines = []
     for place, (curve, color) in enumerate(zip(curves.values(), palette(len(curves)), strict=True)):
-        lines += ax.step(curve["time"], curve["survival"], where="post", color=color, linewidth=1.6)
+        ax.step(curve["time"], curve["survival"], where="post", color=color, linewidth=1.6)
         left = curve[curve["censored"] > 0]
         ax.plot(left["time"], left["survival"], "|", color=color, markersize=4, markeredgewidth=0.6)
         if is_detailed:
-            ax.fill_between(
-                curve["time"], curve["lower"], curve["upper"], step="post", color=color, alpha=0.12, lw=0
-            )
+            band = curve["time"], curve["lower"], curve["upper"]
+            ax.fill_between(*band, step="post", color=color, alpha=0.12, lw=0)
             for time in times:
                 at_risk = curve["at_risk"][curve["time"] >= time].to_numpy().max(initial=0)
                 _write_below(ax, f"{at_risk:,}", time, place + 1, color=color, ha="center")
@@ -171,7 +145,7 @@ def _draw_curves(table: pd.DataFrame, time_name: str, title: str, ax: Axes | Non
     ax.set(xlabel=plain(time_name), xticks=times, xlim=(0, None))
     ax.set(ylabel="Still without the event", ylim=(0, 1.02))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    legend(ax, lines, curves, title)
+    legend(ax, zip(curves, palette(len(curves)), strict=True), title)
     return ax
 
 

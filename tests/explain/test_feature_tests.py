@@ -183,6 +183,11 @@ def test_a_planted_set_leads_for_differences_components_and_clusters(planted, tm
     )
 
 
+def test_many_components_give_no_more_chances_of_a_false_set(planted):
+    found = explain.enrichment(mvframe.build("pcafc", n_components=5).fit(planted), planted, SETS)
+    assert_allclose(found["q"], stats.false_discovery_control(found["p"]))
+
+
 def test_names_that_do_not_match_are_counted_and_shown(planted):
     differences, strangers = explain.differences(planted, "arm"), [f"ENSG{j}" for j in range(300)]
     with pytest.raises(ValueError, match="0 of the 300 names .* have 'ENSG0', and the view has 'f0'"):

@@ -168,6 +168,13 @@ def test_the_heat_map_shows_each_marker_over_its_own_cluster(ax):
     assert [len(np.unique(strips[0, start : start + 15], axis=0)) for start in (0, 15, 30, 45)] == [1] * 4
 
 
+def test_long_names_of_gene_sets_can_be_told_apart(ax):
+    names = [f"GOBP_POSITIVE_REGULATION_OF_{cell}_CELL_MEDIATED_IMMUNITY" for cell in "BT"]
+    table = pd.DataFrame({"target": "x", "view": "rna", "set": names, "score": [2, 1], "p": 0.1, "q": 0.1})
+    shown = [label.get_text().split() for label in plots.enrichment(table, ax=ax).get_yticklabels()]
+    assert shown == [name.split("_")[1:] for name in names]
+
+
 def test_the_confusion_table_has_the_right_ones_on_its_diagonal(ax):
     true = pd.Series(["a", "b", "b", "c", None], [*"vwxyz"])
     plots.confusion(true, pd.Series(["a", "c", "c", "c", "a"], [*"vwxyz"])[::-1], ax=ax)
