@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from mvframe.evaluation import plot_accuracy, plot_precision_recall, plot_spread
 from mvframe.evaluation.results import CONSENSUS, SCORES, TITLES, columns_among
 from mvframe.plots.drawing import save_panels
 
+_INCHES = (5.5, 4)  # of a panel, with room for its legend
+
 
 def show_table(results: pd.DataFrame, retrieved: int) -> None:
     """Print a line for each method and view: its dimensions side by side, or else its scores."""
@@ -21,27 +24,30 @@ def show_table(results: pd.DataFrame, retrieved: int) -> None:
     names = ["method", "view"] if summary["view"].nunique() > 1 else ["method"]
     kind = f"Mean (standard deviation) of {repeats} repeats" if repeats > 1 else "One repeat"
     click.echo(f"{kind}{' [95% interval]' if 'lower' in summary else ''}, in %.")
+    scores, blocks = columns_among(summary, SCORES), {"Clustering": summary}
     if "train_share" in summary:
-        for share, rows in summary.groupby("train_share"):
-            columns = {f"d = {d}": (own, "accuracy") for d, own in rows.groupby("dimension")}
-            _show_block(f"1-NN accuracy, {share:.0%} training", names, columns, repeats)
-        return
-    blocks = {"Clustering": summary}
-    if "n_retrieved" in summary:
+        blocks = {
+            f"1-NN accuracy, {share:.0%} training": own for share, own in summary.groupby("train_share")
+        }
+    elif "n_retrieved" in summary:
         retrieved = min(retrieved, summary["n_retrieved"].max())
         by_dimension = summary[summary["n_retrieved"] == retrieved].groupby("dimension")
         blocks = {f"Retrieval of {retrieved} samples, d = {d}": rows for d, rows in by_dimension}
     for title, rows in blocks.items():
-        _show_block(title, names, {TITLES[s]: (rows, s) for s in columns_among(rows, SCORES)}, repeats)
+        lines: dict[tuple[str, ...], dict[str, str]] = {}
+        for row, score in product(rows.to_dict("records"), scores):
+            heading = f"d = {row['dimension']}" if "train_share" in row else TITLES[score]
+            lines.setdefault(tuple(row[name] for name in names), {})[heading] = _cell(row, score, repeats)
+        cells = pd.DataFrame([*lines.values()], [*lines]).fillna("")
+        body = [[*name, *own] for name, *own in cells.itertuples()]
+        click.echo(f"\n{title}\n{aligned([[*map(TITLES.get, names), *cells], *body])}")
 
 
 def draw(results: pd.DataFrame, path: Path) -> None:
     """Draw the consensus: for each training share if there are any, an overview and the spread."""
     results = results[(results["view"] == CONSENSUS) & results["error"].isna()]
     if "dimension" not in results:
-        return save_panels(
-            [partial(plot_spread, results, score) for score in ("accuracy", "nmi")], path, (5.5, 4)
-        )
+        return save_panels([partial(plot_spread, results, own) for own in ("accuracy", "nmi")], path, _INCHES)
 
     def panel(plot: Callable[..., Axes], rows: pd.DataFrame, title: str) -> Callable[..., Any]:
         return lambda ax: plot(rows, ax=ax).set_title(title)
@@ -50,24 +56,10 @@ def draw(results: pd.DataFrame, path: Path) -> None:
     for share, rows in results.groupby("train_share") if "train_share" in results else [(None, results)]:
         largest = rows[rows["dimension"] == d], f"d = {d}"
         overview = (
-            panel(plot_accuracy, rows, f"{share:.0%} training")
-            if share
-            else panel(plot_precision_recall, *largest)
+            (plot_accuracy, rows, f"{share:.0%} training") if share else (plot_precision_recall, *largest)
         )
-        panels += [overview, panel(plot_spread, *largest)]
-    return save_panels(panels, path, (5.5, 4))
-
-
-def _show_block(
-    title: str, names: list[str], columns: dict[str, tuple[pd.DataFrame, str]], repeats: int
-) -> None:
-    """Each of the ``columns`` is one score from some rows of a summary."""
-    lines: dict[tuple[str, ...], dict[str, str]] = {}
-    for heading, (rows, score) in columns.items():
-        for row in rows.to_dict("records"):
-            lines.setdefault(tuple(row[name] for name in names), {})[heading] = _cell(row, score, repeats)
-    body = [[*name, *(cells.get(heading, "") for heading in columns)] for name, cells in lines.items()]
-    click.echo(f"\n{title}\n{aligned([[*map(TITLES.get, names), *columns], *body])}")
+        panels += [panel(*overview), panel(plot_spread, *largest)]
+    return save_panels(panels, path, _INCHES)
 
 
 def _cell(row: dict[str, Any], score: str, repeats: int) -> str:

@@ -32,16 +32,12 @@ def run_tests(
     ):
         title, table, sections, notes = work()
         methods = " ".join([*(section.methods for section in show(sections)), versions()])
-        sections += [
-            Section(
-                "The data", "How the files were read.", [bullets(dict.fromkeys([*shown_warnings(), *notes]))]
-            ),
-            Section(
-                "Methods",
-                "What was done, ready for a manuscript.",
-                [paragraph(methods), code(command_line())],
-            ),
-        ]
+        read, how = (
+            bullets(dict.fromkeys([*shown_warnings(), *notes])),
+            [paragraph(methods), code(command_line())],
+        )
+        sections.append(Section("The data", "How the files were read.", [read]))
+        sections.append(Section("Methods", "What was done, ready for a manuscript.", how))
         if picture:
             own = [piece for part in sections[0].parts for piece in part.pieces if isinstance(piece, Picture)]
             save_panels([panel.draw for panel in own], picture, own[0].inches)

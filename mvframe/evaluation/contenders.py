@@ -1,19 +1,19 @@
 """The methods in a comparison, fitted on equal terms, and the yardstick: scikit-learn on the same prepared views."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from inspect import signature
-from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
+from typing import Any, Self, TypeAlias
 
+import attrs
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 from sklearn.utils import get_tags
 
@@ -28,15 +28,9 @@ from mvframe.views import Views
 Methods: TypeAlias = str | Sequence[str] | Mapping[str, str | BaseEstimator]
 
 
-@runtime_checkable
-class _Clusters(Protocol):
-    def fit_predict(self, X: Any) -> Array: ...
-
-
 def named_models(methods: Methods) -> dict[str, BaseEstimator]:
-    if isinstance(methods, str):
-        methods = [methods]
-    pairs = methods.items() if isinstance(methods, Mapping) else [(name, name) for name in methods]
+    names = [methods] if isinstance(methods, str) else methods
+    pairs = names.items() if isinstance(names, Mapping) else zip(names, names, strict=True)
     models = {}
     for name, method in pairs:
         if not (isinstance(name, str) and isinstance(method, str | BaseEstimator)):
@@ -54,9 +48,7 @@ def fit_embedding(
 ) -> BaseEstimator:
     """Fit a copy with ``dimension`` components or, if it refuses that many, with the fewer that it allows."""
     if not embeds_new_samples(model):
-        raise TypeError(
-            f"{type(model).__name__} gives no embedding of new samples. Compare it on clustering."
-        )
+        raise TypeError(f"{type(model).__name__} gives no embedding of new samples. Try it on clustering.")
 
     def fit(d: int | None) -> BaseEstimator:
         return with_defaults(model, n_components=d, random_state=seed).fit(views, classes)
@@ -78,7 +70,7 @@ def find_clusters(model: BaseEstimator, views: Views, n_clusters: int, dimension
     """Cluster with a copy of the model. A method that only embeds is followed by k-means."""
     if is_supervised(model):
         raise ValueError("It learns from the labels, so they cannot score its clusters.")
-    if isinstance(model, _Clusters):
+    if hasattr(model, "fit_predict"):
         return np.asarray(with_defaults(model, n_clusters=n_clusters, random_state=seed).fit_predict(views))
     if isinstance(model, Reducer) and not model.takes_new_samples:
         embedding = with_defaults(model, n_components=dimension, random_state=seed).fit_transform(views)
@@ -111,67 +103,53 @@ class Preparation(Unlearned):
         return np.hstack([dense(block) for block in blocks])
 
 
+@attrs.define(slots=False, eq=False, repr=False)
 class CarefulPCA(BaseEstimator):
     """PCA of the joined views, with unit rows."""
 
-    def __init__(self, n_components: int = 30, random_state: int | None = None, adjust: Any = None) -> None:
-        self.n_components = n_components
-        self.random_state = random_state
-        self.adjust = adjust
+    n_components: int = 30
+    random_state: int | None = None
+    adjust: Any = None
 
     def fit(self, views: Views, y: Any = None) -> Self:
         self.preparation_ = Preparation(random_state=self.random_state, adjust=self.adjust).fit(views)
-        self.pca_ = _fit_pca(self.preparation_.joined(views), self.n_components, self.random_state)
+        joined = self.preparation_.joined(views)
+        self.steps_ = self._fit(joined, y, min(len(views) - 1, joined.shape[1] - sparse.issparse(joined)))
         return self
 
     def transform(self, views: Views) -> Array:
-        return _unit_rows(self.pca_.transform(self.preparation_.joined(views)))
+        scores = self.steps_.transform(self.preparation_.joined(views))
+        return normalize(scores) if scores.shape[1] > 1 else scores
+
+    def _fit(self, joined: Matrix, y: Any, rank: int) -> Any:
+        return PCA(min(self.n_components, rank), random_state=self.random_state).fit(joined)
 
 
 class CarefulLDA(CarefulPCA):
     """Shrunken LDA on 200 principal components of the joined views, with unit rows."""
 
-    def fit(self, views: Views, y: Any = None) -> Self:
-        self.preparation_ = Preparation(random_state=self.random_state, adjust=self.adjust).fit(views)
-        joined = self.preparation_.joined(views)
-        self.pca_ = _fit_pca(joined, 200, self.random_state)
-        d = min(self.n_components, self.pca_.n_components_, len(np.unique(y)) - 1)
-        self.lda_ = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3, n_components=d)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # of small classes, which the shrinkage is there for
-            self.lda_.fit(self.pca_.transform(joined), y)
-        return self
-
-    def transform(self, views: Views) -> Array:
-        return _unit_rows(self.lda_.transform(self.pca_.transform(self.preparation_.joined(views))))
+    def _fit(self, joined: Matrix, y: Any, rank: int) -> Any:
+        d = min(self.n_components, rank, 200, len(np.unique(y)) - 1)
+        lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3, n_components=d)
+        with warnings.catch_warnings(
+            action="ignore", category=UserWarning
+        ):  # of small classes: hence the shrinkage
+            return make_pipeline(PCA(min(200, rank), random_state=self.random_state), lda).fit(joined, y)
 
 
+@attrs.define(slots=False, eq=False, repr=False)
 class CarefulSpectral(ClusterMixin, BaseEstimator):
     """Spectral clustering of the joined views' nearest-neighbour graph."""
 
-    def __init__(self, n_clusters: int = 8, random_state: int | None = None, adjust: Any = None) -> None:
-        self.n_clusters = n_clusters
-        self.random_state = random_state
-        self.adjust = adjust
+    n_clusters: int = 8
+    random_state: int | None = None
+    adjust: Any = None
 
     def fit(self, views: Views, y: Any = None) -> Self:
-        spectral = SpectralClustering(
-            self.n_clusters,
-            affinity="nearest_neighbors",
-            n_neighbors=min(10, len(views) - 1),
-            random_state=self.random_state,
-        )
+        graph = {"affinity": "nearest_neighbors", "n_neighbors": min(10, len(views) - 1)}
+        spectral = SpectralClustering(self.n_clusters, random_state=self.random_state, **graph)
         joined = Preparation(random_state=self.random_state, adjust=self.adjust).fit(views).joined(views)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Graph is not fully connected")  # a user can do nothing
             self.labels_ = spectral.fit_predict(joined)
         return self
-
-
-def _fit_pca(joined: Matrix, most: int, seed: int | None) -> PCA:
-    n, width = joined.shape
-    return PCA(min(most, n - 1, width - sparse.issparse(joined)), random_state=seed).fit(joined)
-
-
-def _unit_rows(scores: Array) -> Array:
-    return normalize(scores) if scores.shape[1] > 1 else scores

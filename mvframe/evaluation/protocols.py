@@ -1,13 +1,10 @@
 """Comparing methods on classification, retrieval and clustering, over repeated splits."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
-import attrs
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
@@ -17,23 +14,12 @@ from tqdm.auto import tqdm
 
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Method
-from mvframe.evaluation.contenders import (
-    CarefulLDA,
-    CarefulPCA,
-    CarefulSpectral,
-    Methods,
-    find_clusters,
-    fit_embedding,
-    is_supervised,
-    named_models,
-    with_defaults,
-)
+from mvframe.evaluation import contenders
+from mvframe.evaluation.contenders import Methods
 from mvframe.evaluation.results import CONSENSUS
 from mvframe.evaluation.scores import accuracy_with_interval, class_codes, clustering_scores, retrieval_scores
 from mvframe.explain.inputs import Study, check_count
 from mvframe.parts.classes import refuse_measurements
-from mvframe.plugin import Resampling
-from mvframe.views import Views
 from mvframe.views.container import aligned_labels
 from mvframe.views.schema import as_views
 
@@ -100,7 +86,7 @@ def compare_classification(
     --------
     >>> summarize(compare_classification(views, y, ["kmsa", "cca"], groups="patient"))  # doctest: +SKIP
     """
-    contest, runs = _Contest.of(X, y, methods, groups, adjust), []
+    contest, runs = _Contest(X, y, methods, groups, adjust, repeats, random_state), list[Run]()
 
     def score(z: Array, train: Array, test: Array) -> list[Row]:
         guesses = contest.classes[train][pairwise_distances_argmin(z[test], z[train])]
@@ -108,12 +94,9 @@ def compare_classification(
         return [{"accuracy": hits.mean(), "lower": lower, "upper": upper}]
 
     for share in _shares("train_shares", train_shares):
-        splits = [contest.split(share, seed) for seed in _seeds(repeats, random_state)]
-        for d, (repeat, split) in product(_counts("dimensions", dimensions), enumerate(splits)):
-            setting = {"train_share": share, "dimension": d, "repeat": repeat}
-            runs.append((setting, partial(contest.score_split, split, d, each_view, score)))
+        runs += contest.split_runs(share, dimensions, each_view, score, train_share=share)
     blank = {"n_components": None} | dict.fromkeys(["accuracy", "lower", "upper"], np.nan)
-    return contest.table(contest.with_careful(), runs, [blank], verbose)
+    return contest.table(contest.careful(), runs, [blank], verbose)
 
 
 def compare_retrieval(
@@ -149,20 +132,17 @@ def compare_retrieval(
         ``precision`` and ``recall``, the ``f1`` of those, and ``map``: the mean average precision of the whole
         ranking.
     """
-    contest, (share,) = _Contest.of(X, y, methods, groups, adjust), _shares("query_share", query_share)
-    splits = [contest.split(1 - share, seed) for seed in _seeds(repeats, random_state)]
-    cuts = np.unique(np.minimum(_counts("n_retrieved", n_retrieved), len(splits[0].train)))
+    contest = _Contest(X, y, methods, groups, adjust, repeats, random_state)
+    (share,) = _shares("query_share", query_share)
+    cuts = np.unique(np.minimum(_counts("n_retrieved", n_retrieved), len(contest.split(1 - share, 0)[0])))
 
     def score(z: Array, train: Array, test: Array) -> list[Row]:
         return retrieval_scores(cuts, z[train], contest.classes[train], z[test], contest.classes[test])
 
-    runs = [
-        ({"dimension": d, "repeat": repeat}, partial(contest.score_split, split, d, each_view, score))
-        for d, (repeat, split) in product(_counts("dimensions", dimensions), enumerate(splits))
-    ]
+    runs = contest.split_runs(1 - share, dimensions, each_view, score)
     scores = dict.fromkeys(["precision", "recall", "f1", "map"], np.nan)
     blanks = [{"n_retrieved": cut, "n_components": None, **scores} for cut in cuts.tolist()]
-    return contest.table(contest.with_careful(), runs, blanks, verbose)
+    return contest.table(contest.careful(), runs, blanks, verbose)
 
 
 def compare_clustering(
@@ -191,52 +171,42 @@ def compare_clustering(
     pandas.DataFrame
         A row per ``method`` and ``repeat``, with the `clustering_scores` and the interval of the accuracy.
     """
-    contest = _Contest.of(X, y, methods, groups, adjust)
+    contest = _Contest(X, y, methods, groups, adjust, repeats, random_state)
     check_count("dimension", dimension)
+    n_classes = int(contest.classes.max()) + 1
 
     def score(seed: int, model: BaseEstimator) -> list[Row]:
         order = np.random.default_rng(seed).permutation(len(contest.views))
-        clusters = find_clusters(model, contest.views[order], int(contest.classes.max()) + 1, dimension, seed)
+        clusters = contenders.find_clusters(model, contest.views[order], n_classes, dimension, seed)
         classes = np.where(contest.classes < 0, np.nan, contest.classes)[order]
         _, lower, upper = accuracy_with_interval(clusters, classes, groups=contest.resampling.groups[order])
         return [clustering_scores(classes, clusters) | {"lower": lower, "upper": upper}]
 
-    runs = [
-        ({"repeat": repeat}, partial(score, seed))
-        for repeat, seed in enumerate(_seeds(repeats, random_state))
-    ]
+    runs = [({"repeat": repeat}, partial(score, seed)) for repeat, seed in enumerate(contest.seeds)]
     blank = dict.fromkeys(["accuracy", "lower", "upper", "nmi", "ari", "purity"], np.nan)
-    return contest.table(contest.models | {"careful spectral": CarefulSpectral()}, runs, [blank], verbose)
+    return contest.table({"careful spectral": contenders.CarefulSpectral()}, runs, [blank], verbose)
 
 
-class _Split(NamedTuple):
-    """Shuffled positions of the training and test rows, and the seed for whatever is fitted on them."""
-
-    train: Array
-    test: Array
-    seed: int
-
-
-@attrs.frozen(kw_only=True, eq=False)
 class _Contest:
     """The methods, and the samples that they meet. ``classes`` are 0, 1, ..., and -1 where there is none."""
 
-    models: dict[str, BaseEstimator]
-    views: Views
-    classes: Array
-    resampling: Resampling
-    shared: dict[str, Any]  # options for every method
-
-    @classmethod
-    def of(cls, X: Any, y: Any, methods: Methods, groups: Any, adjust: Any) -> _Contest:
+    def __init__(
+        self, X: Any, y: Any, methods: Methods, groups: Any, adjust: Any, repeats: int, random_state: Any
+    ) -> None:
         if y is None:
             raise ValueError("A comparison scores against known classes, but y is None.")
-        views, models = as_views(X)[0], named_models(methods)
-        labels = (
-            np.asarray(y, object) if isinstance(y, list | tuple) else np.asarray(aligned_labels(y, views))
+        check_count("repeats", repeats)
+        rng = (
+            random_state
+            if isinstance(random_state, np.random.Generator)
+            else check_random_state(random_state)
         )
-        classes = class_codes(labels, len(views))
-        sizes = np.bincount(classes[classes >= 0])
+        draw = rng.integers if isinstance(rng, np.random.Generator) else rng.randint
+        self.seeds: list[int] = draw(2**31, size=repeats).tolist()  # more repeats keep the first ones
+        self.views, self.models = as_views(X)[0], contenders.named_models(methods)
+        labels: Any = np.asarray(y, object) if isinstance(y, list | tuple) else aligned_labels(y, self.views)
+        self.classes = class_codes(labels, len(self.views))
+        sizes = np.bincount(self.classes[self.classes >= 0])
         if len(sizes) < 2:
             raise ValueError("The labels have only one class; a comparison needs at least two.")
         if np.mean(sizes == 1) > 0.5:
@@ -244,27 +214,25 @@ class _Contest:
                 f"The labels look like ids or measurements rather than classes: {np.sum(sizes == 1)} of their "
                 f"{len(sizes)} values occur only once."
             )
-        refuse_measurements(labels.ravel())
-        if groups is None:
-            groups = next(
-                (own.groups for own in models.values() if isinstance(own, Method) and own.groups is not None),
-                None,
-            )
-        study = Study.of(views, groups, adjust, labels.ravel())
-        shared = {"groups": groups if isinstance(groups, str) else None, "adjust": study.adjust or None}
-        if adjust and (unable := [name for name, own in models.items() if "adjust" not in own.get_params()]):
-            raise ValueError(f"{unable[0]!r} has no option adjust, so the comparison would be unfair.")
-        return cls(models=models, views=views, classes=classes, resampling=study.resampling, shared=shared)
+        refuse_measurements(np.ravel(labels))
+        theirs = [own.groups for own in self.models.values() if isinstance(own, Method)]
+        groups = next((own for own in [groups, *theirs] if own is not None), None)
+        study = Study.of(self.views, groups, adjust, np.ravel(labels))
+        self.resampling = study.resampling
+        self.shared = {"groups": groups if isinstance(groups, str) else None, "adjust": study.adjust or None}
+        for name, model in self.models.items():
+            if adjust and "adjust" not in model.get_params():
+                raise ValueError(f"{name!r} has no option adjust, so the comparison would be unfair.")
 
-    def with_careful(self) -> dict[str, BaseEstimator]:
-        beside_supervised = (
-            {"careful PCA + LDA": CarefulLDA()} if any(map(is_supervised, self.models.values())) else {}
-        )
-        return self.models | {"careful PCA": CarefulPCA()} | beside_supervised
+    def careful(self) -> dict[str, BaseEstimator]:
+        """The yardsticks for embeddings."""
+        has_supervised = any(map(contenders.is_supervised, self.models.values()))
+        supervised = {"careful PCA + LDA": contenders.CarefulLDA()} if has_supervised else {}
+        return {"careful PCA": contenders.CarefulPCA()} | supervised
 
-    def split(self, train_share: float, seed: int) -> _Split:
-        """Split each class's subjects. Both sides get one at least, unless it has only one, which trains."""
-        order = np.random.default_rng(seed).permutation(np.flatnonzero(self.classes >= 0))
+    def split(self, train_share: float, repeat: int) -> tuple[Array, Array]:
+        """Shuffled training and test rows. Both get one subject of each class at least; a lone one trains."""
+        order = np.random.default_rng(self.seeds[repeat]).permutation(np.flatnonzero(self.classes >= 0))
         groups = self.resampling.groups[order]
         # A subject counts for its rarest class, which both sides need most.
         rarity = np.argsort(np.argsort(np.bincount(self.classes[order])))[self.classes[order]]
@@ -273,42 +241,44 @@ class _Contest:
         wanted = np.maximum(np.minimum((train_share * sizes + 0.5).astype(int), sizes - 1), 1)
         trains = (by_class.cumcount() < wanted)[groups].to_numpy()
         if not np.isin(self.classes[order[~trains]], self.classes[order[trains]]).any():
-            raise ValueError(
-                f"No class has two subjects, one to fit on and one to test. {self.resampling.note}"
-            )
-        return _Split(order[trains], order[~trains], seed)
+            raise ValueError(f"No class has two subjects, to fit on and to test. {self.resampling.note}")
+        return order[trains], order[~trains]
 
-    def score_split(
-        self,
-        split: _Split,
-        dimension: int,
-        each_view: bool,
-        score: Callable[..., list[Row]],
-        model: BaseEstimator,
-    ) -> list[Row]:
+    def split_runs(
+        self, share: float, dimensions: Any, each_view: bool, score: Callable[..., list[Row]], **setting: Any
+    ) -> list[Run]:
+        """A run for each dimension and repeat. ``score`` takes an embedding, the training rows and the test rows."""
         views, classes = self.views, self.classes
-        fitted = fit_embedding(model, views[split.train], classes[split.train], dimension, split.seed)
-        embeddings = [(CONSENSUS, fitted.transform(views), np.ones(len(views), bool))]
-        if each_view and isinstance(fitted, Method):
-            names = [f"{name} (view)" if name == CONSENSUS else name for name in views.names]
-            embeddings += zip(names, fitted.transform_views(views), views.present.T, strict=True)
-        rows = []
-        for name, embedding, has in embeddings:
-            z, train, test = np.asarray(embedding), split.train[has[split.train]], split.test[has[split.test]]
-            if np.isin(classes[test], classes[train]).any():  # a rare view may have nothing to score
-                rows += [
-                    {"view": name, "n_components": z.shape[1], **scores} for scores in score(z, train, test)
-                ]
-        return rows
+        splits = [self.split(share, repeat) for repeat in range(len(self.seeds))]
+
+        def run(d: int, repeat: int, model: BaseEstimator) -> list[Row]:
+            (train, test), rows = splits[repeat], []
+            fitted = contenders.fit_embedding(model, views[train], classes[train], d, self.seeds[repeat])
+            embeddings = [(CONSENSUS, fitted.transform(views), np.ones(len(views), bool))]
+            if each_view and isinstance(fitted, Method):
+                names = [f"{name} (view)" if name == CONSENSUS else name for name in views.names]
+                embeddings += zip(names, fitted.transform_views(views), views.present.T, strict=True)
+            for name, embedding, has in embeddings:
+                z, known, asked = np.asarray(embedding), train[has[train]], test[has[test]]
+                if np.isin(classes[asked], classes[known]).any():  # a rare view may have nothing to score
+                    rows += [
+                        {"view": name, "n_components": z.shape[1], **own} for own in score(z, known, asked)
+                    ]
+            return rows
+
+        pairs = product(_counts("dimensions", dimensions), range(len(splits)))
+        return [
+            (setting | {"dimension": d, "repeat": repeat}, partial(run, d, repeat)) for d, repeat in pairs
+        ]
 
     def table(
-        self, models: Mapping[str, BaseEstimator], runs: Sequence[Run], blanks: Sequence[Row], verbose: bool
+        self, careful: dict[str, Any], runs: Sequence[Run], blanks: list[Row], verbose: bool
     ) -> pd.DataFrame:
-        """Score every model in every run. ``blanks`` are the rows of a run that fails."""
-        rows = []
-        for (name, model), (setting, score) in tqdm(list(product(models.items(), runs)), disable=not verbose):
+        """Score every model and the ``careful`` ones in every run. ``blanks`` are the rows of a run that fails."""
+        rows, tasks = [], list(product((self.models | careful).items(), runs))
+        for (name, model), (setting, score) in tqdm(tasks, disable=not verbose):
             try:
-                found, error = score(with_defaults(model, **self.shared)), None
+                found, error = score(contenders.with_defaults(model, **self.shared)), None
             except Exception as failure:  # a plugin may raise anything, and the other methods still count
                 found, error = list(blanks), f"{type(failure).__name__}: {failure}"
             rows += [
@@ -318,14 +288,6 @@ class _Contest:
         table = pd.DataFrame(rows)
         table.attrs["notes"] = [self.resampling.note] if self.resampling.note else []
         return table.astype({"n_components": "Int64"}) if "n_components" in table else table
-
-
-def _seeds(repeats: int, random_state: Any) -> list[int]:
-    """One seed for each repeat. Asking for more repeats keeps the first ones."""
-    check_count("repeats", repeats)
-    if isinstance(random_state, np.random.Generator):
-        return random_state.integers(2**31, size=repeats).tolist()
-    return check_random_state(random_state).randint(2**31, size=repeats).tolist()
 
 
 def _counts(name: str, given: Any) -> list[int]:

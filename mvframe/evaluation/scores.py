@@ -80,14 +80,9 @@ def accuracy_with_interval(result: Any, y: Any, *, groups: Any = None) -> tuple[
     """
     classes = class_codes(_in_order_of(result, y), len(result))
     points = np.asarray(result, float) if np.ndim(result) == 2 else np.zeros((len(classes), 1))
-    resampling = resampling_of(
-        Views([points]), _in_order_of(result, groups), np.where(classes < 0, np.nan, classes)
-    )
-    hits = (
-        _neighbor_hits(points, classes, resampling)
-        if np.ndim(result) == 2
-        else _matched_hits(result, classes)
-    )
+    labels, is_embedding = np.where(classes < 0, np.nan, classes), np.ndim(result) == 2
+    resampling = resampling_of(Views([points]), _in_order_of(result, groups), labels)
+    hits = _neighbor_hits(points, classes, resampling) if is_embedding else _matched_hits(result, classes)
     return float(hits.mean()), *resampling[hits.index].share_interval(hits.to_numpy())
 
 
@@ -104,9 +99,7 @@ def _neighbor_hits(points: Array, classes: Array, resampling: Resampling) -> pd.
     rows = np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0))[:_MOST_SEARCHED]
     points, groups, found = points[rows] - points[rows].mean(axis=0), resampling.groups[rows], []
     if np.ptp(groups) == 0:
-        raise ValueError(
-            "A sample's neighbour must be of another subject, but all labelled samples are of one."
-        )
+        raise ValueError("A neighbour must be of another subject, but all labelled samples are of one.")
     for cut in chunks(min(len(rows), _MOST_QUERIES), len(rows)):
         distances = euclidean_distances(points[cut], points, squared=True)
         found += np.where(groups[cut, None] == groups, np.inf, distances).argmin(axis=1).tolist()

@@ -83,9 +83,7 @@ def associations(
     fit = Fit.of(model)
     views = fit.match(X)
     if views.obs.shape[1] == 0:
-        raise ValueError(
-            f"These samples have no obs to test against. Give the facts about them with {mention('obs')}."
-        )
+        raise ValueError(f"These samples have no obs to test against. Give facts with {mention('obs')}.")
     study = Study.of(views, groups, adjust, fit=fit)
     rows, targets = sample_rows(study.known, _TESTED_ROWS), {}
     if kind := label_name(fit):
@@ -170,10 +168,12 @@ def _test_of_counts(counts: Array) -> tuple[str, float]:
     return "chi-square, random tables", stats.chi2_contingency(counts, False, method=method).pvalue
 
 
-def followed_by_result(fit: Fit, views: Views, labels: Array | None = None, groups: Any = None) -> list[str]:
+def followed_by_result(
+    fit: Fit, views: Views, labels: Array | None, groups: Any, skipped: Collection[str]
+) -> list[str]:
     """Sentences on the columns that the clusters, or else the leading components, follow. None if there are none.
 
-    Columns that were corrected for, that are features, or that are the known ``labels`` are no news.
+    Columns that were corrected for, that are features or the known ``labels``, and the ``skipped`` are no news.
     """
     if views.obs.shape[1] == 0 or not (fit.clusters or fit.has_embedding(views)):
         return []
@@ -183,7 +183,7 @@ def followed_by_result(fit: Fit, views: Views, labels: Array | None = None, grou
     else:
         leading = components(fit, views, rows).iloc[:, :_LEADING_COMPONENTS]
         targets = leading.rename(columns="Component {} follows".format)
-    return _notices(fit, views, rows, targets, labels, groups)
+    return _notices(fit, views, rows, targets, labels, groups, skipped)
 
 
 def followed_by_views(fit: Fit, views: Views, labels: Array | None = None) -> list[str]:
@@ -200,17 +200,22 @@ def followed_by_views(fit: Fit, views: Views, labels: Array | None = None) -> li
 
 
 def _notices(
-    fit: Fit, views: Views, rows: Array, targets: pd.DataFrame, labels: Array | None, groups: Any
+    fit: Fit,
+    views: Views,
+    rows: Array,
+    targets: pd.DataFrame,
+    labels: Array | None,
+    groups: Any,
+    skipped: Collection[str] = (),
 ) -> list[str]:
     """Each target is named by the opening of its sentence."""
     batches, views = fit.fitted.preprocessor.across.batches, copy(views)
-    known = {*(batches.columns if batches else ()), *seen_by_model(fit, views)}
-    obs = views.obs = views.obs.astype(
-        {name: "category" for name in views.obs if may_be_codes(views.obs[name])}
-    )
+    known = {*(batches.columns if batches else ()), *seen_by_model(fit, views), *skipped}
+    codes = [name for name, values in views.obs.items() if may_be_codes(values)]
+    obs = views.obs = views.obs.astype(dict.fromkeys(codes, "category"))
     if labels is not None:
         known |= {name for name in obs if np.array_equal(obs[name].factorize()[0], pd.factorize(labels)[0])}
-    table, found = tested(Study.of(views, groups, fit=fit), rows, targets, known), {}
+    table, found = tested(Study.of(views, groups, fit=fit), rows, targets, known), dict[str, str]()
     table = table[table["q"] < _BEYOND_CHANCE].sort_values("effect", key=abs, ascending=False, kind="stable")
     for column, target, _, effect, *_, n in table.drop_duplicates("column").to_numpy():
         values, is_kind = obs[column].iloc[rows], not is_amount(obs[column])
@@ -219,7 +224,20 @@ def _notices(
             found[column] = f"{target} {column!r} (strength {abs(effect):.2f}, where 1 is fully)."
         if is_kind and targets[target].dtype == "category" and (match := _match(values, targets[target])):
             found[column] = f"{found.get(column, f'A cluster follows {column!r}.')} {match}"
-    return _with_advice(found, obs)
+    if not found:
+        return []
+    sentences, kinds = (
+        list(found.values())[:_MOST_NAMED],
+        [name for name in found if not is_amount(obs[name])],
+    )
+    if rest := list(found)[_MOST_NAMED:]:
+        sentences.append(f"Also followed: {', '.join(map(repr, rest))}.")
+    which, remedy = "that column" if len(found) == 1 else "such a column", "the result may be an artefact"
+    if kinds:
+        option = mention("batch", kinds[0] if len(found) == 1 else None)
+        remedy = f"such as a site or a run, remove its effect with {option}"
+    advice = f"If {which} describes the samples themselves, this is a finding."
+    return [*sentences, f"{advice} If it records how they were handled, {remedy}."]
 
 
 def _match(values: pd.Series, clusters: pd.Series) -> str:
@@ -236,20 +254,3 @@ def _match(values: pd.Series, clusters: pd.Series) -> str:
         f"In cluster {counts.index[row]}, {shared / size:.0%} of the samples are "
         f"{as_text(counts.columns[column])!r}; elsewhere, {(totals[column] - shared) / (n - size):.0%}."
     )
-
-
-def _with_advice(found: dict[str, str], obs: pd.DataFrame) -> list[str]:
-    if not found:
-        return []
-    sentences = list(found.values())[:_MOST_NAMED]
-    if rest := list(found)[_MOST_NAMED:]:
-        sentences.append(f"Also followed: {', '.join(map(repr, rest))}.")
-    which = "that column" if len(found) == 1 else "such a column"
-    advice = (
-        f"If {which} describes the samples themselves, this is a finding. If it records how they were handled"
-    )
-    groups = [column for column in found if not is_amount(obs[column])]
-    if not groups:
-        return [*sentences, f"{advice}, the result may be an artefact."]
-    option = mention("batch", groups[0] if len(found) == 1 else None)
-    return [*sentences, f"{advice}, such as a site or a run, remove its effect with {option}."]

@@ -1,7 +1,6 @@
 """The tables of tests: of features, of gene sets and of pairs."""
 
 import textwrap
-from os.path import commonpath
 from typing import Any
 
 import numpy as np
@@ -57,8 +56,9 @@ def enrichment(
     ax = bars(ax, rows["set"], rows["score"], f"Score (grey: q ≥ {_LEVEL})", colors)
     # Pathways' names are long, and what tells them apart often follows a prefix that they all share.
     names = [plain(name, 80).replace("_", " ") for name in rows["set"]]
-    shared = commonpath(names).find(" ") + 1
-    ax.set_yticks(range(len(names)), [textwrap.fill(name[shared:], 44) for name in names], size="x-small")
+    if len({name.partition(" ")[0] for name in names}) == 1 < len(names):
+        names = [name.split(" ", 1)[-1] for name in names]
+    ax.set_yticks(range(len(names)), [textwrap.fill(name, 44) for name in names], size="x-small")
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.margins(x=0.25)
     ax.set_title(f"{plain(rows['view'].iloc[0])}: {plain(rows['target'].iloc[0])}", fontsize="medium")

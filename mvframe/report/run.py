@@ -129,6 +129,12 @@ class Run:
         )
         return pd.DataFrame(points, columns=names)
 
+    @property
+    def follow_up(self) -> list[str]:
+        """The columns of obs that the section on survival takes, and that other tests would misread."""
+        columns = getattr(self.task, "survival", None)
+        return [*np.atleast_1d(columns[0]), columns[1]] if isinstance(columns, tuple) else []
+
     @cached_property
     def associations(self) -> pd.DataFrame | None:
         """The clusters, or else the leading components, tested against obs. None where that would mean nothing."""
@@ -137,9 +143,8 @@ class Run:
         targets = self.points.iloc[:, :_TESTED_COMPONENTS]
         if self.groups is not None:
             targets = pd.DataFrame({"cluster": pd.Categorical(self.groups.to_numpy()[self.rows])})
-        study, columns = Study.of(copy(self.views), self.resampling), getattr(self.task, "survival", None)
-        if isinstance(columns, tuple):  # the follow-up has a section of its own
-            study.views.obs = study.views.obs.drop(columns=[*np.atleast_1d(columns[0]), columns[1]])
+        study = Study.of(copy(self.views), self.resampling)
+        study.views.obs = study.views.obs.drop(columns=self.follow_up)
         return tested(study, self.rows, targets, seen_by_model(self.fit, self.views))
 
     @property

@@ -35,21 +35,16 @@ def sample_map(run: Run) -> Section:
     some = f" ({len(mapped):,} random samples)" if len(mapped) < len(run.views) else ""
     rows = []
     for name, values in _colorings(run).items():
-        colored, labels = (
-            ("", None) if values is None else (f", coloured by {values.name}", values.iloc[run.rows])
-        )
-        labels = None if labels is None else labels.reset_index(drop=True)
-        figures = [
-            figure(partial(plots.embedding, run.points, labels), f"components{name}", f"{leading}{colored}.")
-        ]
+        colored = "" if values is None else f", coloured by {values.name}"
+        labels = None if values is None else values.iloc[run.rows].reset_index(drop=True)
+        draw = partial(plots.embedding, run.points, labels)
+        figures = [figure(draw, f"components{name}", f"{leading}{colored}.")]
         if places is not None:
             caption = f"All {kind}s, flattened by t-SNE{some}{colored}."
             figures.append(figure(partial(draw_map, places, labels, mapped), f"tsne{name}", caption))
         if run.sample.coordinates is not None and run.sample.coordinates.shape[1] > 1:
-            caption = f"Where the samples lie{colored}."
-            figures.append(
-                figure(partial(plots.tissue, run.sample, labels), f"tissue{name}", caption, 7, 3.8)
-            )
+            draw = partial(plots.tissue, run.sample, labels)
+            figures.append(figure(draw, f"tissue{name}", f"Where the samples lie{colored}.", 7, 3.8))
         rows.append(side_by_side(*figures))
     guide = "Each dot is a sample, and close dots are alike when all views are taken together."
     if places is not None:
@@ -61,7 +56,7 @@ def _colorings(run: Run) -> dict[str, pd.Series | None]:
     """By the ending of a file's name. Without labels, the column of obs that the result goes with best."""
     both = {"" if run.groups is None else str(run.groups.name): run.groups, "label": run.classes}
     found = {
-        f"-by-{name}": pd.Series(np.asarray(own), name=name) for name, own in both.items() if own is not None
+        f"-by-{key}": pd.Series(np.asarray(own), name=key) for key, own in both.items() if own is not None
     }
     if run.classes is None and run.related_columns:
         found["-by-obs"] = run.views.obs[run.related_columns[0]]
@@ -115,15 +110,8 @@ def component_survival(run: Run, columns: tuple[Any, str] | None) -> Section | N
     real = listed(found.index[found["q"] < 0.05].tolist() or ["no component"])
     finding = f"Survival goes with {real} (q < 0.05)." if found["q"].notna().any() else ""
     methods = "Each component was related to survival in a Cox regression of its own (Cox 1972)."
-    notes = found.attrs["notes"]
-    return Section(
-        "Survival",
-        " ".join([guide, *notes]),
-        [side_by_side(*parts)],
-        finding,
-        [*notes, listing.head()],
-        methods,
-    )
+    notes, parts = found.attrs["notes"], [side_by_side(*parts)]
+    return Section("Survival", " ".join([guide, *notes]), parts, finding, [*notes, listing.head()], methods)
 
 
 def gene_sets(run: Run, path: Path | None) -> Section | None:
@@ -143,14 +131,17 @@ def views(run: Run) -> Section | None:
     """How the views agree, and what the components hold of each."""
     fit, model, usable = run.fit, run.model, run.fit.usable_views(run.views)
     figures, finding, side = [], "", min(2.4 + 0.3 * len(run.views.names), 7)
+
+    def add(plot: Any, subject: Any, caption: str, table: pd.DataFrame | None = None) -> None:
+        name = plot.__name__.replace("_", "-")
+        picture = figure(partial(plot, subject), name, caption, max(side, 4.9), side)
+        figures.append(picture if table is None else picture.exporting(name, table))
+
     if run.has_components:
         shares = variance_table(fit, run.sample, run.points.to_numpy())
         caption = "How much of each view's variance a component explains."
-        draw = partial(plots.variance_explained, shares.head(2 * _COMPONENTS))
         named = shares.set_axis(run.points.columns).reset_index(names="component", allow_duplicates=True)
-        figures.append(
-            figure(draw, "variance-explained", caption, height=side).exporting("variance-explained", named)
-        )
+        add(plots.variance_explained, shares.head(2 * _COMPONENTS), caption, named)
         if run.groups is None and len(first := shares.iloc[0].dropna()):
             each = listed([f"{share:.0%} in {view}" for view, share in first.items()])
             finding = f"Of the variance, the first component ({run.points.columns[0]}) explains {each}."
@@ -158,19 +149,12 @@ def views(run: Run) -> Section | None:
     if len(usable) > 1:
         agreement = explain.view_agreement(model, run.views)
         caption = "Agreement: how alike two views arrange the samples. Near 0 is unrelated, 1 is identical."
-        picture = figure(
-            partial(plots.view_agreement, agreement), "view-agreement", caption, max(side, 4.9), side
-        )
-        figures.append(picture.exporting("view-agreement", agreement.reset_index(allow_duplicates=True)))
+        add(plots.view_agreement, agreement, caption, agreement.reset_index(allow_duplicates=True))
         if fit.findings.view_weights is not None:
-            caption = "The weight that the method gave each view."
-            figures.append(figure(partial(plots.view_weights, model), "view-weights", caption, height=side))
+            add(plots.view_weights, model, "The weight that the method gave each view.")
         if fit.has_embedding(run.views):
-            draw = partial(plots.view_shares, explain.view_shares(model, run.views).head(2 * _COMPONENTS))
-            caption = (
-                "Each view's share of the leading components. A bar of one colour is seen by that view alone."
-            )
-            figures.append(figure(draw, "view-shares", caption, height=side))
+            caption = "Each view's share of the leading components. A bar of one colour is that view's alone."
+            add(plots.view_shares, explain.view_shares(model, run.views).head(2 * _COMPONENTS), caption)
         guide = (
             "A view that agrees with no other holds either something of its own or only noise. Small values "
             "can be real: with 100 samples in common, unrelated views rarely pass 0.07, and with 1,000, 0.007."
@@ -191,9 +175,8 @@ def features(run: Run) -> Section | None:
         )
     elif run.has_components:
         leading, parts = run.points.iloc[:, :_COMPONENTS], []
-        found = closest_features(
-            run.fit, run.sample, leading.to_numpy(), leading.columns.rename("component"), _FEATURES
-        )
+        names = leading.columns.rename("component")
+        found = closest_features(run.fit, run.sample, leading.to_numpy(), names, _FEATURES)
         title = "Features that follow the components"
         guide = (
             "For each leading component, the features of each view that rise (+) or fall (-) with it most "

@@ -170,7 +170,7 @@ def is_supervised(run: Run) -> bool:
 
 def likely_batches(run: Run) -> Section | None:
     """The columns of obs that the result follows so closely that it may show how the samples were handled."""
-    notices = followed_by_result(run.fit, run.views, run.labels, run.resampling)
+    notices = followed_by_result(run.fit, run.views, run.labels, run.resampling, run.follow_up)
     guide = "The result follows these columns of obs closely."
     return Section("Batch or biology?", guide, [bullets(notices)], " ".join(notices)) if notices else None
 

@@ -33,6 +33,7 @@ def test_the_report_ties_factors_to_features_facts_survival_and_gene_sets(run):
     result = run(f"{FACTORS} --survival days,died --gene-sets sets.gmt --report r.html --export tables")
     z, page = result.table(), Path("r.html").read_text()
     assert "explained by 3 factors" in result.stderr
+    assert "follows 'days'" not in result.stderr
     assert "Argelaguet" in page
     assert f"gene_c{np.abs(LOADINGS[2][:, 2]).argmax()}" in page
     names = "associations", "gene-sets", "hazard-ratios"

@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 import tracemalloc
 from importlib.util import find_spec
 from xml.etree import ElementTree
@@ -186,14 +189,20 @@ def test_the_confusion_table_has_the_right_ones_on_its_diagonal(ax):
 
 
 def test_umap_keeps_the_classes_apart_or_names_its_extra(ax):
-    frames, y = classes()
-    model = fitted("kmsa", frames)
     if find_spec("umap") is None:
         with pytest.raises(ImportError, match="'umap' extra"):
-            plots.umap(model, frames, y, ax=ax)
+            plots.umap(fitted("pcafc", [np.eye(9)]), [np.eye(9)], ax=ax)
         return
-    dots = plots.umap(model, frames, y, ax=ax).collections[0]
-    assert neighbor_accuracy(dots.get_offsets(), [str(colour) for colour in dots.get_facecolors()]) > 0.95
+    script = """
+import numpy as np, mvframe
+from mvframe import evaluation, plots
+y = np.arange(20) % 2
+X = [8 * y[:, None] + np.random.default_rng(0).normal(size=(20, 3))]
+dots = plots.umap(mvframe.build("pcafc", n_components=2).fit(X), X, y).collections[0]
+print(evaluation.neighbor_accuracy(dots.get_offsets(), list(map(str, dots.get_facecolors()))))
+"""
+    uncompiled = os.environ | {"NUMBA_DISABLE_JIT": "1", "MPLBACKEND": "agg"}  # compiling UMAP takes a minute
+    assert float(subprocess.check_output([sys.executable, "-c", script], env=uncompiled)) == 1
 
 
 def test_a_million_rows_in_a_hundred_classes_stay_bounded(ax):

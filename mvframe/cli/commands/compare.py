@@ -6,32 +6,17 @@ from typing import Any
 
 import click
 
+from mvframe.cli import options
 from mvframe.cli.console import note, on_terminal
 from mvframe.cli.inputs import Inputs, reading_options, show_notes
-from mvframe.cli.options import (
-    adjust_option,
-    batch_option,
-    file_option,
-    groups_option,
-    impute_option,
-    jobs_option,
-    parse_value,
-    seed_option,
-    set_option,
-)
 from mvframe.cli.outputs import force_option, require_suffix, staged
 
-#: For each task, the flags that it takes and their names in Python.
-_TASKS = {
-    "classification": {"dimensions": "dimensions", "train": "train_shares", "each_view": "each_view"},
-    "retrieval": {
-        "dimensions": "dimensions",
-        "queries": "query_share",
-        "retrieved": "n_retrieved",
-        "each_view": "each_view",
-    },
-    "clustering": {"dimensions": "dimension"},
+_TASKS = {  # and the flags that each takes
+    "classification": {"dimensions", "train", "each_view"},
+    "retrieval": {"dimensions", "queries", "retrieved", "each_view"},
+    "clustering": {"dimensions"},
 }
+_IN_PYTHON = {"train": "train_shares", "queries": "query_share", "retrieved": "n_retrieved"}
 # A comma or a colon ends a piece, unless it lies within the brackets of a value.
 _PIECES = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,:])+")
 
@@ -47,24 +32,26 @@ _PIECES = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,:])+")
 @click.option(
     "--dimensions",
     metavar="N,N",
-    type=parse_value,
+    type=options.parse_value,
     help="Sizes of embedding.  [default: 10,20,30; retrieval 50; clustering 30]",
 )
-@click.option("--train", metavar="F,F", type=parse_value, help="Shares to fit on.  [default: 0.3,0.5]")
+@click.option(
+    "--train", metavar="F,F", type=options.parse_value, help="Shares to fit on.  [default: 0.3,0.5]"
+)
 @click.option("--queries", metavar="F", type=float, help="The share of queries in retrieval.  [default: 0.1]")
 @click.option("--retrieved", metavar="N", type=click.IntRange(1), help="Samples per query.  [default: 10]")
 @click.option("--each-view", is_flag=True, default=None, help="Score each view's own codes too.")
 @click.option("--repeats", metavar="N", type=click.IntRange(1), default=10, show_default=True, help="Splits.")
-@set_option
-@impute_option
-@batch_option
-@adjust_option
-@groups_option
-@seed_option
-@file_option("-o", "--output", help="Write every run's scores to a .csv file.")
-@file_option("--plot", help="Draw the comparison in a .png, .svg or .pdf file.")
+@options.set_option
+@options.impute_option
+@options.batch_option
+@options.adjust_option
+@options.groups_option
+@options.seed_option
+@options.file_option("-o", "--output", help="Write every run's scores to a .csv file.")
+@options.file_option("--plot", help="Draw the comparison in a .png, .svg or .pdf file.")
 @force_option
-@jobs_option
+@options.jobs_option
 @reading_options
 def compare(
     inputs: Inputs,
@@ -94,11 +81,15 @@ def compare(
     from mvframe.report.markup import as_csv
 
     shared = {name: value for name in ("impute", "batch", "n_jobs") if (value := flags.pop(name)) is not None}
-    options = {name: flags.pop(name) or settings.get(name) for name in ("groups", "adjust")}
-    options |= _task_options(task, flags)
+    protocol = {name: flags.pop(name) or settings.get(name) for name in ("groups", "adjust")}
+    given = {flag: value for flag, value in flags.items() if value is not None}
+    if unused := sorted(given.keys() - _TASKS[task]):
+        raise ValueError(f"--{unused[0].replace('_', '-')} does not apply to --task {task}.")
+    names = {"dimensions": "dimension"} if task == "clustering" else _IN_PYTHON
+    protocol |= {names.get(flag, flag): value for flag, value in given.items()}
     retrieved = flags["retrieved"] or 10
     if task == "retrieval":
-        options["n_retrieved"] = [retrieved, *RETRIEVED]  # one for the table, and the rest for the curve
+        protocol["n_retrieved"] = [retrieved, *RETRIEVED]  # one for the table, and the rest for the curve
     require_suffix(output, ".csv")
     require_suffix(plot, ".png", ".svg", ".pdf")
     models = _models(methods, task, shared | settings)
@@ -106,17 +97,10 @@ def compare(
         dataset = show_notes(inputs.read())
         if dataset.labels is None:
             raise ValueError(
-                "A comparison scores against labels, and none were found. Give them with --labels."
+                "A comparison scores against labels, and there are none. Give them with --labels."
             )
-        results = getattr(evaluation, f"compare_{task}")(
-            dataset.views,
-            dataset.labels,
-            models,
-            repeats=repeats,
-            random_state=seed,
-            verbose=on_terminal(),
-            **options,
-        )
+        protocol |= {"repeats": repeats, "random_state": seed, "verbose": on_terminal()}
+        results = getattr(evaluation, f"compare_{task}")(dataset.views, dataset.labels, models, **protocol)
         for line in results.attrs["notes"]:
             note(line)
         failed = results.dropna(subset="error")
@@ -131,13 +115,6 @@ def compare(
     show_table(results, retrieved)
 
 
-def _task_options(task: str, flags: dict[str, Any]) -> dict[str, Any]:
-    given = {flag: value for flag, value in flags.items() if value is not None}
-    if unused := sorted(given.keys() - _TASKS[task].keys()):
-        raise ValueError(f"--{unused[0].replace('_', '-')} does not apply to --task {task}.")
-    return {_TASKS[task][flag]: value for flag, value in given.items()}
-
-
 def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[str, Any]:
     """Build each method of ``NAME:KEY=VALUE,NAME``, under that text as its name."""
     from mvframe.estimator.building import build
@@ -150,13 +127,11 @@ def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[s
         elif described and not piece.endswith("="):
             described[-1].append(piece)
         else:
-            raise ValueError(
-                f"In --methods, {piece!r} must be KEY=VALUE after a method, as in kmsa:graph=lda."
-            )
+            raise ValueError(f"In --methods, {piece!r} must be KEY=VALUE after a method: kmsa:graph=lda.")
     models = {}
     for name, *pieces in described or [[name] for name in _suitable(task)]:
         pairs = (piece.split("=", 1) for piece in pieces)
-        own = {key.strip().replace("-", "_"): parse_value(value) for key, value in pairs}
+        own = {key.strip().replace("-", "_"): options.parse_value(value) for key, value in pairs}
         model = models[":".join([name, *pieces])] = build(name, **shared | own)
         check_options(model)  # before the files are read, which may take long
     return models

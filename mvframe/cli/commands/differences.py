@@ -5,31 +5,24 @@ from typing import Any
 
 import click
 
+from mvframe.cli import options
 from mvframe.cli.inputs import Inputs, reading_options, show_notes
-from mvframe.cli.options import (
-    adjust_option,
-    file_option,
-    gene_sets_option,
-    groups_option,
-    parse_value,
-    stacked,
-)
 from mvframe.cli.outputs import force_option
 
-_shared_options = stacked(
-    adjust_option,
-    groups_option,
+_shared_options = options.stacked(
+    options.adjust_option,
+    options.groups_option,
     click.option(
         "--scaling",
         metavar="NAME",
-        type=parse_value,
+        type=options.parse_value,
         default="auto",
         help="auto, counts, log or none; or one for each view, as in rna:counts,protein:log.",
     ),
-    file_option("-o", "--output", help="Write the tests to a .csv file.  [default: standard output]"),
-    file_option("--plot", help="Draw them in a .png, .svg or .pdf file."),
-    file_option("--report", help="Write an HTML report, with a paragraph on the methods."),
-    file_option("--export", help="A folder for all tables as CSV, and the figures as SVG and PNG."),
+    options.file_option("-o", "--output", help="Write the tests to a .csv file.  [default: standard output]"),
+    options.file_option("--plot", help="Draw them in a .png, .svg or .pdf file."),
+    options.file_option("--report", help="Write an HTML report, with a paragraph on the methods."),
+    options.file_option("--export", help="A folder for all tables as CSV, and the figures as SVG and PNG."),
     force_option,
     reading_options,
 )
@@ -37,10 +30,8 @@ _shared_options = stacked(
 
 @click.command()
 @click.option("--by", metavar="COLUMN", help="The column of obs to test.  [default: the labels]")
-@click.option(
-    "--reference", metavar="VALUE", help="The value to compare the others with.  [default: the first]"
-)
-@gene_sets_option
+@click.option("--reference", metavar="VALUE", help="What to compare the others with.  [default: the first]")
+@options.gene_sets_option
 @_shared_options
 def differences(
     inputs: Inputs, by: str | None, reference: str | None, gene_sets: Path | None, **flags: Any
@@ -55,7 +46,7 @@ def differences(
     from mvframe.cli.feature_tests import run_tests
     from mvframe.report import feature_tests
 
-    options = {name: flags.pop(name) for name in ("adjust", "groups", "scaling")}
+    design = {name: flags.pop(name) for name in ("adjust", "groups", "scaling")}
 
     def work() -> Any:
         dataset, column = show_notes(inputs.read()), by or "label"
@@ -63,7 +54,7 @@ def differences(
             raise ValueError("Say what to test: give --by, with a column of --obs, or give --labels.")
         if by is None:
             dataset.views.obs = dataset.views.obs.assign(label=dataset.labels).astype({column: "category"})
-        found = explain.differences(dataset.views, column, reference=reference, **options)
+        found = explain.differences(dataset.views, column, reference=reference, **design)
         sections = [feature_tests.differences(found)]
         if gene_sets:
             sections.append(feature_tests.gene_sets(explain.enrichment(found, dataset.views, gene_sets)))
@@ -89,7 +80,7 @@ def pairs(inputs: Inputs, first: str | None, second: str | None, **flags: Any) -
     from mvframe.cli.feature_tests import run_tests
     from mvframe.report import feature_tests
 
-    options = {name: flags.pop(name) for name in ("adjust", "groups", "scaling", "top")}
+    design = {name: flags.pop(name) for name in ("adjust", "groups", "scaling", "top")}
 
     def work() -> Any:
         dataset = show_notes(inputs.read())
@@ -97,7 +88,7 @@ def pairs(inputs: Inputs, first: str | None, second: str | None, **flags: Any) -
         if not (first and second) and len(dataset.views.names) != 2:
             raise ValueError(f"Name two of the views {dataset.views.names} with --first and --second.")
         one, other = first or others[0], second or others[-1]
-        found = explain.feature_pairs(dataset.views, one, other, **options)
+        found = explain.feature_pairs(dataset.views, one, other, **design)
         return f"Pairs of {one} and {other}", found, [feature_tests.pairs(found)], dataset.notes
 
     run_tests(work, inputs.paths, **flags)
