@@ -21,7 +21,7 @@ from mvframe.compute.arrays import Array, Matrix, dense, rows_at_once
 from mvframe.estimator import Reducer
 from mvframe.estimator.building import build
 from mvframe.estimator.fit import Fit, embeds_new_samples
-from mvframe.explain.coordinates import Unlearned
+from mvframe.explain.inputs import Unlearned
 from mvframe.views import Views
 
 #: Names, or a dict from the name of a row to a method's name or an estimator.

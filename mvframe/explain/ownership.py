@@ -13,8 +13,7 @@ from mvframe.compute.arrays import Array, pad_rows, squared_norms, unit_rows
 from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit, Model
 from mvframe.exceptions import ResultWarning
-from mvframe.explain.coordinates import leading_scores, view_codes, without_a_model
-from mvframe.explain.inputs import check_count, named_for_plots
+from mvframe.explain.inputs import check_count, leading_scores, named_for_plots, view_codes, without_a_model
 from mvframe.numerics import nearest, neighbor_matrix, sample_rows
 from mvframe.views import Views
 

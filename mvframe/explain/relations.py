@@ -14,7 +14,6 @@ from sklearn.utils import get_tags
 from mvframe.compute.arrays import Array, rows_at_once
 from mvframe.estimator import Fit, Model
 from mvframe.exceptions import ResultWarning
-from mvframe.explain.coordinates import leading_scores
 from mvframe.explain.inputs import (
     Study,
     as_text,
@@ -22,6 +21,7 @@ from mvframe.explain.inputs import (
     components,
     is_amount,
     label_name,
+    leading_scores,
     may_be_codes,
     sampled_rows,
     seen_by_model,

@@ -10,6 +10,8 @@ from mvframe.plots.explanations import (
     cluster_stability,
     convergence,
     eigenvalue_gaps,
+    enrichment,
+    feature_pairs,
     features,
     retrieval,
     sample_weights,
@@ -18,10 +20,9 @@ from mvframe.plots.explanations import (
     view_agreement,
     view_shares,
     view_weights,
+    volcano,
 )
-from mvframe.plots.findings import enrichment, feature_pairs, volcano
-from mvframe.plots.heatmap import markers
-from mvframe.plots.maps import embedding, tissue, umap, view_tsne
+from mvframe.plots.maps import embedding, markers, tissue, umap, view_tsne
 from mvframe.plots.outcomes import calibration, confusion, predicted, roc, survival, survival_by_risk
 
 __all__ = [

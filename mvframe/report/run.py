@@ -15,8 +15,7 @@ from tqdm import tqdm
 from mvframe.checks.subjects import resampling_of
 from mvframe.compute.arrays import Array, rows_at_once, spans
 from mvframe.estimator import Fit, Method
-from mvframe.explain.coordinates import sample_points
-from mvframe.explain.inputs import Study, component_names, sampled_rows, seen_by_model
+from mvframe.explain.inputs import Study, component_names, sample_points, sampled_rows, seen_by_model
 from mvframe.explain.relations import learned_these_labels, tested
 from mvframe.numerics.resampling import Resampling
 from mvframe.views import Views

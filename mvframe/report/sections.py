@@ -9,12 +9,10 @@ import pandas as pd
 
 from mvframe import explain, plots
 from mvframe.compute.arrays import Array
-from mvframe.explain.features import closest_features, contrasts, marking_features
 from mvframe.explain.gene_sets import matched_sets
-from mvframe.explain.views import variance_table
+from mvframe.explain.views import closest_features, contrasts, marking_features, variance_table
 from mvframe.numerics import sample_rows
-from mvframe.plots.heatmap import draw_markers
-from mvframe.plots.maps import draw_map, tsne_points
+from mvframe.plots.maps import draw_map, draw_markers, tsne_points
 from mvframe.report import feature_tests
 from mvframe.report.markup import Html, Section, figure, listed, long_table, p_value, side_by_side
 from mvframe.report.run import Run

@@ -34,7 +34,7 @@ def check(inputs: Inputs, groups: str | None, output: Path | None, force: bool) 
       mvframe check rna.csv mirna.csv protein.csv --obs clinical.csv -o doubtful.csv
     """
     from mvframe.checks.subjects import resampling_of
-    from mvframe.explain.coordinates import without_a_model
+    from mvframe.explain.inputs import without_a_model
     from mvframe.explain.relations import followed_by_views
     from mvframe.report.checkup import Checkup
     from mvframe.report.markup import as_csv

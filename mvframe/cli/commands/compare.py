@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from mvframe.cli import options
-from mvframe.cli.console import note, on_terminal
+from mvframe.cli.console import aligned, note, on_terminal
 from mvframe.cli.inputs import Inputs, reading_options, show_notes
 from mvframe.cli.outputs import force_option, require_suffix, staged
 
@@ -76,8 +76,8 @@ def compare(
       mvframe compare rna.csv mirna.csv --labels subtype.csv --task clustering
     """
     from mvframe import evaluation
-    from mvframe.cli.comparison import draw, show_table
     from mvframe.evaluation.protocols import RETRIEVED
+    from mvframe.evaluation.results import draw, tables
     from mvframe.report.markup import as_csv
 
     shared = {name: value for name in ("impute", "batch", "n_jobs") if (value := flags.pop(name)) is not None}
@@ -112,7 +112,10 @@ def compare(
             table.write_bytes(as_csv(results))
         if picture:
             draw(results, picture)
-    show_table(results, retrieved)
+    kind = f"Mean (standard deviation) of {repeats} repeats" if repeats > 1 else "One repeat"
+    click.echo(f"{kind}{' [95% interval]' if 'lower' in results else ''}, in %.")
+    for title, cells in tables(results, retrieved):
+        click.echo(f"\n{title}\n{aligned(cells)}")
 
 
 def _models(lists: tuple[str, ...], task: str, shared: dict[str, Any]) -> dict[str, Any]:
