@@ -35,17 +35,41 @@ class Variational:
         return fusion is None
 
     def steps(self, problem: FactorProblem, /) -> Iterator[Step]:
-        ascent, is_turned = _ascent(problem, problem.start()), False
+        ascent, is_tried = _ascent(problem, problem.start()), False
         while True:
             step = next(ascent)
-            if step.residual < _SETTLED and not is_turned:
+            if step.residual < _SETTLED and not is_tried:
+                is_tried = True
                 # Two factors that are mixed both look dense, and then nothing draws them apart.
-                rival, is_turned = _ascent(problem, _turned(step.state["loadings"])), True
-                if (
-                    trial := next(islice(rival, _GRACE, None))
-                ).objective < step.objective - _CLEAR_GAIN * abs(step.objective) - 1:
-                    ascent, step = rival, trial
+                goal = step.objective - _CLEAR_GAIN * abs(step.objective) - 1
+                ascent, step = _rival(problem, _turned(step.state["loadings"]), goal) or (ascent, step)
+                # Where few samples tie two views together, a factor that they share is found once in each.
+                while (start := _merged(problem, step)) and (
+                    better := _rival(problem, start, step.objective)
+                ):
+                    ascent, step = better
             yield step
+
+
+def _rival(problem: FactorProblem, start: Sequence[Loadings], objective: float) -> Any:
+    """The ascent from another start and its latest step, if a few rounds take it below ``objective``."""
+    ascent = _ascent(problem, start)
+    trial = next(islice(ascent, _GRACE, None))
+    return (ascent, trial) if trial.objective < objective else None
+
+
+def _merged(problem: FactorProblem, step: Step) -> list[Loadings]:
+    """The loadings with the two most alike factors as one; none unless views are missing."""
+    loadings = step.state["loadings"]
+    if problem.present.all() or (k := loadings[0].mean.shape[1]) < 2:
+        return []
+    squares = sum(own.mean(axis=0) for own in problem.sums(loadings, uncertain=False).squares)
+    scales = reciprocal(np.sqrt(np.diagonal(squares)))
+    a, b = divmod(np.abs(np.triu(squares, 1) * np.outer(scales, scales)).argmax(), k)
+    moves = np.eye(k)
+    moves[b, a] = np.sign(np.asarray(squares)[a, b])
+    moves = np.delete(moves, b, axis=1)
+    return [attrs.evolve(own, mean=own.mean @ moves, variance=own.variance @ moves**2) for own in loadings]
 
 
 def _ascent(problem: FactorProblem, start: Sequence[Loadings]) -> Iterator[Any]:

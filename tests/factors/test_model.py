@@ -72,6 +72,19 @@ def test_gaps_and_missing_views_are_left_out_of_the_model(model):
     assert_allclose(model.transform(views).std(axis=0), model.transform(VIEWS).std(axis=0), rtol=0.06)
 
 
+def test_a_shared_factor_is_found_once_where_the_views_hardly_overlap():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(300, 2))
+    a, b = (
+        z @ (rng.normal(size=(2, w)) * (rng.random((2, w)) < 0.15)) + rng.normal(size=(300, w))
+        for w in (400, 100)
+    )
+    a[:130], b[170:] = np.nan, np.nan
+    found = factors().fit_transform([a, b])
+    assert found.shape[1] == 2
+    assert matched(z, found)[1].min() > 0.9
+
+
 def test_a_saved_model_places_new_samples(tmp_path):
     train, new = ({name: x[cut] for name, x in VIEWS.items()} for cut in (slice(80), slice(80, None)))
     train["a"], new["a"] = (pd.DataFrame(own["a"]).add_prefix("gene") for own in (train, new))
