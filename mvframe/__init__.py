@@ -1,4 +1,4 @@
-"""One embedding or one clustering from several tables about the same samples."""
+"""Factors, clusters and predictions from several tables about the same samples."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

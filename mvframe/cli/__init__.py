@@ -77,4 +77,4 @@ def _described(name: str, text: str) -> Callable[[], None]:
 @click.version_option(__version__, message="mvframe %(version)s")
 @click.option("--debug", is_flag=True, help="Show the traceback of an error.")
 def main(debug: bool) -> None:
-    """Clusters, classes or one embedding from several tables about the same samples."""
+    """Factors, clusters and predictions from several tables about the same samples."""
