@@ -66,7 +66,7 @@ def view_worth(state: State) -> dict[str, list[float]]:
     """As that release gave it: the blend has seen the samples that it is scored on, which flatters a small study."""
     trial, prior = _trial(state, is_pooled=True), state["prior"]
     singles = np.eye(trial.present.shape[1], dtype=bool)
-    every = singles.any(axis=0)
+    every = np.ones(len(singles), bool)
 
     def accuracy(pattern: Array) -> float:
         rows = trial.rows_for(every) & trial.rows_for(pattern if pattern.any() else every)
