@@ -62,7 +62,7 @@ if TYPE_CHECKING:
     from mvframe.parts.spelling import mention
     from mvframe.views.conversion import feature_ids_in, stored_by_columns
     from mvframe.views.follow_up import follow_up, obs_numbers
-    from mvframe.views.obs import design_levels, design_matrix, merged_obs
+    from mvframe.views.obs import as_text, design_levels, design_matrix, merged_obs
 
 __all__ = [
     "Array",
@@ -111,6 +111,7 @@ __all__ = [
     "Vocabulary",
     "Weighting",
     "Weights",
+    "as_text",
     "build_graphs",
     "design_levels",
     "design_matrix",

@@ -27,6 +27,7 @@ from mvframe.numerics.resampling import Resampling
 from mvframe.numerics.summary import Summary
 from mvframe.parts.spelling import mention
 from mvframe.views.container import Views
+from mvframe.views.obs import obs_column
 
 _SUBJECT = re.compile(
     r"(patient|subject|subj|donor|individual|participant|person|volunteer|animal|mouse|rat|case|family|litter)"
@@ -86,14 +87,7 @@ def named_groups(views: Views, groups: Any) -> Any:
             raise TypeError(f"{mention('groups')} takes the name of one column of obs; got {groups!r:.60}.")
         by_id = isinstance(groups, pd.Series) and views.has_ids and views.index.isin(groups.index).all()
         return groups.loc[views.index] if by_id else groups
-    if groups not in views.obs:
-        has = (
-            f"which has {list(views.obs)[:20]}"
-            if views.obs.shape[1]
-            else f"but none was given with {mention('obs')}"
-        )
-        raise ValueError(f"{mention('groups', groups)} needs the column {groups!r} in obs, {has}.")
-    return views.obs[groups]
+    return obs_column(views.obs, groups, "groups")
 
 
 def _classes(y: Array | None, n: int) -> Array:

@@ -15,7 +15,7 @@ from mvframe.compute.arrays import Array, Matrix, dense, scale_rows
 from mvframe.compute.rows import Rows
 from mvframe.parts.spelling import mention
 from mvframe.preprocessing.batch_effects import BatchEffects
-from mvframe.views.obs import design_levels, design_matrix
+from mvframe.views.obs import as_text, design_levels, design_matrix, obs_column
 
 _MOST_BATCHES = 2000  # each has an offset for every feature
 _LEAST_SAMPLES = 3  # in a typical batch of a fit
@@ -141,14 +141,7 @@ def _adjusted(slopes: Array, block: Matrix, design: Array, present: Array) -> Ar
 
 
 def _values(obs: pd.DataFrame, column: str, option: str = "batch") -> pd.Series:
-    if column not in obs:
-        found = (
-            f"which has {list(obs)[:20]}" if len(obs.columns) else f"but none was given with {mention('obs')}"
-        )
-        raise ValueError(
-            f"{mention(option, column)} needs the column {column!r} in the samples' obs, {found}."
-        )
-    values = obs[column]
+    values = obs_column(obs, column, option)
     if (lacking := values.isna()).any():
         raise ValueError(
             f"The {option} column {column!r} is empty for {lacking.sum():,} samples, such as "
@@ -178,13 +171,8 @@ def _coded(obs: pd.DataFrame, columns: list[str], known: list[list[str]]) -> tup
     codes = []
     for column in columns:
         own, values = pd.factorize(_values(obs, column))
-        names = [(column, _as_text(value)) for value in values]
+        names = [(column, as_text(value)) for value in values]
         for name in sorted(names):
             positions.setdefault(name, len(positions))
         codes.append(np.array([positions[name] for name in names], np.int32)[own])
     return np.column_stack(codes), [list(name) for name in positions]
-
-
-def _as_text(value: object) -> str:
-    """One spelling for 1, 1.0 and "1", which is how one batch may come from three files."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -17,7 +17,6 @@ from mvframe import __version__
 from mvframe.compute.arrays import Array
 from mvframe.estimator import Method, Reducer
 from mvframe.evaluation import accuracy_with_interval
-from mvframe.explain.inputs import as_text
 from mvframe.explain.relations import followed_by_result
 from mvframe.io.writers import Output
 from mvframe.numerics import sample_rows
@@ -29,6 +28,7 @@ from mvframe.report.markup import Section, bullets, counted, table
 from mvframe.report.run import Run
 from mvframe.views import Views
 from mvframe.views.follow_up import follow_up
+from mvframe.views.obs import as_text
 
 _MOST_EXAMPLES = 5000  # keep a model file small, and label new samples about as well as all
 

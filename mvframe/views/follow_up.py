@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mvframe.compute.arrays import Array
-from mvframe.parts.spelling import mention
+from mvframe.views.obs import obs_column
 from mvframe.views.schema import first_few
 
 _EVENT_WORDS = "dead|deceased|died|death|event|progressed|recurred|relapsed|true|yes"
@@ -70,13 +70,6 @@ def follow_up(obs: pd.DataFrame, time: str | Sequence[str], event: str, strict: 
             f"{np.sum(~known):,} of {len(obs):,} samples lack a usable time or event and are left out: {ids}."
         )
     return FollowUp(time=np.where(known, times, np.nan), event=np.where(known, events, np.nan), notes=notes)
-
-
-def obs_column(obs: pd.DataFrame, name: str) -> pd.Series:
-    if name not in obs:
-        has = f"It has {first_few(list(obs))}" if obs.shape[1] else f"Give it with {mention('obs')}"
-        raise ValueError(f"obs has no column {name!r}. {has}.")
-    return obs[name]
 
 
 def obs_numbers(obs: pd.DataFrame, name: str) -> Array:

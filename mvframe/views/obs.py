@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from mvframe.exceptions import OverlapWarning
+from mvframe.parts.spelling import mention
 from mvframe.views.conversion import is_default_index
 from mvframe.views.joining import respelled
 
@@ -70,7 +71,7 @@ def design_levels(obs: pd.DataFrame, columns: str | Sequence[str]) -> dict[str, 
     """
     levels: dict[str, list[str] | None] = {}
     for name in [columns] if isinstance(columns, str) else columns:
-        values = _column(obs, name)
+        values = obs_column(obs, name)
         if values.dtype.kind in "iuf":
             levels[name] = None
         elif values.dtype.kind in "mM":
@@ -78,9 +79,9 @@ def design_levels(obs: pd.DataFrame, columns: str | Sequence[str]) -> dict[str, 
                 f"The column {name!r} of obs holds dates or durations. Turn it into numbers first."
             )
         elif isinstance(values.dtype, pd.CategoricalDtype):
-            levels[name] = [_as_text(level) for level in values.cat.remove_unused_categories().cat.categories]
+            levels[name] = [as_text(level) for level in values.cat.remove_unused_categories().cat.categories]
         else:
-            levels[name] = sorted({_as_text(level) for level in values.dropna().unique()})
+            levels[name] = sorted({as_text(level) for level in values.dropna().unique()})
     return levels
 
 
@@ -101,13 +102,13 @@ def design_matrix(
     """
     encoded = {}
     for name, known in (design_levels(obs, columns) if levels is None else levels).items():
-        values = _column(obs, name)
+        values = obs_column(obs, name)
         if known is None:
             if values.dtype.kind not in "iuf" and values.notna().any():
                 raise ValueError(f"The column {name!r} of obs held numbers in the fit, but here it does not.")
             encoded[name] = values.astype("Float64").to_numpy(float, na_value=float("nan"))
             continue
-        text = values.astype(object).map(_as_text, na_action="ignore")
+        text = values.astype(object).map(as_text, na_action="ignore")
         if unseen := sorted(set(text.dropna()) - set(known)):
             raise ValueError(
                 f"The column {name!r} of obs has {unseen[0]!r}, which the fit did not see. It saw {list(known)}."
@@ -117,15 +118,23 @@ def design_matrix(
     return pd.DataFrame(encoded, index=obs.index, dtype=float)
 
 
-def _column(obs: pd.DataFrame, name: str) -> pd.Series:
-    if name not in obs.columns:
-        raise ValueError(f"obs has no column {name!r}. Its columns are {list(obs.columns)}.")
-    return obs[name]
+def obs_column(obs: pd.DataFrame, name: str, option: str = "") -> pd.Series:
+    """A column, or the error that says what there is instead. ``option`` is the one that names it."""
+    if name in obs:
+        return obs[name]
+    lack = (
+        f"{mention(option, name)} needs the column {name!r} in obs"
+        if option
+        else f"obs has no column {name!r}"
+    )
+    if obs.shape[1] == 0:
+        raise ValueError(f"{lack}, but none was given with {mention('obs')}.")
+    raise ValueError(f"{lack}{', which' if option else '. It'} has {list(obs)[:20]}.")
 
 
-def _as_text(level: Any) -> str:
-    # One gap turns a column of whole numbers into floats, and its levels are still the same.
-    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+def as_text(value: object) -> str:
+    """Return one spelling for 1, 1.0 and "1": a single gap turns a column of whole numbers into floats."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _repeats(values: pd.Series, other: pd.Series) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.special import softmax
 
-from mvframe.plugin import Array, mention
+from mvframe.plugin import Array, as_text, mention
 from mvframe_supervised.scores import trust_in
 
 _PENALTY = 0.1  # on all but the two scales: it matters only where samples are few
@@ -83,11 +83,11 @@ def class_weights(asked: Any, shares: Array, class_names: Any) -> Array:
         return np.ones(len(shares)) if asked is None else 1 / (len(shares) * shares)
     if not isinstance(asked, Mapping):
         raise ValueError(f"{mention('class_weight')} takes 'balanced' or a weight by class; got {asked!r}.")
-    by_name = {_as_text(name): weight for name, weight in asked.items()}
-    unknown, lacking = by_name.keys() - map(_as_text, names), set(map(_as_text, names)) - by_name.keys()
+    by_name = {as_text(name): weight for name, weight in asked.items()}
+    unknown, lacking = by_name.keys() - map(as_text, names), set(map(as_text, names)) - by_name.keys()
     if unknown and lacking:  # otherwise it may name a class that one fold of a cross-validation lacks
         raise ValueError(f"{mention('class_weight')} names {min(unknown)!r}, but the classes are {names}.")
-    weights = np.array([by_name.get(_as_text(name), 1) for name in names], float)
+    weights = np.array([by_name.get(as_text(name), 1) for name in names], float)
     if not (np.isfinite(weights) & (weights > 0)).all():
         raise ValueError(f"{mention('class_weight')} takes weights above zero; got {asked!r}.")
     return weights
@@ -97,8 +97,3 @@ def reweighted(probabilities: Array, weights: Array) -> Array:
     """The probabilities if each class were ``weights`` times as common: Bayes' rule."""
     weighted = probabilities * weights
     return weighted / weighted.sum(axis=1, keepdims=True)
-
-
-def _as_text(name: object) -> str:
-    """The command line gives every class as text, and labels with gaps turn 1 into 1.0."""
-    return str(int(name) if isinstance(name, float) and name.is_integer() else name)

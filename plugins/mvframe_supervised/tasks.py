@@ -102,6 +102,9 @@ class Predict(Task):
         ).reset_index()
         lead = f"Held-out {self.score_name} with each view alone, without it, and with all (95% intervals):"
         guide = f"{lead[:-1]}. A view whose loss costs little says nothing that the others do not."
+        guide += (
+            " These come from within the final fit, so they may differ a little from the cross-validation."
+        )
         parts = [table(shown, "view-worth", worth.reset_index())]
         return Section("What each view is worth", guide, parts, printed=[lead, shown])
 

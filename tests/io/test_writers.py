@@ -55,6 +55,14 @@ def test_formulas_stay_text():
     assert [row[0] for row in cells("z.csv")[1:6]] == [f"'{formula}" for formula in formulas]
 
 
+def test_a_predicted_feature_named_like_a_formula_stays_text():
+    x = np.random.default_rng(0).normal(size=(20, 3))
+    for name, columns in {"a.csv": ["f1", "f2", "f3"], "b.csv": ["=1+1", "@x", "g3"]}.items():
+        pd.DataFrame(x, pd.Index([f"s{i}" for i in range(20)], name="id"), columns).to_csv(name)
+    CliRunner().invoke(main, "translate a.csv b.csv --target b -o z.csv", catch_exceptions=False)
+    assert cells("z.csv")[0] == ["id", "'=1+1", "'@x", "g3"]
+
+
 def test_no_separator_frees_a_formula_inside_an_id():
     ids = ["a;=1+1", "b\t=1+1", "c\r=1+1"]
     run("z.csv", [*ids, *IDS[3:]])

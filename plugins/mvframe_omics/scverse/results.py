@@ -90,7 +90,7 @@ def _results(output: Output, rows: Array) -> tuple[dict[str, pd.Series], dict[st
     if embedding is not None:
         elements[f"obsm/X_{key}"] = take_rows(embedding, rows)
     used = np.flatnonzero(rows >= 0)
-    if embedding is not None and len(used) > _DESCRIBED:
+    if embedding is not None and embedding.any() and len(used) > _DESCRIBED:
         spread = sparse.csr_array((np.ones(len(used)), (used, np.arange(len(used)))), (len(rows), len(used)))
         for name, graph in zip(_GRAPHS, _neighbor_graph(embedding[rows[used]]), strict=True):
             elements[f"obsp/{key}_{name}"] = sparse.csr_matrix(spread @ graph @ spread.T)
