@@ -13,7 +13,7 @@ from scipy.interpolate import CubicSpline
 from mvframe.compute.arrays import Array, Matrix, reciprocal
 from mvframe.numerics import indicators
 
-_ROUNDING = 1e-8  # a direction this much weaker than the strongest is no direction
+ROUNDING = 1e-8  # a direction this much weaker than the strongest is no direction
 
 
 def group_sums(values: Matrix, groups: Array) -> Matrix:
@@ -24,7 +24,7 @@ def group_sums(values: Matrix, groups: Array) -> Matrix:
 def span(columns: Array) -> Array:
     """Orthonormal columns that span the same space as these and a constant, whatever their units."""
     centred = (columns - columns.mean(axis=0))[:, np.ptp(columns, axis=0) > 0]
-    return linalg.orth(np.column_stack([np.ones(len(columns)), centred / centred.std(axis=0)]), _ROUNDING)
+    return linalg.orth(np.column_stack([np.ones(len(columns)), centred / centred.std(axis=0)]), ROUNDING)
 
 
 def without(basis: Array, values: Array) -> Array:
@@ -71,13 +71,13 @@ class Regression:
         factors = reciprocal(np.linalg.norm(columns, axis=0))
         own = without(fixed, columns * factors)
         left, sizes, right = np.linalg.svd(own, full_matrices=False)
-        left, sizes, right = left[:, sizes > _ROUNDING], sizes[sizes > _ROUNDING], right[sizes > _ROUNDING]
+        left, sizes, right = left[:, sizes > ROUNDING], sizes[sizes > ROUNDING], right[sizes > ROUNDING]
         weights, basis = factors[:, None] * (right.T / sizes) @ left.T, np.hstack([fixed, left])
         unscaled, leverages = np.sum(weights**2, axis=1), None
         dof = np.full(len(weights), float(len(basis) - basis.shape[1]))
         if groups is not None:
             leverages, dof = _cr2(weights, basis, groups)
-        is_estimable = (np.sum(right**2, axis=0) > 1 - _ROUNDING) & (dof > 0)
+        is_estimable = (np.sum(right**2, axis=0) > 1 - ROUNDING) & (dof > 0)
         unscaled, dof = np.where(is_estimable, [unscaled, dof], np.nan)
         return cls(_decorrelated(weights.T, groups).T, unscaled, dof, basis, groups, leverages)
 
@@ -106,7 +106,7 @@ def _cr2(weights: Array, basis: Array, groups: Array) -> tuple[Array, Array]:
     for size in np.unique(sizes):
         rows = order[sizes[order] == size].reshape(-1, size)
         left, shares, _ = np.linalg.svd(basis[rows], full_matrices=False)
-        gains = np.where(shares < 1 - _ROUNDING, np.maximum(1 - shares**2, _ROUNDING) ** -0.5, 0) - 1
+        gains = np.where(shares < 1 - ROUNDING, np.maximum(1 - shares**2, ROUNDING) ** -0.5, 0) - 1
         along = gains * np.einsum("gsd,kgs->kgd", left, weights[:, rows])
         leverages[:, rows] += np.einsum("gsd,kgd->kgs", left, along)
     dof = np.zeros(len(weights))
@@ -141,7 +141,7 @@ def moderated(variances: Array, dof: Array, levels: Array | None = None) -> tupl
 
 def correlation_test(r: Array, dof: Array) -> Array:
     """The p-value of each correlation, from its `Dependence.dof`."""
-    left = np.maximum(dof - 1, _ROUNDING)
+    left = np.maximum(dof - 1, ROUNDING)
     return 2 * stats.t.sf(np.abs(r) * np.sqrt(left / np.maximum(1 - r**2, 1e-30)), left)
 
 
@@ -174,14 +174,14 @@ class Dependence:
     def dof(self, x: Array, y: Array) -> Array:
         """For each column of ``x`` with each of ``y``, all of length 1. It is n - 1 for independent samples."""
         (n, mixed), (_, both) = self.traces
-        if mixed < _ROUNDING or n * both <= (1 + _ROUNDING) * mixed**2:  # the parts cannot be told apart
+        if mixed < ROUNDING or n * both <= (1 + ROUNDING) * mixed**2:  # the parts cannot be told apart
             return np.full((x.shape[1], y.shape[1]), n)
         x_squares, y_squares = (np.sum(group_sums(own, self.groups) ** 2, axis=0) for own in (x, y))
         between = np.clip((n * y_squares - mixed) / (n * both - mixed**2), 0, 1 / mixed)
-        return 1 / np.maximum((1 - mixed * between) / n + np.outer(x_squares, between), _ROUNDING / n)
+        return 1 / np.maximum((1 - mixed * between) / n + np.outer(x_squares, between), ROUNDING / n)
 
     def axes(self, x: Array) -> Array:
         """Orthonormal columns that span what the covariates leave of ``x``, and whose groups' sums are uncorrelated."""
         left, sizes, _ = np.linalg.svd(x := without(self.basis, x), full_matrices=False)
-        sums = group_sums(own := left[:, sizes > _ROUNDING], self.groups)
+        sums = group_sums(own := left[:, sizes > ROUNDING], self.groups)
         return own @ np.linalg.eigh(sums.T @ sums)[1] if own.shape[1] > 1 else own * np.sign(x[:, :1].T @ own)

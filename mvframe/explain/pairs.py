@@ -10,7 +10,7 @@ from scipy import linalg, sparse
 
 from mvframe.compute.arrays import Array, chunks, reciprocal, require_memory
 from mvframe.explain.inputs import Study, check_count, clearest_first
-from mvframe.explain.linear import Dependence, correlation_test, gap_patterns, group_sums, without
+from mvframe.explain.linear import ROUNDING, Dependence, correlation_test, gap_patterns, group_sums, without
 from mvframe.explain.measurements import SCALES, Measurements, scale_and_rows
 from mvframe.views.schema import as_views
 
@@ -121,7 +121,7 @@ def _sides(values: Measurements, dependence: Dependence, partners: int) -> Itera
         left, known = np.zeros_like(chunk), ~np.isnan(chunk)
         for rows, columns in gap_patterns(chunk):
             cells = np.ix_(rows, columns)
-            left[cells] = without(linalg.orth(dependence.basis[rows], 1e-8), chunk[cells])
+            left[cells] = without(linalg.orth(dependence.basis[rows], ROUNDING), chunk[cells])
         lengths = np.linalg.norm(left, axis=0)
         remains = np.flatnonzero(lengths > 1e-6 * np.nanstd(chunk, axis=0))  # a covariate itself does not
         for cut in chunks(len(remains), 8 * partners):

@@ -219,8 +219,8 @@ def colors_of(values: pd.Series, scale: ScalarMappable | None, first: int = 0) -
     codes, classes = classes_of(values)
     colors = np.vstack([palette(first + len(classes))[first:], to_rgb(GREY)])  # the code -1 takes the last
     key: Key = list(zip(classes, colors, strict=False))
-    if len(key) > _MOST_LEGEND_ENTRIES - first:
-        key[10:] = [(f"and {len(key) - 10:,} more", "none")] if len(key) > 10 else []
+    if len(key) > _MOST_LEGEND_ENTRIES:
+        key[10:] = [(f"and {len(key) - 10:,} more", "none")]
     return colors[codes], key + [("no label", GREY)] * bool(np.any(codes < 0))
 
 

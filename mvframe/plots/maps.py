@@ -41,7 +41,7 @@ from mvframe.views.follow_up import obs_column
 
 _MOST_POINTS = 50_000  # more only cover each other
 _MOST_SAMPLES = 1000  # a pixel each
-_MOST_NAMED_ROWS = 80  # that can be read
+_MOST_NAMED_ROWS, _MOST_NAMED_VALUES = 80, 8  # that can be read
 _LIMIT = 2.5  # standard deviations; a wider range would wash out the usual values
 
 
@@ -296,6 +296,8 @@ def _tracks(columns: list[pd.Series], labels: Array) -> tuple[Array, Key]:
     strips, key, n_used = [], Key(), len(used)
     for values, shade in zip(columns, cycle(["Greens", "Purples", "Oranges"])):
         strip, entries = colors_of(values, scale := color_scale(values, shade), n_used)
+        if len(entries) > _MOST_NAMED_VALUES:
+            entries = [(f"{values.nunique():,} values", "none")]
         n_used += 0 if scale else len(entries)
         strips.append(strip)
         key += [(values.name, None), *entries]

@@ -171,6 +171,12 @@ def test_the_heat_map_shows_each_marker_over_its_own_cluster(ax):
     assert [len(np.unique(strips[0, start : start + 15], axis=0)) for start in (0, 15, 30, 45)] == [1] * 4
 
 
+def test_a_track_of_many_values_leaves_room_in_the_key(ax):
+    views = mvframe.Views(classes(n=60)[0], obs={"site": [f"s{row % 12}" for row in range(60)]})
+    plots.markers(JoinedKMeans(groups="none").fit(views), views, tracks="site", ax=ax)
+    assert legend_of(ax)[:3] == ["site", "12 values", "View"]
+
+
 def test_long_names_of_gene_sets_can_be_told_apart(ax):
     names = [f"GOBP_POSITIVE_REGULATION_OF_{cell}_CELL_MEDIATED_IMMUNITY" for cell in "BT"]
     table = pd.DataFrame({"target": "x", "view": "rna", "set": names, "score": [2, 1], "p": 0.1, "q": 0.1})
