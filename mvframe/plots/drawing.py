@@ -200,13 +200,13 @@ def column_of(views: Views, color: Any) -> pd.Series | None:
     return feature
 
 
-def color_scale(values: pd.Series, colormap: str = "viridis") -> ScalarMappable | None:
+def color_scale(values: pd.Series) -> ScalarMappable | None:
     """None for values that are shown as classes. A few extremes share the ends, or the rest would have one colour."""
     is_measured = is_amount(values) and values.dtype.kind not in "mM" and not may_be_codes(values)
     if not (values.attrs.get("is_feature") or (is_measured and values.nunique() > 12)):
         return None
     low, high, highest = np.nanpercentile(values.to_numpy(float, na_value=np.nan), [1, 99, 100])
-    return ScalarMappable(Normalize(low, high if high > low else highest), colormap)
+    return ScalarMappable(Normalize(low, high if high > low else highest), "viridis")
 
 
 def colors_of(values: pd.Series, scale: ScalarMappable | None, first: int = 0) -> tuple[Array, Key]:

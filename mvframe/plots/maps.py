@@ -294,8 +294,11 @@ def _tracks(columns: list[pd.Series], labels: Array) -> tuple[Array, Key]:
     """A strip of colours for each column and one for the clusters, and the columns' key. No two share colours."""
     clusters, used = colors_of(pd.Series(labels), None)
     strips, key, n_used = [], Key(), len(used)
-    for values, shade in zip(columns, cycle(["Greens", "Purples", "Oranges"])):
-        strip, entries = colors_of(values, scale := color_scale(values, shade), n_used)
+    shades = cycle(["Greens", "Purples", "Oranges"])
+    for values in columns:
+        if scale := color_scale(values):
+            scale.set_cmap(next(shades))
+        strip, entries = colors_of(values, scale, n_used)
         if len(entries) > _MOST_NAMED_VALUES:
             entries = [(f"{values.nunique():,} values", "none")]
         n_used += 0 if scale else len(entries)
