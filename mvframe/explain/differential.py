@@ -9,11 +9,11 @@ import pandas as pd
 from scipy import stats
 
 from mvframe.compute.arrays import Array
-from mvframe.explain.inputs import Study, as_text, clearest_first
+from mvframe.explain.inputs import Study, clearest_first
 from mvframe.explain.linear import Regression, false_discovery_rates, gap_patterns, moderated
 from mvframe.explain.measurements import SCALES, Measurements, means, scale_and_rows
 from mvframe.parts.spelling import mention
-from mvframe.views.obs import design_levels, design_matrix
+from mvframe.views.obs import as_text, design_levels, design_matrix
 from mvframe.views.schema import as_views
 
 

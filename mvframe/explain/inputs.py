@@ -29,8 +29,7 @@ from mvframe.parts.data import Data
 from mvframe.parts.interfaces import State
 from mvframe.plugin import Resampling, resampling_of
 from mvframe.views import Views
-from mvframe.views.follow_up import obs_column
-from mvframe.views.obs import design_matrix
+from mvframe.views.obs import design_matrix, obs_column
 from mvframe.views.schema import Schema
 
 _COMPARED_ROWS = 200  # enough to recognise a copy of a column
@@ -139,11 +138,6 @@ def may_be_codes(values: pd.Series) -> bool:
     levels = sorted(values.dropna().unique()) if is_amount(values) else [None]
     counts_up = any(levels == [*range(start, start + len(levels))] for start in (0, 1))
     return counts_up and 2 * len(levels) <= values.count()
-
-
-def as_text(value: object) -> str:
-    """A group's name. Gaps turn a column of whole numbers into floats, which should not show."""
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def seen_by_model(fit: Fit, views: Views) -> set[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment, minimize_scalar
 from scipy.special import expit, softmax
 
-from mvframe.compute.arrays import Array, pad_rows, squared_norms, unit_rows
+from mvframe.compute.arrays import Array, pad_rows, spans, squared_norms, unit_rows
 from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit, Model
 from mvframe.exceptions import ResultWarning
@@ -268,22 +268,29 @@ def suspect_rows(model: Model, X: Any, *, top: int | None = 20) -> pd.DataFrame:
 
 def _resemblance(codes: dict[int, Array], judged: Array) -> Array:
     """Samples by views: each row's cosine with those of its sample's neighbours in the other views, and its trust."""
-    pools = {view: judged[:, view] for view in codes if judged[:, view].any()}
-    codes = {v: pad_rows(unit_rows(codes[v][has] - codes[v][has].mean(0)), has) for v, has in pools.items()}
+    for view, own in codes.items():
+        has = judged[:, view]
+        codes[view] = pad_rows(unit_rows(own[has] - own[has].mean(axis=0)), has) if has.any() else 0 * own
     found = np.full((2, *judged.shape), np.nan)
-    for view, has in pools.items():
-        if len(known := sample_rows(has, _REFERENCE_ROWS)) < _NEIGHBORS // 2:
+
+    def others(view: int, rows: Array) -> Array:
+        return unit_rows(np.hstack([own[rows] for other, own in codes.items() if other != view]))
+
+    for view, own in codes.items():
+        if len(known := sample_rows(has := judged[:, view], _REFERENCE_ROWS)) < _NEIGHBORS // 2:
             continue
-        others = unit_rows(np.hstack([own for other, own in codes.items() if other != view]))
-        index, _ = nearest(others[known], min(_NEIGHBORS, len(known) // 4) + 1, queries=others[has])
-        votes = known[index] != np.flatnonzero(has)[:, None]  # no sample vouches for itself
-        expected = unit_rows(neighbor_matrix(index, votes.astype(float), len(known)) @ codes[view][known])
-        fits = np.einsum("ij,ij->i", codes[view][has], expected)
+        k = min(_NEIGHBORS, len(known) // 4)
+        for rows in (np.flatnonzero(has)[cut] for cut in spans(has.sum(), 5 * _REFERENCE_ROWS)):
+            index, _ = nearest(others(view, known), k + 1, queries=others(view, rows))
+            votes = known[index] != rows[:, None]  # no sample vouches for itself
+            expected = unit_rows(neighbor_matrix(index, votes.astype(float), len(known)) @ own[known])
+            found[0, rows, view] = np.einsum("ij,ij->i", own[rows], expected)
+        fits = found[0, has, view]
         # Chance is zero, so a view that fits badly everywhere has few suspects.
         short = (usual := np.median(fits)) - fits
         deviations, towards_chance = (
             short / max(1.4826 * np.median(abs(short)), 1e-12),
             short / max(usual, 1e-12),
         )
-        found[:, has, view] = fits, np.maximum(expit(3 - deviations), expit(6 - 10 * towards_chance))
+        found[1, has, view] = np.maximum(expit(3 - deviations), expit(6 - 10 * towards_chance))
     return found

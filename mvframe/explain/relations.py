@@ -16,7 +16,6 @@ from mvframe.estimator import Fit, Model
 from mvframe.exceptions import ResultWarning
 from mvframe.explain.inputs import (
     Study,
-    as_text,
     clearest_first,
     components,
     is_amount,
@@ -36,6 +35,7 @@ from mvframe.explain.linear import (
 from mvframe.numerics import sample_rows
 from mvframe.parts.spelling import mention
 from mvframe.views import Views
+from mvframe.views.obs import as_text
 
 _TESTED_ROWS = 100_000  # with more, any effect worth knowing is found already
 _COLUMNS = {"column": object, "target": object, "test": object, "effect": float, "p": float, "n": int}

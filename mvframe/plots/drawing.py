@@ -20,10 +20,11 @@ from matplotlib.ticker import MaxNLocator
 from mvframe.compute.arrays import Array
 from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit
-from mvframe.explain.inputs import as_text, is_amount, may_be_codes
+from mvframe.explain.inputs import is_amount, may_be_codes
 from mvframe.explain.views import gathered
 from mvframe.views import Views
 from mvframe.views.conversion import is_default_index
+from mvframe.views.obs import as_text
 from mvframe.views.schema import first_few
 
 T = TypeVar("T")

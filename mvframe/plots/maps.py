@@ -37,7 +37,7 @@ from mvframe.plots.drawing import (
     view_colors,
 )
 from mvframe.views import Views
-from mvframe.views.follow_up import obs_column
+from mvframe.views.obs import obs_column
 
 _MOST_POINTS = 50_000  # more only cover each other
 _MOST_SAMPLES = 1000  # a pixel each

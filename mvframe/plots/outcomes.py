@@ -9,9 +9,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from sklearn.metrics import auc, roc_curve
 
 from mvframe.explain import Survival
-from mvframe.explain.inputs import as_text
 from mvframe.numerics.survival import curves_by_group, thirds
 from mvframe.plots.drawing import BLUE, GREY, axes, draw_points, heat_map, legend, palette, per_sample, plain
+from mvframe.views.obs import as_text
 
 _MOST_CURVES = 8  # more bands, or rows of numbers at risk, cannot be told apart
 
