@@ -210,7 +210,7 @@ def test_a_cluster_without_events_has_a_flat_curve_and_no_ratio(study):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"time": "weeks"}, "obs has no column 'weeks'. It has 'age'"),
+        ({"time": "weeks"}, "obs has no column 'weeks'. It has .'age'"),
         ({"time": "site"}, "times in 'site' must be numbers"),
         ({"time": "visit"}, "times in 'visit' must be numbers"),
         ({"event": "run"}, "which values of 'run' are the event"),
