@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, rows_at_once, unit_rows
 from mvframe.compute.rows import Rows
-from mvframe.numerics.products import inner_products
+from mvframe.numerics.products import filled_by_column, inner_products
 from mvframe.numerics.sampling import sample_rows
 from mvframe.numerics.splits import has_two_modes
 
@@ -61,7 +61,7 @@ def _sample(view: Rows, rows: Array) -> Matrix:
     chosen = view.where(np.isin(np.arange(len(view)), rows))
     if sparse.issparse(first := view.take(np.zeros(1, int))):
         x = chosen.take()
-        return x[:, np.union1d(x.indices, [0])].astype(np.float64)
+        return x[:, np.union1d(np.flatnonzero(filled_by_column(x)), [0])].astype(np.float64)
     columns = sample_rows(first.shape[1], rows_at_once(_ROWS))
     return chosen.map(lambda block: block[:, columns]).take().astype(np.float64)
 

@@ -10,7 +10,7 @@ from mvframe.compute.arrays import Array, Matrix, reciprocal, scale_rows
 from mvframe.numerics.axes import by_panels, top_eigenpairs
 from mvframe.numerics.groups import indicators
 
-_DENSE_UP_TO = 600  # samples, for which LAPACK is faster than iterating
+_DENSE_UP_TO, _DENSE_PER_VECTOR = 600, 20  # samples, for which LAPACK is faster than iterating
 _FINE_UP_TO = 3000  # samples, for which cells save no time
 _CELL_SIZE = 8  # well within one neighbourhood
 _FINE_DEGREE, _ROUGH_DEGREE = 60, 12  # of the filter at most; a start from cells is close already
@@ -25,7 +25,7 @@ def sparse_top_eigenpairs(matrix: Matrix, k: int, rng: np.random.Generator) -> t
     copy of a repeated eigenvalue, as a graph in several pieces has.
     """
     n, width = matrix.shape[0], _with_spares(k)
-    if n <= max(_DENSE_UP_TO, 3 * width):
+    if n <= max(min(_DENSE_UP_TO, _DENSE_PER_VECTOR * width), 3 * width):
         return top_eigenpairs(matrix.toarray(), k)
     matrix = sparse.csr_array(matrix, dtype=np.float64)
     vectors, cut = rng.standard_normal((n, width)), 0.5
@@ -40,23 +40,15 @@ def sparse_top_eigenpairs(matrix: Matrix, k: int, rng: np.random.Generator) -> t
     return values[:k], vectors[:, :k]
 
 
-def graph_spectrum(affinity: Matrix, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Return the ``k`` largest eigenpairs of a sparse symmetric affinity, normalised by its degrees."""
-    return sparse_top_eigenpairs(_normalised(affinity), k, rng)
-
-
 def rough_spectrum(affinity: Matrix, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The same, but on a large graph only as exactly as clusters need.
+    """The same for an affinity normalised by its degrees; on a large one, only as exactly as clusters need.
 
     Leading eigenvectors change little between neighbours, so they are found among small cells of neighbours.
     One round of the filter then takes out the steps between the cells.
     """
     n = affinity.shape[0]
-    if n <= max(_FINE_UP_TO, 10 * _CELL_SIZE * k):
-        return graph_spectrum(affinity, k, rng)
-    cells = _cells(affinity, rng)
-    if cells.max() > n / 2:
-        return graph_spectrum(affinity, k, rng)
+    if n <= max(_FINE_UP_TO, 10 * _CELL_SIZE * k) or (cells := _cells(affinity, rng)).max() > n / 2:
+        return sparse_top_eigenpairs(_normalised(affinity), k, rng)
     members = indicators(cells)
     coarse = members.T @ affinity @ members
     values, vectors = rough_spectrum(coarse, _with_spares(k), rng)

@@ -23,7 +23,7 @@ from mvframe.parts.interfaces import Partitioner, PartitionProblem
 from mvframe.parts.options import real, whole
 from mvframe.parts.registry import label
 
-_WARD_ROWS = 1000  # its time is quadratic, and so many place the starts well
+_WARD_ROWS, _ROWS_PER_START = (500, 1000), 50  # its time is quadratic, and so many place the starts well
 _RESOLUTIONS = 1e-3, 1e3  # from one community to nearly one for each sample
 _HALVINGS = 12  # of that range's logarithm, which leave a third of a percent
 _SIZE_POWERS = 0.6, 0.3  # in the cost of a merge: for kinds that are rare, and very rare
@@ -143,8 +143,8 @@ class KMeans:
 
 
 def _k_means(points: Array, n_clusters: int, rng: np.random.Generator) -> Array:
-    chosen = rng.permutation(len(points))[: max(_WARD_ROWS, 10 * n_clusters)]
-    start = _ward_means(points[chosen], n_clusters)
+    n_rows = max(np.clip(_ROWS_PER_START * n_clusters, *_WARD_ROWS), 10 * n_clusters)
+    start = _ward_means(points[rng.permutation(len(points))[:n_rows]], n_clusters)
     return cluster.KMeans(n_clusters, init=start, n_init=1, random_state=0).fit_predict(points)
 
 

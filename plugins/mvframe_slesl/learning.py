@@ -56,9 +56,7 @@ class LatentSpace:
         inverse_lengths = reciprocal(lengths) * (present & (lengths > least_length))
         span = principal_axes(rows, centre, n_latent + n_latent // 3, inverse_lengths)
         offset = centre.astype(span.dtype) @ span
-        scores = rows.map(
-            lambda x: project(x.astype(min(x.dtype, span.dtype), copy=False), span, offset)
-        ).take()
+        scores = rows.map(lambda x: project(x, span, offset)).take()
         coordinates = scale_rows(scores, inverse_lengths).astype(
             np.float64 if len(rows) <= _EXACT_UP_TO else np.float32
         )
@@ -100,7 +98,8 @@ def thin_svd(x: Array, max_rank: int) -> tuple[Array, Array, Array]:
 
 
 def project(block: Matrix, axes: Array, offset: Array) -> Array:
-    return block @ axes.astype(block.dtype, copy=False) - offset.astype(block.dtype, copy=False)
+    dtype = min(block.dtype, axes.dtype)  # wide axes are single, and a double copy of them is slow
+    return block.astype(dtype, copy=False) @ axes.astype(dtype, copy=False) - offset.astype(dtype)
 
 
 def _distances_from(centre: Array, block: Matrix) -> Array:

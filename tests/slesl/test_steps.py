@@ -89,6 +89,7 @@ def dense_iterates(factors, strengths, present, rho, gamma):
         for z, u, s, has in zip(graphs, factors, strengths, present.T, strict=True):
             h = u.T @ (np.eye(n) - z)
             z += u @ (h - np.column_stack([lemma_by_bracketing(column, s, 2 * rho) for column in h.T])) * has
+        graphs = 1.4 * graphs - 0.4 * fused  # over-relaxation
         mean = (graphs + dual).mean(axis=0)
         differences = shrink(np.hstack(graphs + dual - mean), gamma * np.sqrt(m - 1) / rho)
         fused = shrink(mean, gamma / (rho * np.sqrt(m))) + np.array(np.hsplit(differences, m))
