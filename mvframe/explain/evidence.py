@@ -51,7 +51,7 @@ class ClusterEvidence:
         """The verdict in words."""
         figures = f"z = {self.z:.1f}, p {'<=' if self.is_bound else '='} {self.p:.2g}"
         if self.p < _LEVEL:
-            which = f"these {self.n_clusters}" if self.n_clusters > 1 else "the samples"
+            which = f"at least two of these {self.n_clusters}" if self.n_clusters > 2 else "the samples"
             return f"Evidence of clusters: {which} show a gap that no single cloud or trend has ({figures})."
         shape = "lie along a trend, or form kinds that overlap" if self.is_trend else "are like one cloud"
         advice = " Do not take the clusters for separate kinds." if self.n_clusters > 1 else ""

@@ -8,9 +8,11 @@ from sklearn.base import clone
 from sklearn.metrics.cluster import contingency_matrix
 from tqdm.auto import trange
 
+from mvframe.compute.arrays import Array
 from mvframe.estimator import Fit, Model
 from mvframe.estimator.refitting import refit
 from mvframe.explain.inputs import Study, check_count
+from mvframe.views import Views
 from mvframe.views.links import with_links_from
 
 _KEPT_SHARE = 0.8  # as in consensus clustering (Monti et al. 2003)
@@ -22,7 +24,8 @@ def cluster_stability(
     """Refit on random 80% subsamples, and score how well each cluster comes back.
 
     A cluster's score in one refit is its Jaccard overlap with the most similar new cluster: the samples in
-    both, over those in either. The number of clusters is held fixed, also after ``n_clusters="auto"``.
+    both, over those in either. The number of clusters is held fixed. After ``n_clusters="auto"``, a refit's
+    own tree is cut at that number, if it reaches so far.
 
     Parameters
     ----------
@@ -50,8 +53,7 @@ def cluster_stability(
     clusters, codes, sizes = np.unique(fit.labels(views), return_inverse=True, return_counts=True)
     resampling = Study.of(views, groups, fit=fit).resampling
     template = clone(fit.model).set_params(verbose=False)
-    if template.get_params().get("n_clusters") == "auto":
-        template.set_params(n_clusters=fit.findings.n_clusters or len(clusters))
+    count = fit.findings.n_clusters or len(clusters)
     is_legacy = isinstance(random_state, np.random.RandomState)
     rng = np.random.default_rng(random_state.randint(2**31) if is_legacy else random_state)
     views = with_links_from(views, fit.fitted.preprocessor.networks)
@@ -59,7 +61,7 @@ def cluster_stability(
     for resample in trange(n_resamples, desc="Refits", leave=False, disable=not fit.model.verbose):
         rows = resampling.subsample(_KEPT_SHARE, rng)
         try:
-            labels = refit(template.set_params(random_state=int(rng.integers(2**31))), views[rows]).labels_
+            labels = _refitted(template.set_params(random_state=int(rng.integers(2**31))), views[rows], count)
         except ValueError as error:
             raise ValueError(
                 f"The refit on {len(rows)} of the {len(views)} samples failed: {error}"
@@ -69,3 +71,12 @@ def cluster_stability(
         scores[resample, np.unique(codes[rows])] = (both / either).max(axis=1)
     table = pd.DataFrame(scores, columns=pd.Index(clusters, name="cluster"))
     return pd.DataFrame({"size": sizes, "jaccard": table.mean(), "lowest": table.min()})
+
+
+def _refitted(template: Any, views: Views, count: int) -> Array:
+    """A fit with the count given divides large kinds that a tree leaves whole, so they would seem unstable."""
+    if template.get_params().get("n_clusters") == "auto":
+        if hasattr(template, "cut") and len((grown := refit(template, views)).tree_) >= count:
+            return grown.cut(count)
+        template = clone(template).set_params(n_clusters=count)
+    return refit(template, views).labels_

@@ -83,6 +83,8 @@ class Cluster(Task):
 
     def summary(self, run: Run) -> Iterator[Section | None]:
         model, stability, survival = run.model, self.stability, self.survival
+        if run.results["cluster"].nunique() == 1:  # it would always come back
+            stability = False
         if stability is True:
             stability = explain.cluster_stability(
                 model, run.views, groups=run.resampling, random_state=model.random_state
@@ -119,8 +121,8 @@ def _sizes(run: Run, stability: pd.DataFrame | None) -> Section:
     names, codes, counts = np.unique(run.results["cluster"], return_inverse=True, return_counts=True)
     summary = pd.DataFrame({"Cluster": names.astype(str), "Samples": counts})
     guide, pictures = "The size of each cluster. A cluster's number is only a name.", []
-    span = f"{counts.min():,} to {counts.max():,} samples"
-    finding = [f"{counted(len(names), 'cluster')}, of {span}."]
+    least = f"{counts.min():,} to " if np.ptp(counts) else ""
+    finding = [f"{counted(len(names), 'cluster')}, of {least}{counted(counts.max(), 'sample')}."]
     printed: list[str | pd.DataFrame] = []
     if run.is_training:
         try:
@@ -130,7 +132,7 @@ def _sizes(run: Run, stability: pd.DataFrame | None) -> Section:
     if run.labels is not None:
         guide += " The labels show whether it matches a group that you already know."
         summary = summary.join(_label_counts(codes, run.labels))
-    if (confidence := run.fit.findings.confidence) is not None and run.is_training:
+    if (confidence := run.fit.findings.confidence) is not None and run.is_training and len(names) > 1:
         guide += " Confidence is how firmly its samples belong to it, on average: 1 is without doubt."
         summary["Confidence"] = np.bincount(codes, confidence) / counts
     if stability is not None:
@@ -167,18 +169,14 @@ def _tree(run: Run) -> Section | None:
     count, *others = run.fit.findings.suggested_n_clusters
     runners_up = f" Runners-up: {', '.join(map(str, others[:3]))}." if others else ""
     finding = f"Suggested number of clusters: {count}.{runners_up} To choose, give {mention('n_clusters')}."
-    if not hasattr(model, "tree_"):
+    if len(getattr(model, "tree_", ())) == 1:
+        finding = f"No split passed its test. To divide the samples anyway, give {mention('n_clusters')}."
+    if len(getattr(model, "tree_", ())) < 2:
         return Section("", "", [], finding)
-    if len(model.tree_) == 1:
-        return Section(
-            "",
-            "",
-            [],
-            f"No split passed its test. To divide the samples anyway, give {mention('n_clusters')}.",
-        )
     guide = (
         "Each split of this tree has passed a test against one cloud of samples. The dashed line is the level that "
-        "was taken. For another, --details writes a column for each; in Python, call model.cut(n)."
+        "was taken, and the branches beyond it are parts of a cluster. For another level, --details writes a column "
+        "for each; in Python, call model.cut(n)."
     )
     splits = pd.DataFrame({"Clusters": range(2, len(model.tree_) + 1), "p": model.tree_p_})
     levels = model.tree_[:_MOST_LEVELS]
@@ -199,8 +197,8 @@ def _draw_tree(levels: Array, leaf_sizes: Array, taken: int, ax: Any) -> Any:
         merges.append([first, second, n + 1 - count, 0])
         nodes[np.isin(nodes, (first, second))] = 2 * n - count
     sizes = np.bincount(levels[-1], leaf_sizes).astype(int)
-    names = [f"cluster {levels[taken - 1, tip]}: " if taken <= n else "" for tip in tips]
-    labels = [f"{name}{size:,}" for name, size in zip(names, sizes, strict=True)]
+    homes = [f"in cluster {levels[taken - 1, tip]}" if taken <= n else "samples" for tip in tips]
+    labels = [f"{size:,} {home}" for size, home in zip(sizes, homes, strict=True)]
     dendrogram(
         np.array(merges, float), orientation="left", labels=labels, link_color_func=lambda _: "0.3", ax=ax
     )

@@ -28,7 +28,7 @@ def test_the_default_count_comes_from_a_tree_that_is_drawn_and_written(run):
     result = run(f"{CLUSTER} --details --save-model m.mvf --report r.html")
     table, model = result.table(), mvframe.load("m.mvf")
     assert re.search("Suggested number of clusters: 3. Runners-up: 2.*--n-clusters", result.stderr)
-    assert "Evidence of clusters: these 3" in result.stderr
+    assert "Evidence of clusters: at least two of these 3" in result.stderr
     assert list(table) == ["cluster", "confidence", "cluster_of_2"]
     np.testing.assert_allclose(table["confidence"], model.confidence_, atol=1e-5)
     np.testing.assert_array_equal(table["cluster_of_2"], model.cut(2))
@@ -36,13 +36,15 @@ def test_the_default_count_comes_from_a_tree_that_is_drawn_and_written(run):
 
 
 @pytest.mark.parametrize(
-    ("count", "line"), [("auto", "No split passed"), (2, "No evidence of clusters"), (1, "at least 2 of them")]
+    ("count", "line"),
+    [("auto", "No split passed"), (2, "No evidence of clusters"), (1, "at least 2 of them")],
 )
 def test_one_cloud_is_called_so(run, count, line):
     cloud = np.random.default_rng(0).standard_normal((80, 3)) @ np.random.default_rng(1).random((3, 8))
     pd.DataFrame(cloud).add_prefix("x").rename(index="s{}".format).to_csv("cloud.csv", index_label="id")
-    result = run(f"cluster cloud.csv --n-clusters {count} --report r.html")
+    result = run(f"cluster cloud.csv --n-clusters {count} --report r.html" + " --stability" * (count != 2))
     assert line in result.stderr
+    assert "resampling" not in result.stderr
     assert list(result.table()) == ["cluster"]
 
 

@@ -68,6 +68,14 @@ def test_stability_keeps_a_view_of_links_as_links():
     assert cluster_stability(model, views, n_resamples=2, random_state=0)["lowest"].min() > 0.85
 
 
+def test_stability_after_auto_cuts_each_refits_own_tree(monkeypatch):
+    views, cuts = make_views(n=120)[0], []
+    model = mvframe.build("slesl", random_state=0).fit(views)
+    monkeypatch.setattr(type(model), "cut", lambda own, n: cuts.append(n) or own.labels_)
+    assert cluster_stability(model, views, n_resamples=2, random_state=0)["lowest"].min() == 1
+    assert cuts == [model.n_clusters_] * 2
+
+
 def test_stability_leaves_out_whole_subjects():
     class Recording(JoinedKMeans):
         def learn(self, data):
