@@ -65,7 +65,7 @@ def holds_rows(value: Any, blocks: Sequence[Matrix]) -> bool:
     ]
     if not candidates:
         return False
-    probes = np.random.default_rng(0).random((ends[-1], 2)) - 0.5
+    probes = np.random.default_rng(0).random((ends[-1], 2), np.float32) - 0.5  # makes no copy in float64
     known = np.sum(
         [block @ own for block, own in zip(blocks, np.split(probes, ends[:-1]), strict=True)], axis=0
     )

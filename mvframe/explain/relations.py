@@ -11,6 +11,7 @@ from scipy import stats
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils import get_tags
 
+from mvframe.checks.survey import FEWEST_TO_JUDGE
 from mvframe.compute.arrays import Array, rows_at_once
 from mvframe.estimator import Fit, Model
 from mvframe.exceptions import ResultWarning
@@ -215,7 +216,12 @@ def _notices(
     obs = views.obs = views.obs.astype(dict.fromkeys(codes, "category"))
     if labels is not None:
         known |= {name for name in obs if np.array_equal(obs[name].factorize()[0], pd.factorize(labels)[0])}
-    table, found = tested(Study.of(views, groups, fit=fit), rows, targets, known), dict[str, str]()
+    study, found = Study.of(views, groups, fit=fit), dict[str, str]()
+    if (
+        study.resampling.n_groups >= FEWEST_TO_JUDGE
+    ):  # to remove so many subjects would be to remove the biology
+        known.add(study.resampling.column or "")
+    table = tested(study, rows, targets, known)
     table = table[table["q"] < _BEYOND_CHANCE].sort_values("effect", key=abs, ascending=False, kind="stable")
     for column, target, _, effect, *_, n in table.drop_duplicates("column").to_numpy():
         values, is_kind = obs[column].iloc[rows], not is_amount(obs[column])

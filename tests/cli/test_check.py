@@ -66,6 +66,15 @@ def test_unrelated_views_and_a_single_view_get_no_all_clear(run, refused, tables
     assert "must end in .csv" in refused(f"{CHECK} -o doubtful.xlsx")
 
 
+def test_nobody_is_advised_to_remove_the_subjects(run):
+    rng, mouse = np.random.default_rng(0), np.arange(120) // 6
+    pd.DataFrame(3 * rng.normal(size=(20, 16))[mouse] + rng.normal(size=(120, 16)), IDS).add_prefix(
+        "a"
+    ).to_csv("a.csv")
+    pd.DataFrame({"mouse": [f"m{own}" for own in mouse]}, IDS).to_csv("facts.csv")
+    assert "--batch" not in run("cluster a.csv --obs facts.csv --n-clusters 4").stderr
+
+
 def test_the_report_shows_what_check_finds(run, tables):
     tables["a"].iloc[[3, 4]] = tables["a"].iloc[[4, 3]].to_numpy()
     tables["b"].loc["s10"] *= 1000

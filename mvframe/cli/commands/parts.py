@@ -56,10 +56,12 @@ def _remembered(name: str, make: Callable[[], str]) -> str:
             return text
     text = make()
     with suppress(OSError):
-        paths = filter(
-            None, (vars(module).get("__file__") for module in list(sys.modules.values()) if module)
-        )
-        stamps = {path: Path(path).stat().st_mtime_ns for path in paths if Path(path).is_file()}
+        packages = {
+            "mvframe",
+            *(str(entry.target).replace(":", ".").partition(".")[0] for entry in known.entries),
+        }
+        modules = [own for key, own in list(sys.modules.items()) if key.partition(".")[0] in packages]
+        stamps = {own.__file__: Path(own.__file__).stat().st_mtime_ns for own in modules if own.__file__}
         if "failed to load" not in text and all(isinstance(entry.target, str) for entry in known.entries):
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(json.dumps([text, stamps]), encoding="utf-8")
