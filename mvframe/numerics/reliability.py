@@ -40,7 +40,7 @@ def earned_voices(views: Sequence[Rows], present: Array) -> Array:
         if x.shape[0] >= 4:
             directions = _directions(x)
             gram = _centred_gram(directions)
-            similarities[v][np.ix_(present[:, v], present[:, v])] = gram
+            similarities[v][np.outer(present[:, v], present[:, v])] = gram.ravel()
             is_lone[v] = _is_one_variable(x)
             own[v] = 0 if is_lone[v] else max(_coherence(directions, gram), _binned_coherence(x))
             own[v] = max(own[v], _share_with_two_modes(x)) if own[v] < _FULL_VOICE else own[v]
