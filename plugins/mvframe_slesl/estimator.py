@@ -219,7 +219,7 @@ class SLESL(Clusterer):
         if n_clusters not in range(1, len(self.tree_) + 1):
             raise ValueError(
                 f"The tree has levels with 1 to {len(self.tree_)} clusters, not {n_clusters!r}: no further split "
-                f"passed its test. A fit with {mention('n_clusters', n_clusters)} makes so many all the same."
+                f"passed its test. For more all the same, fit with {mention('n_clusters')}."
             )
         return self.tree_[int(n_clusters) - 1][self.leaves_]
 
