@@ -16,7 +16,7 @@ from mvframe.parts.registry import registry
 from mvframe.plugin import Graph, Reducer
 from samples import make_counts, make_views
 
-FORMAT_1, FORMAT_2 = (Path(__file__).parent / f"format{number}" for number in (1, 2))
+FORMAT_1, FORMAT_2, FORMAT_3 = (Path(__file__).parent / f"format{number}" for number in (1, 2, 3))
 
 
 def applied(model, X):
@@ -79,18 +79,29 @@ def test_format_1_files_still_give_their_results(file):
 
 
 @pytest.mark.filterwarnings("ignore:.*filled")
-@pytest.mark.parametrize("file", sorted(FORMAT_2.glob("*.mvf")), ids=lambda file: file.stem)
-def test_format_2_files_still_give_their_results(file):
+@pytest.mark.parametrize(
+    "file",
+    sorted([*FORMAT_2.glob("*.mvf"), *FORMAT_3.glob("*.mvf")]),
+    ids=lambda file: f"{file.parent.name} {file.stem}",
+)
+def test_later_files_still_give_their_results(file):
     model = mvframe.load(file)
-    with np.load(FORMAT_2 / "results.npz") as stored:
-        clinic = pd.DataFrame({"age": stored["age"], "grade": stored["grade"]})
-        tables = {"numbers": stored["numbers"], "words": stored["words"], "clinic": clinic}
-        views = mvframe.Views(tables, obs={"site": stored["site"]}, coordinates=stored["xy"])
+    with np.load(FORMAT_2 / "results.npz") as given, np.load(file.with_name("results.npz")) as stored:
+        clinic = pd.DataFrame({"age": given["age"], "grade": given["grade"]})
+        tables = {"numbers": given["numbers"], "words": given["words"], "clinic": clinic}
+        views = mvframe.Views(
+            tables, obs={"site": given["site"], "dose": np.arange(48.0)}, coordinates=given["xy"]
+        )
         if file.stem == "snf":  # it takes no new samples
             result = model.labels_
         else:
             result = model.predict_proba(views) if hasattr(model, "predict_proba") else applied(model, views)
         assert_allclose(result, stored[file.stem], atol=1e-6)
+
+
+def test_an_older_model_is_saved_again_only_with_its_samples(path):
+    with pytest.raises(ValueError, match="older file.*include_samples=True"):
+        mvframe.save(mvframe.load(FORMAT_2 / "stack.mvf"), path)
 
 
 def test_every_truncation_gets_a_clear_error(saved):
