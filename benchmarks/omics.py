@@ -177,7 +177,7 @@ def spoiling_rows(seed):
         "protein all zero in 30%": ([rna, protein * ~failed[:, None]], y, slice(None)),
     }
     return {
-        name: adjusted_rand_score(types[scored], slesl(views, 3, seed)[scored])
+        name: adjusted_rand_score(types[scored], slesl(views, 3, seed, zeros="missing")[scored])
         for name, (views, types, scored) in cases.items()
     }
 

@@ -192,6 +192,6 @@ def _show_fit(fit: Fit) -> None:
     for finding in fit.fitted.findings:
         if finding.is_note and not len(finding.ids):
             note(finding.text)
-    if (weights := fit.findings.view_weights) is not None:
+    if (weights := fit.results.view_weights) is not None:
         each = (f"{name} {weight:.2f}" for name, weight in zip(fit.view_names, weights, strict=True))
         note(f"View weights: {', '.join(each)}.")

@@ -32,7 +32,7 @@ class _Transforms(Protocol):
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class Findings:
+class Results:
     """The results that any method may keep in its state, under these names and an underscore. None if it does not.
 
     All but the view weights, the histories and the suggestions have a row for each training sample.
@@ -52,7 +52,7 @@ class Findings:
     nested_labels: Array | None = None
 
     @classmethod
-    def of(cls, results: Mapping[str, Any]) -> Findings:
+    def of(cls, results: Mapping[str, Any]) -> Results:
         found = {name: results.get(f"{name}_", ()) for name in attrs.fields_dict(cls)}
         if np.ndim(found["view_weights"]) == 2:
             found["view_weights"] = found["view_weights"].mean(axis=0)
@@ -65,7 +65,7 @@ class Fit:
 
     model: Method
     fitted: Fitted
-    findings: Findings
+    results: Results
     earlier_steps: Pipeline | None = None
 
     @classmethod
@@ -80,7 +80,7 @@ class Fit:
                 f"model must be a fitted mvframe method, not {type(model).__name__}. A Pipeline may end in one."
             )
         check_is_fitted(model)
-        return cls(model=model, fitted=model._fitted, findings=Findings.of(vars(model)))
+        return cls(model=model, fitted=model._fitted, results=Results.of(vars(model)))
 
     @property
     def name(self) -> str:
@@ -119,7 +119,7 @@ class Fit:
         return self.model._match(X, tell)
 
     def is_training(self, views: Views) -> bool:
-        """Whether the findings describe these rows: the same values, batches and links, in the same order."""
+        """Whether the results describe these rows: the same values, batches and links, in the same order."""
         fitted = self.fitted
         if len(views) != fitted.n_samples or self.usable_views(views) != list(fitted.preprocessor.used):
             return False
@@ -161,7 +161,7 @@ class Fit:
         return [np.asarray(codes, np.float64) for codes in self.model.transform_views(views)]
 
     def has_embedding(self, views: Views) -> bool:
-        return self.embeds_new_samples or (self.findings.embedding is not None and self.is_training(views))
+        return self.embeds_new_samples or (self.results.embedding is not None and self.is_training(views))
 
     def embedding(self, views: Views, rows: Array | None = None) -> Array:
         """The embedding of ``views[rows]``, or of all rows."""
@@ -169,19 +169,19 @@ class Fit:
             return self.embedding(views)[rows]
         if self.embeds_new_samples:
             return np.asarray(self.model.transform(views if rows is None else views[rows]))
-        if self.findings.embedding is None or not self.is_training(views):
+        if self.results.embedding is None or not self.is_training(views):
             raise ValueError(
                 f"{self.name} gives these samples no components: that takes a method with transform, "
                 "or one with embedding_ and the samples that it was fitted on."
             )
-        return self.findings.embedding if rows is None else self.findings.embedding[rows]
+        return self.results.embedding if rows is None else self.results.embedding[rows]
 
     def labels(self, views: Views) -> Array:
         """Each sample's cluster, or its predicted class."""
         if not (self.clusters or self.classifies):
             raise ValueError(f"{self.name} does not cluster. Use a method that does, such as 'slesl'.")
-        if self.findings.labels is not None and self.is_training(views):
-            return self.findings.labels
+        if self.results.labels is not None and self.is_training(views):
+            return self.results.labels
         self.require_new_samples()
         return np.asarray(self.model.predict(views))
 

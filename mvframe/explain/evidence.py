@@ -94,7 +94,7 @@ def cluster_evidence(
         raise ValueError(
             f"A test for clusters needs at least 2 of them, with 2 samples each; got {count} in {len(rows)} samples."
         )
-    subjects, weights = Study.of(views, groups, fit=fit).groups[rows], fit.findings.view_weights
+    subjects, weights = Study.of(views, groups, fit=fit).groups[rows], fit.results.view_weights
     views, weights = views[rows], np.ones(len(views.names)) if weights is None else weights
     prepared = {v: own for v, own in fit.unlinked(views).items() if weights[v] > 0}
     if not prepared:

@@ -255,7 +255,7 @@ def suspect_rows(model: Model, X: Any, *, top: int | None = 20) -> pd.DataFrame:
         check_count("top", top)
     fit = Fit.of(model)
     views = fit.match(X)
-    judged, weights = _judged_rows(fit, views), fit.findings.sample_weights
+    judged, weights = _judged_rows(fit, views), fit.results.sample_weights
     fits, trust = _resemblance(view_codes(fit, views), judged)
     if weights is not None and len(np.unique(weights[weights > 0])) > 1 and fit.is_training(views):
         trust = np.where(judged, weights, np.nan)  # many may tie at their floor; the fit decides among them

@@ -53,7 +53,7 @@ def cluster_stability(
     clusters, codes, sizes = np.unique(fit.labels(views), return_inverse=True, return_counts=True)
     resampling = Study.of(views, groups, fit=fit).resampling
     template = clone(fit.model).set_params(verbose=False)
-    count = fit.findings.n_clusters or len(clusters)
+    count = fit.results.n_clusters or len(clusters)
     is_legacy = isinstance(random_state, np.random.RandomState)
     rng = np.random.default_rng(random_state.randint(2**31) if is_legacy else random_state)
     views = with_links_from(views, fit.fitted.preprocessor.networks)

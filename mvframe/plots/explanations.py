@@ -135,15 +135,15 @@ def _colors(table: pd.DataFrame, views: Iterable[str]) -> dict[str, Array]:
 def view_weights(model: Model, *, ax: Axes | None = None) -> Axes:
     """Draw a model's ``view_weights_`` as bars."""
     fit = Fit.of(model)
-    weights = required(fit.findings.view_weights, fit, "view_weights_")
+    weights = required(fit.results.view_weights, fit, "view_weights_")
     return bars(ax, fit.view_names, weights, "Weight", list(view_colors(fit.view_names).values()))
 
 
 def convergence(model: Model, *, ax: Axes | None = None) -> Axes:
     """Draw a model's ``objective_history_``, or else its ``residual_history_``, by iteration."""
     fit = Fit.of(model)
-    is_objective = fit.findings.objective_history is not None
-    found = fit.findings.objective_history if is_objective else fit.findings.residual_history
+    is_objective = fit.results.objective_history is not None
+    found = fit.results.objective_history if is_objective else fit.results.residual_history
     history = np.asarray(required(found, fit, "objective_history_ or residual_history_"))
     ax = line(ax, np.arange(1, len(history) + 1), history)
     ax.set(xlabel="Iteration", ylabel="Objective" if is_objective else "Residual")
@@ -161,8 +161,8 @@ def affinity(model: Model, *, ax: Axes | None = None) -> Axes:
     Above 200 samples each cell is the mean over a run of them, so no dense n x n array is made.
     """
     fit = Fit.of(model)
-    links = sparse.csr_array(required(fit.findings.affinity, fit, "affinity_"))
-    labels, n = required(fit.findings.labels, fit, "labels_"), links.shape[0]
+    links = sparse.csr_array(required(fit.results.affinity, fit, "affinity_"))
+    labels, n = required(fit.results.labels, fit, "labels_"), links.shape[0]
     side = min(n, 200)
     cell = np.argsort(np.argsort(labels, kind="stable")) * side // n
     pooling = sparse.csr_array((1 / np.bincount(cell)[cell], (cell, np.arange(n))))
@@ -183,7 +183,7 @@ def sample_weights(model: Model, *, ax: Axes | None = None) -> Axes:
     Above 2,000 rows in a view, a fixed random choice is drawn.
     """
     fit = Fit.of(model)
-    weights = required(fit.findings.sample_weights, fit, "sample_weights_")
+    weights = required(fit.results.sample_weights, fit, "sample_weights_")
     ax, rng = axes(ax), np.random.default_rng(0)
     for view, (column, color) in enumerate(zip(weights.T, view_colors(fit.view_names).values(), strict=True)):
         given = column[column > 0]
@@ -199,8 +199,8 @@ def sample_weights(model: Model, *, ax: Axes | None = None) -> Axes:
 def eigenvalue_gaps(model: Model, *, ax: Axes | None = None) -> Axes:
     """Draw the gap of each number of clusters that ``n_clusters="auto"`` considered, with the best marked."""
     fit = Fit.of(model)
-    counts = np.asarray(required(fit.findings.suggested_n_clusters, fit, "suggested_n_clusters_"))
-    gaps = np.asarray(required(fit.findings.suggestion_gaps, fit, "suggestion_gaps_"))
+    counts = np.asarray(required(fit.results.suggested_n_clusters, fit, "suggested_n_clusters_"))
+    gaps = np.asarray(required(fit.results.suggestion_gaps, fit, "suggestion_gaps_"))
     shown = counts <= max(30, 1.5 * counts[:3].max())  # a long flat tail would squeeze the rest
     ax = axes(ax)
     drawn = ax.bar(counts[shown], gaps[shown], color=np.where(counts[shown] == counts[0], ORANGE, BLUE))

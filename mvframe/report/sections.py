@@ -148,7 +148,7 @@ def views(run: Run) -> Section | None:
         agreement = explain.view_agreement(model, run.views)
         caption = "Agreement: how alike two views arrange the samples. Near 0 is unrelated, 1 is identical."
         add(plots.view_agreement, agreement, caption, agreement.reset_index(allow_duplicates=True))
-        if fit.findings.view_weights is not None:
+        if fit.results.view_weights is not None:
             add(plots.view_weights, model, "The weight that the method gave each view.")
         if fit.has_embedding(run.views):
             caption = "Each view's share of the leading components. A bar of one colour is that view's alone."

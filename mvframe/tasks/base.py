@@ -129,7 +129,7 @@ class Embed(Task):
     def training_results(self, run: Run) -> pd.DataFrame | None:
         if run.model.takes_new_samples:
             return None
-        return pd.DataFrame(run.fit.findings.embedding, columns=run.model.get_feature_names_out())
+        return pd.DataFrame(run.fit.results.embedding, columns=run.model.get_feature_names_out())
 
     def output(self, run: Run) -> Output:
         loadings = getattr(run.model, "loadings_", None)

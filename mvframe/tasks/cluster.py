@@ -57,7 +57,7 @@ class Cluster(Task):
         return pd.DataFrame({"cluster": np.asarray(model.predict(views))})
 
     def training_results(self, run: Run) -> pd.DataFrame:
-        found = run.fit.findings
+        found = run.fit.results
         table = pd.DataFrame({"cluster": found.labels})
         if self.details_wanted and found.confidence is not None:
             table["confidence"] = found.confidence
@@ -72,7 +72,7 @@ class Cluster(Task):
 
     def output(self, run: Run) -> Output:
         return attrs.evolve(
-            super().output(run), embedding=run.fit.findings.embedding if run.is_training else None
+            super().output(run), embedding=run.fit.results.embedding if run.is_training else None
         )
 
     def headline(self, run: Run) -> tuple[str, str]:
@@ -91,7 +91,7 @@ class Cluster(Task):
             )
         yield _tree(run)
         yield _sizes(run, None if stability is False else stability)
-        if self.details_wanted and run.fit.findings.confidence is None:
+        if self.details_wanted and run.fit.results.confidence is None:
             yield Section("", "", [], f"{run.fit.name} gives no confidence, so there is no such column.")
         if run.labels is not None:
             yield _scores(run, run.labels)
@@ -132,7 +132,7 @@ def _sizes(run: Run, stability: pd.DataFrame | None) -> Section:
     if run.labels is not None:
         guide += " The labels show whether it matches a group that you already know."
         summary = summary.join(_label_counts(codes, run.labels))
-    if (confidence := run.fit.findings.confidence) is not None and run.is_training and len(names) > 1:
+    if (confidence := run.fit.results.confidence) is not None and run.is_training and len(names) > 1:
         guide += " Confidence is how firmly its samples belong to it, on average: 1 is without doubt."
         summary["Confidence"] = np.bincount(codes, confidence) / counts
     if stability is not None:
@@ -164,9 +164,9 @@ def _sizes(run: Run, stability: pd.DataFrame | None) -> Section:
 
 def _tree(run: Run) -> Section | None:
     model: Any = run.model
-    if not run.is_training or run.fit.findings.suggested_n_clusters is None:
+    if not run.is_training or run.fit.results.suggested_n_clusters is None:
         return None
-    count, *others = run.fit.findings.suggested_n_clusters
+    count, *others = run.fit.results.suggested_n_clusters
     runners_up = f" Runners-up: {', '.join(map(str, others[:3]))}." if others else ""
     finding = f"Suggested number of clusters: {count}.{runners_up} To choose, give {mention('n_clusters')}."
     if len(getattr(model, "tree_", ())) == 1:
