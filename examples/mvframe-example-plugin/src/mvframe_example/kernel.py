@@ -1,4 +1,4 @@
-from typing import Self
+from typing import ClassVar, Self
 
 import attrs
 from scipy.spatial.distance import cdist, pdist
@@ -10,6 +10,8 @@ from mvframe.plugin import Array, View, real
 @attrs.frozen(kw_only=True)
 class Cauchy:
     """1 / (1 + ||x - y||^2 / bandwidth). ``bandwidth=None`` takes the mean squared distance."""
+
+    euclidean: ClassVar[bool] = True  # so its models need hold no samples
 
     bandwidth: float | None = attrs.field(default=None, validator=real(above=0, also=(None,)))
 
