@@ -37,7 +37,7 @@ def as_view(x, y=None):
 
 
 def make_factors(n=120, widths=(150, 100, 60), seed=0):
-    """Views with three sparse factors: one in all, one in the first two, one in the last. Also those and the loadings."""
+    """Views, their three sparse factors (in all, in the first two, in the last) and the loadings."""
     rng = np.random.default_rng(seed)
     z, active = rng.standard_normal((n, 3)), [[1, 1, 0], [1, 1, 0], [1, 0, 1]]
     loadings = [
