@@ -165,10 +165,6 @@ class Method(Configurable):
     def check_size(self, n: int, widths: Sequence[int], parts: Mapping[str, Any], /) -> None:
         """Refuse a fit that cannot work, before any data is read. See `require_memory`."""
 
-    def upgraded(self, state: State, file_format: int, /) -> State:
-        """Return the state from a model file in the form that `encode` and `combine` take today."""
-        return state
-
     @property
     def obs_columns(self) -> Sequence[str]:
         """The columns of ``obs`` that the method learns from. Tests of its result against them would prove nothing."""

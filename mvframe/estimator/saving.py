@@ -58,7 +58,7 @@ def restored(model: Method, plain: dict[str, Any], file_format: int) -> Method:
     fitted = Fitted.from_plain(_migrated(plain, model.impute) if file_format == 1 else plain)
     if file_format < 3:  # these took rows of zeros for failed assays unasked
         model.set_params(zeros="missing")
-    return model._adopt(attrs.evolve(fitted, state=model.upgraded(fitted.state, file_format)))
+    return model._adopt(fitted)
 
 
 def _migrated(plain: dict[str, Any], impute: str | None) -> dict[str, Any]:

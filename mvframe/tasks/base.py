@@ -109,19 +109,32 @@ class Task:
 
 
 @attrs.frozen(kw_only=True)
-class Embed(Task):
-    """Describes each sample by a few numbers."""
-
-    base: ClassVar[type[Method]] = Reducer
+class Exploration(Task):
+    """A task whose result is then set against what else is known: obs, survival and gene sets."""
 
     gene_sets: Path | None = None
-    survival: Any = None  # the columns of the time and the event
+    survival: Any = None  # the columns of the time and the event; for clusters, also what `survival` gave
 
     def labels(self, model: Method, views: Views, given: Array | None) -> Array | None:
         if isinstance(self.survival, tuple):
             follow_up(views.obs, *self.survival)
         sections.require_gene_sets(self.gene_sets, views)
         return super().labels(model, views, given)
+
+    def details(self, run: Run) -> Iterable[Section | None]:
+        return (
+            sections.sample_map(run),
+            sections.associations(run),
+            sections.views(run),
+            sections.features(run),
+        )
+
+
+@attrs.frozen(kw_only=True)
+class Embed(Exploration):
+    """Describes each sample by a few numbers."""
+
+    base: ClassVar[type[Method]] = Reducer
 
     def results(self, model: Any, views: Views) -> pd.DataFrame:
         return pd.DataFrame(np.asarray(model.transform(views)), columns=model.get_feature_names_out())
@@ -154,14 +167,6 @@ class Embed(Task):
         yield likely_batches(run)
         yield sections.component_survival(run, self.survival)
         yield sections.gene_sets(run, self.gene_sets)
-
-    def details(self, run: Run) -> Iterable[Section | None]:
-        return (
-            sections.sample_map(run),
-            sections.associations(run),
-            sections.views(run),
-            sections.features(run),
-        )
 
 
 def is_supervised(run: Run) -> bool:

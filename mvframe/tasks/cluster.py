@@ -1,8 +1,7 @@
 """The task of clustering: its columns, and what is said about the clusters."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar
 
 import attrs
@@ -20,9 +19,8 @@ from mvframe.plots.drawing import classes_of
 from mvframe.report import sections
 from mvframe.report.markup import Section, counted, figure, listed, long_table, p_value, side_by_side, table
 from mvframe.report.run import Run
-from mvframe.tasks.base import Task, likely_batches, scores_section
+from mvframe.tasks.base import Exploration, likely_batches, scores_section
 from mvframe.views import Views
-from mvframe.views.follow_up import follow_up
 
 _MOST_LABEL_COLUMNS = 12  # that fit on a page
 _MOST_LEVELS = 30  # of a tree, that fit in a table or a picture
@@ -36,7 +34,7 @@ _CLUSTER_SCORES = {
 
 
 @attrs.frozen(kw_only=True)
-class Cluster(Task):
+class Cluster(Exploration):
     """Puts each sample into a group of similar ones."""
 
     base: ClassVar[type[Method]] = Clusterer
@@ -44,14 +42,6 @@ class Cluster(Task):
 
     stability: Any = False  # whether to measure it, or what `cluster_stability` gave
     details_wanted: bool = False
-    survival: Any = None  # the columns of the time and the event, or what `survival` gave
-    gene_sets: Path | None = None
-
-    def labels(self, model: Method, views: Views, given: Array | None) -> Array | None:
-        if isinstance(self.survival, tuple):
-            follow_up(views.obs, *self.survival)
-        sections.require_gene_sets(self.gene_sets, views)
-        return super().labels(model, views, given)
 
     def results(self, model: Any, views: Views) -> pd.DataFrame:
         return pd.DataFrame({"cluster": np.asarray(model.predict(views))})
@@ -107,14 +97,6 @@ class Cluster(Task):
         yield survival and _survival(survival)
         yield likely_batches(run)
         yield sections.gene_sets(run, self.gene_sets)
-
-    def details(self, run: Run) -> Iterable[Section | None]:
-        return (
-            sections.sample_map(run),
-            sections.associations(run),
-            sections.views(run),
-            sections.features(run),
-        )
 
 
 def _sizes(run: Run, stability: pd.DataFrame | None) -> Section:
