@@ -11,7 +11,17 @@ import pandas as pd
 from scipy import sparse
 
 from mvframe.checks import Finding
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, pad_rows, rows_at_once, spans, stack
+from mvframe.compute.arrays import (
+    MOSTLY_ZERO,
+    Array,
+    Matrix,
+    dense,
+    map_values,
+    pad_rows,
+    rows_at_once,
+    spans,
+    stack,
+)
 from mvframe.compute.rows import BLOCK_ROWS, Rows
 from mvframe.numerics.sampling import sample_rows
 from mvframe.numerics.summary import Summary
@@ -63,7 +73,7 @@ class Ruler:
 
     def distances(self, block: Matrix) -> Array:
         if not self.columns.size:
-            return np.nan_to_num(abs(block.astype(np.float64)).sum(axis=1))
+            return np.nan_to_num(map_values(block, partial(np.abs, dtype=np.float64)).sum(axis=1))
         dtype = np.float32 if block.dtype == np.float32 else np.float64
         values = dense(block if len(self.columns) == block.shape[1] else block[:, self.columns])
         with np.errstate(all="ignore"):  # what overflows is far all the same

@@ -41,10 +41,15 @@ def side_by_side(*blocks: Matrix) -> Matrix:
 
 def squared_norms(x: Matrix) -> Array:
     """Return the squared length of each row."""
+    return map_values(x, np.square).sum(axis=1) if sparse.issparse(x) else np.einsum("ij,ij->i", x, x)
+
+
+def map_values(x: Matrix, fn: Callable[[Array], Array]) -> Matrix:
+    """Apply a function that keeps zeros to the cells; to the stored ones, if sparse. It copies no indices."""
     if not sparse.issparse(x):
-        return np.einsum("ij,ij->i", x, x)
+        return fn(x)
     x = x.tocsr()
-    return sparse.csr_array((x.data**2, x.indices, x.indptr), x.shape).sum(axis=1)
+    return sparse.csr_array((fn(x.data), x.indices, x.indptr), x.shape)
 
 
 def scale_rows(x: Matrix, factors: Array) -> Matrix:

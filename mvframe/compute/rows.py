@@ -53,7 +53,7 @@ class Rows:
         cuts = [slice(start, stop) for start, stop in pairwise(edges.tolist())]
         if isinstance(array, np.ndarray):
             return cls([array[cut] for cut in cuts], edges)
-        read = partial(_row_range, array) if isinstance(array, sparse.csr_array) else array.__getitem__
+        read = partial(row_range, array) if isinstance(array, sparse.csr_array) else array.__getitem__
         return cls([Call(partial(read, cut)) for cut in cuts], edges)
 
     def __len__(self) -> int:
@@ -170,7 +170,7 @@ def _joined(join: Callable[[Any], Any], *blocks: Any) -> Any:
     return join(blocks)
 
 
-def _row_range(x: Matrix, cut: slice) -> Matrix:
+def row_range(x: Matrix, cut: slice) -> Matrix:
     """Several times faster than ``x[cut]``, which tests every value's column."""
     starts = x.indptr[cut.start : cut.stop + 1]
     stored = slice(starts[0], starts[-1])

@@ -13,6 +13,7 @@ from scipy import sparse
 from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, chunks, rows_at_once, squared_norms
 from mvframe.compute.rows import Rows
 from mvframe.numerics.axes import DIRECT_UP_TO, column_signs, principal_axes
+from mvframe.numerics.products import times
 from mvframe.numerics.summary import Summary
 
 _LEADING_AXES = 128  # of a view too large for all of them; more did not change the accuracy
@@ -122,8 +123,7 @@ def _columns_and_rank(summary: Summary, count: int) -> tuple[Array | None, int]:
 
 
 def _times(x: Matrix, axes: Array) -> Array:
-    """In the precision of the axes, which may be too large to convert."""
-    return (x.astype(axes.dtype, copy=False) @ axes).astype(x.dtype, copy=False)
+    return times(x, axes).astype(x.dtype, copy=False)
 
 
 def _root(scores: Array, axes: Array) -> Array:

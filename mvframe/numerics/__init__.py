@@ -18,7 +18,7 @@ from mvframe.numerics.compiling import jit
 from mvframe.numerics.groups import by_falling_size, group_links, indicators, leak, silhouette, smoothed
 from mvframe.numerics.moments import Scatter, agreement, cross_moments, quadratic_form
 from mvframe.numerics.neighbors import nearest, neighbor_matrix
-from mvframe.numerics.products import inner_products
+from mvframe.numerics.products import inner_products, times
 from mvframe.numerics.reliability import earned_voices
 from mvframe.numerics.sampling import sample_rows
 from mvframe.numerics.spectrum import sparse_top_eigenpairs
@@ -64,6 +64,7 @@ __all__ = [
     "spans",
     "sparse_top_eigenpairs",
     "squared_norms",
+    "times",
     "top_eigenpairs",
     "unit_rows",
     "without_depth",

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from collections.abc import Callable
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 import attrs
@@ -12,15 +13,16 @@ import numpy as np
 from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, chunks, dense, reciprocal, scale_rows, spans, stack
-from mvframe.compute.rows import Rows
+from mvframe.compute.rows import Rows, row_range
 from mvframe.compute.threads import parallel_map
-from mvframe.numerics.products import filled_by_column, inner_products
+from mvframe.numerics.products import inner_products, through_columns, times
 from mvframe.numerics.sampling import sample_rows
 
 DIRECT_UP_TO = 1024  # rows or columns; a larger symmetric eigenproblem costs more than iterating
 ENOUGH_ROWS = 20_000  # to find the leading directions
 _GATHERED_CHUNKS = 10  # of working memory, in single precision: 320 MiB
 _POWER_STEPS = 6  # enough for the directions that stand clear of the noise
+_SHIFTED_STEPS = 2  # before the last one; each does nearly as much as two plain ones
 SPARE_AXES = 20  # in an iteration, beyond those that are wanted
 _PART_VALUES = 3_000_000  # so few rows that their vectors stay in the cache while the columns stream past
 _START_ROWS = 4093  # a prime, so that no regular pattern among the columns shares a row
@@ -145,7 +147,8 @@ def sparse_axes(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array
     """
     if not weights.any():
         return np.zeros(0), np.zeros((x.shape[1], 0), np.float32)
-    is_filled = (filled_by_column(x) > 0) | (centre != 0)
+    is_filled = centre != 0
+    is_filled[x.indices] = True
     filled, places = np.flatnonzero(is_filled), np.cumsum(is_filled, dtype=x.indices.dtype) - 1
     # Scaled to about one, which single precision holds whatever the units.
     size = max(x.data.max(initial=0), -x.data.min(initial=0)) or 1.0
@@ -161,20 +164,44 @@ def sparse_axes(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array
     # Dealt at random: every other row could be a tumour, and the rest their controls.
     dealt = np.random.default_rng(0).permutation(np.flatnonzero(weights))
     n_parts = max(min(-(-x.nnz // _PART_VALUES), len(dealt) // DIRECT_UP_TO), 1)
-    parts = [part(np.sort(rows)) for rows in np.array_split(dealt, n_parts)]
+    first, *_ = parts = parallel_map(part, map(np.sort, np.array_split(dealt, n_parts)))
     # The start is the image of fixed directions among the features, so the order of the rows does not set it.
     table = np.random.default_rng(0).standard_normal((_START_ROWS, k + SPARE_AXES), np.float32)
-    image = by_panels(lambda panel: parts[0].to_rows(panel[np.arange(len(filled)) % _START_ROWS]), table)
-    for targets in [parts[:1]] * (_POWER_STEPS // 2) + [parts]:
-        image = by_panels(partial(_onto, parts[0], targets), independent_directions(image).astype(np.float32))
-    image = by_panels(partial(_to_columns, parts), independent_directions(image).astype(np.float32))
+    steps = np.arange(len(filled) + 1, dtype=places.dtype)
+    folding = sparse.csc_array(
+        (np.ones(len(filled), np.float32), steps[:-1] % _START_ROWS, steps), (_START_ROWS, len(filled))
+    )
+    basis = independent_directions(first.centred(through_columns(first.rows, folding, table)))
+    for targets in [[first]] * _SHIFTED_STEPS + [parts]:
+        vectors = first.with_centre(basis.astype(np.float32))
+        image = np.vstack([own.centred(through_columns(own.rows, first.rows, vectors)) for own in targets])
+        if len(targets) == 1:  # the unwanted eigenvalues then lie on both sides of zero (Feng et al. 2024)
+            image = image - basis * np.linalg.eigvalsh(basis.T @ image)[0] / 2
+        basis = independent_directions(image)
 
-    values, rotation = top_eigenpairs((image.T @ image).astype(np.float64), k)
+    # A strip of columns at a time, so that only the result grows with the width.
+    strips = spans(len(filled), _START_ROWS)
+    pieces = np.split(
+        basis.astype(np.float32), np.cumsum([len(own.weights) for own in parts[:-1]], dtype=int)
+    )
+    pieces = list(map(_Part.with_centre, parts, pieces))
+
+    def loadings(cut: slice) -> Array:
+        return reduce(
+            iadd, (times(row_range(own.rows.T, cut), x) for own, x in zip(parts, pieces, strict=True))
+        )
+
+    def gram(cut: slice) -> Array:
+        return ((own := loadings(cut)).T @ own).astype(np.float64)
+
+    def fill(cut: slice) -> None:
+        axes[filled[cut]] = loadings(cut)
+
+    values, rotation = top_eigenpairs(np.sum(parallel_map(gram, strips), axis=0), k)
     keep = values > 1e-6 * values[0]
-    rotation = (rotation[:, keep] / np.sqrt(values[keep])).astype(np.float32)
+    pieces = [own @ (rotation[:, keep] / np.sqrt(values[keep])).astype(np.float32) for own in pieces]
     axes = np.zeros((x.shape[1], keep.sum()), np.float32)
-    for cut in spans(len(filled), _START_ROWS):
-        axes[filled[cut]] = image[cut] @ rotation
+    parallel_map(fill, strips)
     return values[keep], axes
 
 
@@ -185,22 +212,13 @@ class _Part:
     rows: Matrix
     weights: Array
 
-    def to_columns(self, panel: Array) -> Array:
-        return self.rows.T @ np.vstack([panel, -self.weights @ panel])
+    def with_centre(self, vectors: Array) -> Array:
+        """What ``rows.T`` must multiply, in place of that matrix's transpose."""
+        return np.vstack([vectors, -self.weights @ vectors])
 
-    def to_rows(self, panel: Array) -> Array:
-        product = self.rows @ panel
+    def centred(self, product: Array) -> Array:
+        """That matrix's product, from the one of ``rows``."""
         return product[:-1] - np.outer(self.weights, product[-1])
-
-
-def _onto(source: _Part, targets: Sequence[_Part], panel: Array) -> Array:
-    columns = source.to_columns(panel)
-    return np.vstack([target.to_rows(columns) for target in targets])
-
-
-def _to_columns(parts: Sequence[_Part], panel: Array) -> Array:
-    pieces = np.split(panel, np.cumsum([len(part.weights) for part in parts[:-1]], dtype=int))
-    return reduce(np.add, map(_Part.to_columns, parts, pieces))
 
 
 def by_panels(product: Callable[[Array], Array], vectors: Array) -> Array:

@@ -12,6 +12,7 @@ from mvframe.numerics.products import filled_by_column, inner_products
 from mvframe.numerics.sampling import sample_rows
 from mvframe.numerics.splits import has_two_modes
 
+_GLANCE = 256  # rows, which usually prove that every view has a full voice, at a ninth of the cost
 _ROWS = 768  # whose similarities measure a reliability to within 0.003
 _FULL_VOICE = 0.25  # the reliability that earns it, which nearly every real view has
 _COPY = 0.98  # the alignment above which a view only repeats another, and so cannot vouch for it
@@ -30,7 +31,16 @@ def earned_voices(views: Sequence[Rows], present: Array) -> Array:
     """
     if len(views) == 1:
         return np.ones(1)
-    rows = np.unique(np.linspace(0, len(present) - 1, _ROWS).astype(int))
+    proven, judged = _proven_reliabilities(views, present, _GLANCE)
+    if proven.min() < _FULL_VOICE and len(present) > _GLANCE:
+        proven, judged = _proven_reliabilities(views, present, _ROWS)
+    enough = np.minimum([proven.max() / 2], _FULL_VOICE)
+    return np.where(judged, np.minimum(proven * reciprocal(enough), 1), 1)
+
+
+def _proven_reliabilities(views: Sequence[Rows], present: Array, n_rows: int) -> tuple[Array, Array]:
+    """Each view's reliability less what chance could add, and whether the rows are enough to judge the view."""
+    rows = np.unique(np.linspace(0, len(present) - 1, n_rows).astype(int))
     present = present[rows]
     samples = [_sample(view, rows[has]) for view, has in zip(views, present.T, strict=True)]
     similarities = np.zeros((len(views), len(rows), len(rows)), np.float32)
@@ -50,10 +60,7 @@ def earned_voices(views: Sequence[Rows], present: Array) -> Array:
     reliability = np.maximum(own, np.max(alignments**2 * reciprocal(np.maximum(alignments, own)), axis=1))
     error = 2 / np.maximum(present.sum(axis=0), 1)  # the standard deviation of chance
     proven = np.maximum(reliability - 3 * error, 0)
-    judged = (reliability.max() > np.where(is_lone, 4, 8) * error) & proven.any()
-    return np.where(
-        judged, np.minimum(proven * reciprocal(np.minimum([proven.max() / 2], _FULL_VOICE)), 1), 1
-    )
+    return proven, (reliability.max() > np.where(is_lone, 4, 8) * error) & proven.any()
 
 
 def _sample(view: Rows, rows: Array) -> Matrix:

@@ -31,7 +31,7 @@ class Summary:
     def of_block(block: Matrix) -> Summary:
         n, width = block.shape
         if sparse.issparse(block):
-            values, columns = block.data, block.indices
+            values, columns = block.data, block.indices.astype(np.intp)  # or each use would convert them
             mean = np.bincount(columns, values, width) / n
             squares = np.bincount(columns, (values - mean[columns]) ** 2, width).astype(np.float64)
             squares += (n - np.bincount(columns, minlength=width)) * mean**2

@@ -16,6 +16,7 @@ from mvframe.numerics import (
     reciprocal,
     scale_rows,
     squared_norms,
+    times,
     top_eigenpairs,
     unit_rows,
 )
@@ -99,7 +100,7 @@ def thin_svd(x: Array, max_rank: int) -> tuple[Array, Array, Array]:
 
 def project(block: Matrix, axes: Array, offset: Array) -> Array:
     dtype = min(block.dtype, axes.dtype)  # wide axes are single, and a double copy of them is slow
-    return block.astype(dtype, copy=False) @ axes.astype(dtype, copy=False) - offset.astype(dtype)
+    return times(block, axes.astype(dtype, copy=False)) - offset.astype(dtype)
 
 
 def _distances_from(centre: Array, block: Matrix) -> Array:

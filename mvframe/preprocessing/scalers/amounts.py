@@ -14,6 +14,7 @@ from mvframe.compute.arrays import (
     Matrix,
     dense,
     map_cells,
+    map_values,
     reciprocal,
     scale_rows,
     unit_rows,
@@ -68,8 +69,13 @@ def log_unit(view: View) -> float:
 
 def logarithm(block: Matrix, unit: float) -> Matrix:
     """log(1 + x / unit). A negative value, which only new data can hold, keeps its sign."""
-    units = np.full(block.shape[1], unit, block.dtype)
-    return map_cells(block, lambda x, own: np.copysign(np.log1p(np.abs(x) / own), x), units)
+
+    def of_values(values: Array) -> Array:
+        logs = np.abs(values)
+        logs /= unit
+        return np.copysign(np.log1p(logs, out=logs), values, out=logs)
+
+    return map_values(block, of_values)
 
 
 @attrs.frozen(kw_only=True)
