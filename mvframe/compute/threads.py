@@ -129,8 +129,10 @@ def parallel_results(fn: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 def parallel_map(fn: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Return ``[fn(item) for item in items]``, on the threads that the running fit's ``n_jobs`` allows."""
-    pool = _own_pool.get()
-    return _with_idle_threads(pool, fn, list(items)) if pool else list(parallel_results(fn, items))
+    pool, items = _own_pool.get(), list(items)
+    return (
+        _with_idle_threads(pool, fn, items) if pool and len(items) > 1 else list(parallel_results(fn, items))
+    )
 
 
 def _with_idle_threads(pool: ThreadPoolExecutor, fn: Callable[[T], R], items: list[T]) -> list[R]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import reduce
 from operator import iadd
 from typing import Any
@@ -26,7 +25,6 @@ _SHIFTED_STEPS = 2  # before the last one; each does nearly as much as two plain
 SPARE_AXES = 20  # in an iteration, beyond those that are wanted
 _PART_VALUES = 3_000_000  # so few rows that their vectors stay in the cache while the columns stream past
 _START_ROWS = 4093  # a prime, so that no regular pattern among the columns shares a row
-_PANEL_COLUMNS = 36  # vectors that stay in the cache together
 
 
 def column_signs(scores: Array) -> Array:
@@ -219,10 +217,3 @@ class _Part:
     def centred(self, product: Array) -> Array:
         """That matrix's product, from the one of ``rows``."""
         return product[:-1] - np.outer(self.weights, product[-1])
-
-
-def by_panels(product: Callable[[Array], Array], vectors: Array) -> Array:
-    """A panel stays in the cache, and panels share out the cores with no partial sums to add."""
-    n_panels = 2 * math.ceil(vectors.shape[1] / (2 * _PANEL_COLUMNS))  # even and equal, so that no core waits
-    panels = np.array_split(vectors, n_panels, axis=1)
-    return np.hstack(parallel_map(lambda panel: product(np.ascontiguousarray(panel)), panels))

@@ -14,7 +14,7 @@ _BLAS_SPEEDUP = 50  # products in the time that a sparse loop takes for one
 _STRIPS = 4  # of the columns, which share out the cores
 _BUFFERED = 32  # columns, whose sums stay in the first cache
 Compressed = tuple[Array, Array, Array]  # a sparse array's values, indices and starts
-_TASK_PRODUCTS = 2**25  # a few milliseconds, beside which a hand-over to another thread costs little
+_TASK_PRODUCTS = 2**22  # about a millisecond, beside which a hand-over to another thread costs little
 
 
 def times(x: Matrix, vectors: Array) -> Array:

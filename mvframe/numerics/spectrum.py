@@ -7,8 +7,9 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from mvframe.compute.arrays import Array, Matrix, reciprocal, scale_rows
-from mvframe.numerics.axes import by_panels, top_eigenpairs
+from mvframe.numerics.axes import top_eigenpairs
 from mvframe.numerics.groups import indicators
+from mvframe.numerics.products import times
 
 _DENSE_UP_TO, _DENSE_PER_VECTOR = 600, 20  # samples, for which LAPACK is faster than iterating
 _FINE_UP_TO = 3000  # samples, for which cells save no time
@@ -71,7 +72,7 @@ def _normalised(affinity: Matrix) -> Matrix:
 def _refined(matrix: Matrix, vectors: Array, cut: float, most_degree: int) -> tuple[Array, Array, Array]:
     """The best eigenpairs within the filtered block, and the lengths of their residuals."""
     basis = _orthonormal(_filtered(matrix, vectors, float(np.clip(cut, -0.9, 1 - 1e-4)), most_degree))
-    image = by_panels(matrix.dot, basis)
+    image = times(matrix, basis)
     values, rotation = top_eigenpairs(basis.T @ image, basis.shape[1])
     vectors = basis @ rotation
     return values, vectors, np.linalg.norm(image @ rotation - vectors * values, axis=0)
@@ -94,14 +95,10 @@ def _filtered(matrix: Matrix, vectors: Array, cut: float, most_degree: int) -> A
     half_width = (cut + 1) / 2
     twice_mapped = (matrix + (1 - half_width) * sparse.eye_array(len(vectors))) * (2 / half_width)
     degree = int(np.clip(np.log(2e4) / np.arccosh(2 / half_width - 1), 2, most_degree))
-
-    def of_panel(panel: Array) -> Array:
-        previous, current = panel, twice_mapped @ panel / 2
-        for _ in range(degree - 1):
-            previous, current = current, twice_mapped @ current - previous
-        return current
-
-    return by_panels(of_panel, vectors)
+    previous, current = vectors, times(twice_mapped, vectors) / 2
+    for _ in range(degree - 1):
+        previous, current = current, times(twice_mapped, current) - previous
+    return current
 
 
 def _orthonormal(x: Array) -> Array:
