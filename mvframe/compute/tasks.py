@@ -1,7 +1,11 @@
 """Blocks that are yet to be computed, and how they become Dask tasks."""
 
+import ctypes
+import os
 import pickle
-from collections.abc import Callable, Sequence
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from operator import getitem
@@ -15,6 +19,7 @@ from mvframe.compute.arrays import Array, rows_at_once
 
 _FEWEST_TASKS = 8  # so that several workers have something to do
 _MOST_BLOCKS = 16  # in a task; by then, scheduling it costs little beside its work
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # as in malloc.h
 
 
 @attrs.frozen(eq=False)
@@ -93,6 +98,24 @@ class _Sealed:
         return self.fn(*inputs)
 
 
+@contextmanager
+def _reusing_memory() -> Iterator[None]:
+    """Dask has glibc return each freed array to the system at once, which doubles a task's time. Wait until it ends."""
+    threshold = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    if not threshold.isdigit() or "MALLOC_MMAP_THRESHOLD_" in os.environ or platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_TRIM_THRESHOLD, 2**27)
+    mallopt(_MMAP_THRESHOLD, 2**25)
+    try:
+        yield
+    finally:
+        mallopt(_TRIM_THRESHOLD, int(threshold))
+        mallopt(_MMAP_THRESHOLD, 2**17)  # its default
+
+
+@_reusing_memory()
 def _evaluate_with(chain: Any, placeholders: Sequence[Call], *values: Any) -> Any:
     return evaluate(chain, {id(call): value for call, value in zip(placeholders, values, strict=True)})
 
@@ -159,6 +182,7 @@ class _SharedStore:
     def ndim(self) -> int:
         return len(self.shape)
 
+    @_reusing_memory()
     def __getitem__(self, key: Any) -> Array:
         import zarr
 

@@ -29,16 +29,16 @@ def earned_voices(views: Sequence[Rows], present: Array) -> Array:
     The voice grows with it, and is full at 0.25 or at half
     the best view's. Where the samples are too few to tell the views apart, all keep a full voice.
     """
-    if len(views) == 1:
-        return np.ones(1)
-    proven, judged = _proven_reliabilities(views, present, _GLANCE)
-    if proven.min() < _FULL_VOICE and len(present) > _GLANCE:
-        proven, judged = _proven_reliabilities(views, present, _ROWS)
+    if len(views) == 1 or (
+        len(present) > _GLANCE and _proven(views, present, _GLANCE)[0].min() >= _FULL_VOICE
+    ):
+        return np.ones(len(views))
+    proven, judged = _proven(views, present, _ROWS)
     enough = np.minimum([proven.max() / 2], _FULL_VOICE)
     return np.where(judged, np.minimum(proven * reciprocal(enough), 1), 1)
 
 
-def _proven_reliabilities(views: Sequence[Rows], present: Array, n_rows: int) -> tuple[Array, Array]:
+def _proven(views: Sequence[Rows], present: Array, n_rows: int) -> tuple[Array, Array]:
     """Each view's reliability less what chance could add, and whether the rows are enough to judge the view."""
     rows = np.unique(np.linspace(0, len(present) - 1, n_rows).astype(int))
     present = present[rows]
@@ -53,7 +53,8 @@ def _proven_reliabilities(views: Sequence[Rows], present: Array, n_rows: int) ->
             similarities[v][np.outer(present[:, v], present[:, v])] = gram.ravel()
             is_lone[v] = _is_one_variable(x)
             own[v] = 0 if is_lone[v] else max(_coherence(directions, gram), _binned_coherence(x))
-            own[v] = max(own[v], _share_with_two_modes(x)) if own[v] < _FULL_VOICE else own[v]
+            if own[v] < _FULL_VOICE and n_rows == _ROWS:
+                own[v] = max(own[v], _share_with_two_modes(x))
     alignments = _alignments(similarities, present)
     alignments[(alignments < 0) | (alignments > _COPY)] = 0
     # Two measurements agree at most by the geometric mean of their reliabilities.
