@@ -66,7 +66,8 @@ def fit_and_write(task_name: str, inputs: Inputs, **flags: Any) -> None:
             labels=labels,
             on_cluster=remote,
         )
-        return attrs.evolve(run, held_out=task.held_out(run)), dataset, []
+        run.held_out = task.held_out(run)
+        return run, dataset, []
 
     _write(fitted, task, wanted, inputs.paths)
 

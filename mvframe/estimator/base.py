@@ -208,6 +208,28 @@ class Method(Configurable):
 
     def _fit(self, views: Views, schema: Schema, y: Array | None, tell: Tell) -> Fitted:
         """The whole way from converted views to all that is learned. It leaves the model as it is."""
+        rng = _generator(self.random_state)
+        with cores(self.n_jobs):
+            training = self._prepare(views, y, rng, tell)
+            data = self._training_data(training, rng, tell)
+            state = self._learn(data)
+            code_widths, output_shape = self._shapes(state, data)
+            return Fitted(
+                schema=schema,
+                preprocessor=training.preprocessor,
+                state=state,
+                code_widths=code_widths,
+                output_shape=output_shape,
+                n_samples=len(training.views),
+                originals=training.originals,
+                fingerprint=training.fingerprint,
+                across_fingerprint=training.preprocessor.across.fingerprint(training.views),
+                revealing=self._revealing(state, data, training),
+            )
+
+    def _prepare(self, views: Views, y: Array | None, rng: np.random.Generator, tell: Tell) -> Training:
+        """All that comes before the method itself. What cannot work is refused before any value is read."""
+        widths = [array.shape[1] for array in views.arrays]
         options = self.get_params(deep=False)
         parts = parts_of(type(self), options, views.names)
         views, y = self._training_samples(views, y)
@@ -219,32 +241,15 @@ class Method(Configurable):
         require_memory(
             bookkeeping, f"A fit on {len(views):,} samples", "Fit on a subset, then apply the model."
         )
-        self.check_size(len(views), schema.widths, parts)
-        rng = _generator(self.random_state)
+        self.check_size(len(views), widths, parts)
         plan = Plan(
             options=options,
             parts=parts,
             traits=attrs.evolve(Traits.of(self), requires_y=self.requires_y or self._a_part_requires_y()),
-            can_fit=partial(self._can_fit, widths=schema.widths, parts=parts),
+            can_fit=partial(self._can_fit, widths=widths, parts=parts),
             seed=int(rng.spawn(1)[0].integers(2**32)),
         )
-        with cores(self.n_jobs):
-            training = prepare(views, y, plan, tell)
-            data = self._training_data(training, parts, rng, tell)
-            state = self._learn(data)
-            code_widths, output_shape = self._shapes(state, data)
-            return Fitted(
-                schema=schema,
-                preprocessor=training.preprocessor,
-                state=state,
-                code_widths=code_widths,
-                output_shape=output_shape,
-                n_samples=len(views),
-                originals=training.originals,
-                fingerprint=training.fingerprint,
-                across_fingerprint=training.preprocessor.across.fingerprint(training.views),
-                revealing=self._revealing(state, data, training),
-            )
+        return prepare(views, y, plan, tell)
 
     def _training_samples(self, views: Views, y: Array | None) -> tuple[Views, Array | None]:
         """The samples to learn from."""
@@ -261,10 +266,8 @@ class Method(Configurable):
             return False
         return True
 
-    def _training_data(
-        self, training: Training, parts: dict[str, Any], rng: np.random.Generator, tell: Tell
-    ) -> Data:
-        views, preprocessor = training.distinct, training.preprocessor
+    def _training_data(self, training: Training, rng: np.random.Generator, tell: Tell) -> Data:
+        views, preprocessor, parts = training.distinct, training.preprocessor, training.parts
         used = list(preprocessor.used)
         names, present = [views.names[view] for view in used], views.present[:, used]
         self._check_presence(present, flat_ids(views), names)
@@ -280,7 +283,7 @@ class Method(Configurable):
 
         per_view = [name for name, declared in slots_of(type(self)).items() if declared.per_view]
         return Data(
-            views=training.prepared(),
+            views=training.rows,
             names=names,
             widths=preprocessor.across.widths([views.arrays[view].shape[1] for view in used]),
             present=present,

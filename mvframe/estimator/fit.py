@@ -35,7 +35,7 @@ class _Transforms(Protocol):
 class Results:
     """The results that any method may keep in its state, under these names and an underscore. None if it does not.
 
-    All but the view weights, the histories and the suggestions have a row for each training sample.
+    All but the view weights, the histories, the suggestions and the tree have a row for each training sample.
     """
 
     labels: Array | None = None
@@ -50,13 +50,19 @@ class Results:
     suggested_n_clusters: Array | None = None
     suggestion_gaps: Array | None = None
     nested_labels: Array | None = None
+    leaves: Array | None = None
+    tree: Array | None = None  # a row for each level, with each leaf's cluster
+    tree_p: Array | None = None
 
     @classmethod
     def of(cls, results: Mapping[str, Any]) -> Results:
         found = {name: results.get(f"{name}_", ()) for name in attrs.fields_dict(cls)}
         if np.ndim(found["view_weights"]) == 2:
             found["view_weights"] = found["view_weights"].mean(axis=0)
-        return cls(**{name: value for name, value in found.items() if value is not None and np.size(value)})
+        sizes = {
+            name: len(own) if isinstance(own, list | tuple) else np.size(own) for name, own in found.items()
+        }
+        return cls(**{name: value for name, value in found.items() if sizes[name]})
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from mvframe.checks import Finding, Tell, ignore
-from mvframe.checks.survey import Inspection, Survey, fingerprint
+from mvframe.checks.survey import Inspection, Survey, evenly_spaced, fingerprint
 from mvframe.compute.arrays import Array
 from mvframe.compute.rows import is_dask
 from mvframe.parts.interfaces import State
@@ -20,6 +20,7 @@ from mvframe.views.links import with_links_from
 from mvframe.views.schema import Schema
 from mvframe.views.selection import Selection
 
+_PROBED_RUNS, _RUN_ROWS = 8, 64  # show the scale of a Dask array, from only a few of its chunks
 #: The results that have a row for each sample in any method. The view weights do if they have two dimensions.
 PER_SAMPLE = (
     "labels_",
@@ -82,10 +83,16 @@ class Fitted:
             )
         views = with_links_from(views, self.preprocessor.networks)
         views.presence_is_given |= options["zeros"] == "real"
-        # Results on Dask are lazy, and unheard findings need no pass. But failed rows must be found, if any are likely.
+        # Results on Dask are lazy, so only a few rows are read, unless failed ones are likely and must be found.
         is_wanted = tell is not ignore and (options["align_scale"] or not any(map(is_dask, views.arrays)))
         if is_wanted or any(own.repair.saw_failures for own in self.preprocessor.used.values()):
             views = self._checked(views, options, tell)
+        elif tell is not ignore and options["align_scale"] is None:
+            findings, starts = list[Finding](), evenly_spaced(len(views), _PROBED_RUNS)
+            rows = np.unique(np.minimum(np.add.outer(starts, np.arange(_RUN_ROWS)), len(views) - 1))
+            self._checked(views[rows], options, findings.append)
+            for finding in (own for own in findings if own.kind == "scale"):
+                tell(finding)
         views.matched_to = self.schema
         return views
 

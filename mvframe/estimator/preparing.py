@@ -50,7 +50,7 @@ class Plan:
     """What a method asks of the preparation: its options, and what it can take."""
 
     options: Mapping[str, Any]
-    parts: Mapping[str, Any]
+    parts: dict[str, Any]
     traits: Traits
     can_fit: Callable[[int], bool]  # so many samples
     seed: int
@@ -63,7 +63,9 @@ class Training:
     preprocessor: Preprocessor
     views: Views
     distinct: Views
-    y: Array | None  # of those
+    rows: list[Rows]  # of those, prepared
+    y: Array | None
+    parts: dict[str, Any]
     originals: Array | None  # each sample's first copy, if the copies are left out
     surveys: list[Survey]
 
@@ -72,11 +74,12 @@ class Training:
         pairs = zip(self.surveys, self.views.present.T, strict=True)
         return [fingerprint(survey.checksums, has) for survey, has in pairs]
 
-    def prepared(self) -> list[Rows]:
-        """The rows that the method sees: scaled once if they are few, and otherwise on every pass."""
-        rows = self.preprocessor.apply(self.distinct).views
-        n_values = sum(x.nnz if sparse.issparse(x) else x.shape[0] * x.shape[1] for x in self.distinct.arrays)
-        return list(map(Rows.cache_if_small, rows)) if fits_in_memory(n_values) else rows
+    def only(self, keep: Array) -> Training:
+        """The marked ones of the distinct samples, as they were prepared among all."""
+        rows, y = [own.where(keep) for own in self.rows], None if self.y is None else self.y[keep]
+        return attrs.evolve(
+            self, distinct=self.distinct[keep], rows=list(map(Rows.cache_if_small, rows)), y=y
+        )
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -120,10 +123,15 @@ def prepare(views: Views, y: Array | None, plan: Plan, tell: Tell) -> Training:
             "check that the links list the samples in the order of the views."
         )
         tell(Finding("links", text, is_note=name == SPATIAL))  # thin layers are no fault
+    # The rows are scaled once if they are few, and otherwise on every pass.
+    rows = preprocessor.apply(distinct).views
+    n_values = sum(x.nnz if sparse.issparse(x) else x.shape[0] * x.shape[1] for x in distinct.arrays)
     return Training(
         preprocessor=preprocessor,
         views=views,
         distinct=distinct,
+        rows=list(map(Rows.cache_if_small, rows)) if fits_in_memory(n_values) else rows,
+        parts=plan.parts,
         y=y if y is None or originals is None else y[among],
         originals=originals,
         surveys=[own.survey for own in inspections.values()],

@@ -13,6 +13,9 @@ from mvframe.checks import Tell, ignore
 from mvframe.compute.arrays import Array
 from mvframe.estimator.base import Method
 from mvframe.estimator.fitted import Fitted
+from mvframe.estimator.preparing import Training
+from mvframe.numerics.resampling import Resampling
+from mvframe.numerics.sampling import with_every_view
 from mvframe.parts.options import parts_of, slots_of
 from mvframe.views.container import Views
 from mvframe.views.links import with_links_from
@@ -49,6 +52,37 @@ def held_out(
             raise ValueError(f"In fold {number} of the cross-validation: {error}") from error
         frames.append((frame.iloc[test] if views.links else frame).set_axis(test))
     return pd.concat(frames).sort_index()
+
+
+@attrs.frozen(eq=False)
+class Subsamples:
+    """Samples that are checked and prepared once, to learn from many parts of them. No label may be involved."""
+
+    fitted: Fitted
+    training: Training
+    rows: Array  # the samples that the method sees: not the copies, if it would leave them out
+    resampling: Resampling  # of those
+
+    @classmethod
+    def of(cls, model: Method, views: Views, resampling: Resampling) -> "Subsamples":
+        views = with_links_from(views, model._fitted.preprocessor.networks)
+        training = model._prepare(views, None, np.random.default_rng(0), ignore)
+        rows = np.arange(len(views)) if training.originals is None else np.unique(training.originals)
+        fitted = attrs.evolve(model._fitted, preprocessor=training.preprocessor, originals=None)
+        return cls(fitted, training, rows, resampling[rows])
+
+    def draw(self, share: float, rng: np.random.Generator) -> Array:
+        """Mark a share of the `rows`, by whole groups."""
+        keep = np.isin(np.arange(len(self.rows)), self.resampling.subsample(share, rng))
+        present = self.training.distinct.present[:, list(self.training.preprocessor.used)]
+        return with_every_view(self.training.rows, present, keep, rng.random(len(keep)), 2)
+
+    def learn(self, model: M, keep: Array, rng: np.random.Generator) -> M:
+        """A copy of the model that has learned from the marked `rows`."""
+        model = clone(model).set_params(views=None, verbose=False, groups=self.resampling.groups[keep])
+        model.check_size(int(keep.sum()), self.fitted.schema.widths, self.training.parts)
+        state = model._learn(model._training_data(self.training.only(keep), rng, ignore))
+        return model._adopt(attrs.evolve(self.fitted, state=state))
 
 
 def narrowed(model: M, selection: Selection, **changes: Any) -> M:

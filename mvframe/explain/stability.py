@@ -1,5 +1,7 @@
 """Whether each cluster comes back when the model is fitted again on part of the samples."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,11 @@ from sklearn.metrics.cluster import contingency_matrix
 from tqdm.auto import trange
 
 from mvframe.compute.arrays import Array
+from mvframe.compute.threads import cores
 from mvframe.estimator import Fit, Model
-from mvframe.estimator.refitting import refit
+from mvframe.estimator.refitting import Subsamples
 from mvframe.explain.inputs import Study, check_count
 from mvframe.views import Views
-from mvframe.views.links import with_links_from
 
 _KEPT_SHARE = 0.8  # as in consensus clustering (Monti et al. 2003)
 
@@ -26,6 +28,7 @@ def cluster_stability(
     A cluster's score in one refit is its Jaccard overlap with the most similar new cluster: the samples in
     both, over those in either. The number of clusters is held fixed. After ``n_clusters="auto"``, a refit's
     own tree is cut at that number, if it reaches so far.
+    Scaling, batches and links are worked out once, on all samples.
 
     Parameters
     ----------
@@ -52,31 +55,34 @@ def cluster_stability(
     views = fit.match(X)
     clusters, codes, sizes = np.unique(fit.labels(views), return_inverse=True, return_counts=True)
     resampling = Study.of(views, groups, fit=fit).resampling
-    template = clone(fit.model).set_params(verbose=False)
     count = fit.results.n_clusters or len(clusters)
     is_legacy = isinstance(random_state, np.random.RandomState)
     rng = np.random.default_rng(random_state.randint(2**31) if is_legacy else random_state)
-    views = with_links_from(views, fit.fitted.preprocessor.networks)
     scores = np.full((n_resamples, len(clusters)), np.nan)
-    for resample in trange(n_resamples, desc="Refits", leave=False, disable=not fit.model.verbose):
-        rows = resampling.subsample(_KEPT_SHARE, rng)
-        try:
-            labels = _refitted(template.set_params(random_state=int(rng.integers(2**31))), views[rows], count)
-        except ValueError as error:
-            raise ValueError(
-                f"The refit on {len(rows)} of the {len(views)} samples failed: {error}"
-            ) from error
-        both = contingency_matrix(codes[rows], labels)
-        either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
-        scores[resample, np.unique(codes[rows])] = (both / either).max(axis=1)
+    with cores(fit.model.n_jobs):
+        subsamples = Subsamples.of(fit.model, views, resampling)
+        for resample in trange(n_resamples, desc="Refits", leave=False, disable=not fit.model.verbose):
+            rows = subsamples.rows[keep := subsamples.draw(_KEPT_SHARE, rng)]
+            try:
+                labels = _refitted(
+                    partial(subsamples.learn, keep=keep, rng=rng), fit.model, count, views, rows
+                )
+            except ValueError as error:
+                raise ValueError(
+                    f"The refit on {len(rows)} of the {len(views)} samples failed: {error}"
+                ) from error
+            both = contingency_matrix(codes[rows], labels)
+            either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+            scores[resample, np.unique(codes[rows])] = (both / either).max(axis=1)
     table = pd.DataFrame(scores, columns=pd.Index(clusters, name="cluster"))
     return pd.DataFrame({"size": sizes, "jaccard": table.mean(), "lowest": table.min()})
 
 
-def _refitted(template: Any, views: Views, count: int) -> Array:
+def _refitted(learn: Callable[[Any], Any], model: Any, count: int, views: Views, rows: Array) -> Array:
     """A fit with the count given divides large kinds that a tree leaves whole, so they would seem unstable."""
-    if template.get_params().get("n_clusters") == "auto":
-        if hasattr(template, "cut") and len((grown := refit(template, views)).tree_) >= count:
+    if model.get_params().get("n_clusters") == "auto":
+        if hasattr(model, "cut") and len((grown := learn(model)).tree_) >= count:
             return grown.cut(count)
-        template = clone(template).set_params(n_clusters=count)
-    return refit(template, views).labels_
+        model = clone(model).set_params(n_clusters=count)
+    model = learn(model)
+    return model.labels_ if hasattr(model, "labels_") else np.asarray(model.predict(views[rows]))

@@ -44,6 +44,11 @@ def learning_sample(views: Sequence[Rows], present: Array, size: int, rng: np.ra
         turns[_first(quota, kind, turns)] -= 1
     keep = np.zeros(len(present), bool)
     keep[np.argpartition(turns, size)[:size]] = True
+    return with_every_view(views, present, keep, turns, quota)
+
+
+def with_every_view(views: Sequence[Rows], present: Array, keep: Array, turns: Array, quota: int) -> Array:
+    """Mark up to ``quota`` more rows, by their ``turns``, for each view that is absent or constant in those kept."""
     for rows, has in zip(views, present.T, strict=True):
         keep[_first(0 if (keep & has).any() else 2, has, turns)] = True
         some = rows.take(np.flatnonzero(keep & has)[:_GLANCE])

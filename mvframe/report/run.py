@@ -28,7 +28,7 @@ _TESTED_COMPONENTS = 20  # more would only dilute the q-values
 _CHUNK_ROWS = 2**16  # of results that are computed and written together
 
 
-@attrs.frozen(kw_only=True, eq=False, slots=False)
+@attrs.define(kw_only=True, eq=False, slots=False)
 class Run:
     """A fitted model, its task and some samples: those of the fit, or new ones.
 

@@ -53,9 +53,9 @@ class Cluster(Exploration):
             table["confidence"] = found.confidence
         if self.details_wanted and found.nested_labels is not None:
             others = {labels.max() + 1: labels for labels in found.nested_labels.T}
-            if hasattr(run.model, "tree_"):
-                levels = run.model.suggested_n_clusters_[:_MOST_LEVELS]
-                others = {count: run.model.tree_[count - 1][run.model.leaves_] for count in levels}
+            if found.tree is not None and found.suggested_n_clusters is not None:
+                levels = found.suggested_n_clusters[:_MOST_LEVELS]
+                others = {count: found.tree[count - 1][found.leaves] for count in levels}
             for count in sorted(others.keys() - {found.n_clusters}):
                 table[f"cluster_of_{count}"] = others[count]
         return table
@@ -145,24 +145,24 @@ def _sizes(run: Run, stability: pd.DataFrame | None) -> Section:
 
 
 def _tree(run: Run) -> Section | None:
-    model: Any = run.model
-    if not run.is_training or run.fit.results.suggested_n_clusters is None:
+    found = run.fit.results
+    if not run.is_training or found.suggested_n_clusters is None:
         return None
-    count, *others = run.fit.results.suggested_n_clusters
+    count, *others = found.suggested_n_clusters
     runners_up = f" Runners-up: {', '.join(map(str, others[:3]))}." if others else ""
     finding = f"Suggested number of clusters: {count}.{runners_up} To choose, give {mention('n_clusters')}."
-    if len(getattr(model, "tree_", ())) == 1:
+    if found.tree is not None and len(found.tree) == 1:
         finding = f"No split passed its test. To divide the samples anyway, give {mention('n_clusters')}."
-    if len(getattr(model, "tree_", ())) < 2:
+    if found.tree is None or found.leaves is None or len(found.tree) < 2:
         return Section("", "", [], finding)
     guide = (
         "Each split of this tree has passed a test against one cloud of samples. The dashed line is the level that "
         "was taken, and the branches beyond it are parts of a cluster. For another level, --details writes a column "
         "for each; in Python, call model.cut(n)."
     )
-    splits = pd.DataFrame({"Clusters": range(2, len(model.tree_) + 1), "p": model.tree_p_})
-    levels = model.tree_[:_MOST_LEVELS]
-    draw = partial(_draw_tree, levels, np.bincount(model.leaves_), count)
+    splits = pd.DataFrame({"Clusters": range(2, len(found.tree) + 1), "p": found.tree_p})
+    levels = found.tree[:_MOST_LEVELS]
+    draw = partial(_draw_tree, levels, np.bincount(found.leaves), count)
     picture = figure(draw, "cluster-tree", f"The first {len(levels)} levels.", height=1 + 0.2 * len(levels))
     listing = long_table(splits.assign(p=splits["p"].map(p_value)), "cluster-splits", splits)
     methods = "The number of clusters came from a tree in which each split was tested on held-out samples."

@@ -122,6 +122,34 @@ def test_two_clusters_that_refits_merge_score_about_a_half():
     np.testing.assert_allclose(scores[model.labels_[[0, 200, 400]]], [0.5, 0.5, 1], atol=0.02)
 
 
+def test_stability_prepares_the_views_once():
+    learned_from = []
+
+    class Counting:
+        def learn(self, view, /):
+            learned_from.append(view.n)
+            return {}
+
+        def scale(self, state, block, /):
+            return block
+
+    X = classes()[0]["rna"]
+    model = JoinedKMeans(scaling=Counting()).fit(X)
+    explain.cluster_stability(model, X, n_resamples=5, random_state=0)
+    assert learned_from == [len(X)] * 2
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_stability_bears_a_view_that_few_samples_have_and_crowds_of_copies():
+    frames, _ = classes()
+    views = [np.repeat(frame.to_numpy(), 3, axis=0) for frame in frames.values()]
+    views[-1][6:] = np.nan
+    model = fitted("slesl", views, n_clusters=4)
+    stability = explain.cluster_stability(model, views, n_resamples=6, random_state=0)
+    assert stability["size"].tolist() == [90] * 4
+    assert stability["lowest"].min() > 0.9
+
+
 def test_stability_errors_name_the_cause():
     frames, _ = classes(n=10)
     with pytest.raises(ValueError, match="The refit on 8 of the 10 samples failed"):

@@ -155,3 +155,14 @@ def test_agreement_is_the_u_centred_alignment():
     alignment, deviations = numerics.agreement([a, b], np.ones((30, 2), bool))
     assert alignment[0, 1] == pytest.approx(1 - cdist([u_centred(a)], [u_centred(b)], "cosine")[0, 0])
     assert deviations[0, 1] == pytest.approx(alignment[0, 1] * np.sqrt(30 * 27 / 2))
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(1, 20), st.sampled_from([np.float32, np.float64]))
+def test_a_sparse_product_equals_the_dense_one(n, width, k, dtype):
+    rng = np.random.default_rng(n * width)
+    x, vectors = rng.poisson(0.5, (n, width)), rng.standard_normal((width, k)).astype(dtype)
+    product = numerics.times(sparse.csr_array(x), vectors)
+    assert product.dtype == dtype
+    assert_allclose(product, x @ vectors, atol=1e-4)
+    with pytest.raises(ValueError, match="cannot multiply"):
+        numerics.times(sparse.csr_array(x), vectors[1:])

@@ -42,6 +42,16 @@ def test_predict_refuses_too_and_only_for_the_views_that_are_there():
         model.predict({"rna": 2 ** LOG2[60:], "adt": COUNTS[60:]})
 
 
+def test_a_dask_array_on_another_scale_is_refused_too():
+    lazy = pytest.importorskip("dask.array").from_array
+    (x,), y = make_views(n=3000, widths=(20,))
+    x = x[np.argsort(y)]
+    model = Joined().fit([x])
+    assert warnings_of(model.transform, [lazy(x, chunks=250)]) == []
+    with pytest.raises(ValueError, match="is on another scale"):
+        model.transform([lazy(100 * x, chunks=250)])
+
+
 def blood_tests(n, seed):
     rng = np.random.default_rng(seed)
     y = np.arange(n) % 2

@@ -10,7 +10,7 @@ import click
 from mvframe.cli.console import aligned, one_line, progress
 from mvframe.cli.inputs import Inputs, reading_options, show_notes
 from mvframe.cli.options import file_option, groups_option
-from mvframe.cli.outputs import force_option, staged
+from mvframe.cli.outputs import force_option, require_suffix, staged
 from mvframe.parts.spelling import mention
 
 if TYPE_CHECKING:
@@ -39,8 +39,7 @@ def check(inputs: Inputs, groups: str | None, output: Path | None, force: bool) 
     from mvframe.report.checkup import Checkup
     from mvframe.report.markup import as_csv
 
-    if output and output.suffix.lower() != ".csv":
-        raise ValueError(f"Cannot write {output}: its name must end in .csv.")
+    require_suffix(output, ".csv")
     with staged(output, inputs=inputs.paths, force=force) as (table,), progress("Checking"):
         dataset = show_notes(inputs.read())
         fit, views = without_a_model(dataset.views, dataset.labels)
