@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mvframe.checks.subjects import resampling_of
     from mvframe.compute.arrays import Array, Matrix, StoredMatrix, require_memory
+    from mvframe.compute.by_columns import stored_by_columns
     from mvframe.compute.rows import Rows
     from mvframe.estimator import (
         Classifier,
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from mvframe.graphs.building import build_graphs
     from mvframe.io.atomic import verify_members
     from mvframe.io.cells import is_label_name, to_labels
-    from mvframe.io.records import Contents, Request, Table, listing
+    from mvframe.io.records import Contents, Request, Table
     from mvframe.io.source import Reader, Source
     from mvframe.io.vocabulary import Vocabulary
     from mvframe.io.writers import Output
@@ -59,8 +60,8 @@ if TYPE_CHECKING:
         Weights,
     )
     from mvframe.parts.options import Traits, one_of, option, real, slot, whole
-    from mvframe.parts.spelling import mention
-    from mvframe.views.conversion import feature_ids_in, stored_by_columns
+    from mvframe.parts.spelling import listing, mention
+    from mvframe.views.conversion import feature_ids_in
     from mvframe.views.follow_up import follow_up, obs_numbers
     from mvframe.views.obs import as_text, design_levels, design_matrix, merged_obs
 

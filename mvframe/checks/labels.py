@@ -11,9 +11,8 @@ from scipy.special import gammaln
 from mvframe.checks import Finding
 from mvframe.checks.survey import Survey
 from mvframe.compute.arrays import Array, dense
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import first_few, mention
 from mvframe.views.container import Views
-from mvframe.views.schema import first_few
 
 _ONE_WITH_Y, _CLOSE_TO_Y = 0.95, 0.7  # Cramer's V
 _VALUES_PER_CLASS = 4  # a column with more is a subject, which `groups` deals with

@@ -71,9 +71,7 @@ def holds_rows(value: Any, blocks: Sequence[Matrix]) -> bool:
     )
     known = known[np.isfinite(known).all(axis=1)]
     for matrix in candidates if len(known) else ():
-        kept = np.nan_to_num(
-            np.column_stack([matrix @ own for own in probes.T.copy()])
-        )  # faster than at once
+        kept = np.nan_to_num(np.column_stack([matrix @ own for own in probes.T.copy()]))
         for sums in (known, known - known.mean(axis=0)):
             distances, nearest = KDTree(sums).query(kept)
             if len(set(nearest[distances < 1e-5 * known.std(axis=0).max()])) >= _FEWEST_ROWS:

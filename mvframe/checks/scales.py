@@ -6,10 +6,18 @@ from collections.abc import Callable
 
 import attrs
 import numpy as np
-from scipy import sparse, stats
+from scipy import stats
 
 from mvframe.checks.survey import FEWEST_TO_JUDGE, evenly_spaced, nonzero_counts
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, dense, reciprocal, squared_norms
+from mvframe.compute.arrays import (
+    MOSTLY_ZERO,
+    Array,
+    Matrix,
+    dense,
+    nonzero_values,
+    reciprocal,
+    squared_norms,
+)
 from mvframe.numerics.products import inner_products
 from mvframe.numerics.summary import Summary
 
@@ -42,7 +50,7 @@ def require_usable_range(view: str, summary: Summary) -> None:
 
 def suits_single_precision(sample: Matrix) -> bool:
     """Whether a view with such rows can be scaled in single precision."""
-    sizes = np.abs(_nonzero(sample))
+    sizes = np.abs(nonzero_values(sample))
     largest = sizes.max(initial=0, where=np.isfinite(sizes))
     return bool(largest == 0 or 1 / _SINGLE_RANGE < largest < _SINGLE_RANGE)
 
@@ -54,7 +62,7 @@ def follows_depth(sample: Matrix, scaled: Scaled, are_amounts: bool) -> str | No
         return None
     # In other measurements, such as sizes, the total is often the very thing of interest.
     totals = rows.sum(axis=1, dtype=np.float64)
-    if totals.std() <= 0.2 * totals.mean() or not (are_amounts or _whole_share(_nonzero(rows)) == 1):
+    if totals.std() <= 0.2 * totals.mean() or not (are_amounts or _whole_share(nonzero_values(rows)) == 1):
         return None
     rows = scaled(rows).astype(np.float64)
     products = inner_products(rows, rows)
@@ -102,7 +110,7 @@ class Scale:
             levels=np.quantile(levels, [0, 1]),
             sizes=np.quantile(sizes, [0, 1]),
             are_amounts=are_amounts,
-            whole_share=_whole_share(_nonzero(some)),
+            whole_share=_whole_share(nonzero_values(some)),
             ignores_depth=ignores_depth,
             moments=np.array([summary.mean, summary.spread]),
             ranges=_ranges(dense(some)) if is_filled and not ignores_depth else None,
@@ -168,7 +176,7 @@ class Scale:
         }
 
     def _other_kind(self, rows: Matrix) -> str | None:
-        values = _nonzero(rows)
+        values = nonzero_values(rows)
         if np.mean((rows < 0).sum(axis=1) > 0) > 0.5:
             return "it has negative values, where the training data had counts or amounts"
         beyond_one = values[values > 1]  # log2(1 + 1) is whole, and most sparse counts are 1
@@ -235,11 +243,6 @@ def _telling(rows: Matrix) -> Matrix:
 def _levels_and_sizes(rows: Matrix) -> tuple[Array, Array]:
     rows = rows.astype(np.float64, copy=False)
     return rows.sum(axis=1) / rows.shape[1], np.sqrt(squared_norms(rows) / rows.shape[1])
-
-
-def _nonzero(block: Matrix) -> Array:
-    values = block.data if sparse.issparse(block) else block
-    return values[values != 0].astype(np.float64, copy=False)
 
 
 def _whole_share(values: Array) -> float:

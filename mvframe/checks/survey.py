@@ -25,9 +25,8 @@ from mvframe.compute.arrays import (
 from mvframe.compute.rows import BLOCK_ROWS, Rows
 from mvframe.numerics.sampling import sample_rows
 from mvframe.numerics.summary import Summary
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import first_few, mention
 from mvframe.views.container import Views, filled_rows
-from mvframe.views.schema import first_few
 
 FEWEST_TO_JUDGE = 10  # rows; fewer do not show what is usual
 _MEASURED_COLUMNS = 64  # enough for a steady median

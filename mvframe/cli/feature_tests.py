@@ -32,10 +32,8 @@ def run_tests(
     ):
         title, table, sections, notes = work()
         methods = " ".join([*(section.methods for section in show(sections)), versions()])
-        read, how = (
-            bullets(dict.fromkeys([*shown_warnings(), *notes])),
-            [paragraph(methods), code(command_line())],
-        )
+        read = bullets(dict.fromkeys([*shown_warnings(), *notes]))
+        how = [paragraph(methods), code(command_line())]
         sections.append(Section("The data", "How the files were read.", [read]))
         sections.append(Section("Methods", "What was done, ready for a manuscript.", how))
         if picture:

@@ -9,8 +9,8 @@ from mvframe.cli.inputs import Inputs, show_notes
 from mvframe.estimator import Fit
 from mvframe.exceptions import ReadingWarning
 from mvframe.io.reading import Dataset
-from mvframe.io.records import Table, listing
-from mvframe.parts.spelling import mention
+from mvframe.io.records import Table
+from mvframe.parts.spelling import listing, mention
 from mvframe.views import Views
 from mvframe.views.schema import Schema
 from mvframe.views.selection import Outline, outlines, recognise

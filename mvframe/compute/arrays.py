@@ -44,6 +44,18 @@ def squared_norms(x: Matrix) -> Array:
     return map_values(x, np.square).sum(axis=1) if sparse.issparse(x) else np.einsum("ij,ij->i", x, x)
 
 
+def squared_distances(x: Matrix, centre: Array) -> Array:
+    """Return each row's squared distance from ``centre``. Sparse rows stay so, and may round to just below zero."""
+    if sparse.issparse(x):
+        return squared_norms(x) - 2 * (x @ centre) + centre @ centre
+    return squared_norms(x - centre.astype(x.dtype, copy=False))
+
+
+def nonzero_values(x: Matrix) -> Array:
+    values = x.data if sparse.issparse(x) else x
+    return values[values != 0].astype(np.float64, copy=False)
+
+
 def map_values(x: Matrix, fn: Callable[[Array], Array]) -> Matrix:
     """Apply a function that keeps zeros to the cells; to the stored ones, if sparse. It copies no indices."""
     if not sparse.issparse(x):

@@ -118,9 +118,8 @@ class Fit:
         """``X`` with the model's views and columns in the model's order. A view left out is absent everywhere."""
         if self.earlier_steps is not None:
             given, X = X, self.earlier_steps.transform(X)
-            if isinstance(given, pd.DataFrame | Views) and isinstance(
-                X, np.ndarray
-            ):  # the steps dropped the ids
+            # The steps dropped the ids.
+            if isinstance(given, pd.DataFrame | Views) and isinstance(X, np.ndarray):
                 X = pd.DataFrame(X, index=given.index)
         return self.model._match(X, tell)
 

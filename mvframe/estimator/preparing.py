@@ -30,14 +30,13 @@ from mvframe.parts.data import View
 from mvframe.parts.interfaces import Scaling, ScalingRule
 from mvframe.parts.options import Traits
 from mvframe.parts.registry import name_of
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import first_few, mention
 from mvframe.preprocessing.covariates import named_columns
 from mvframe.preprocessing.preprocessor import Preprocessor, raw_rows
 from mvframe.preprocessing.scalers.plain import AsGiven
 from mvframe.preprocessing.view_preprocessor import Cleaner, ViewPreprocessor
 from mvframe.views.container import Views, flat_ids
 from mvframe.views.links import SPATIAL, networks_among, with_links_from
-from mvframe.views.schema import first_few
 
 T = TypeVar("T")
 

@@ -131,9 +131,8 @@ class CarefulLDA(CarefulPCA):
     def _fit(self, joined: Matrix, y: Any, rank: int) -> Any:
         d = min(self.n_components, rank, 200, len(np.unique(y)) - 1)
         lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3, n_components=d)
-        with warnings.catch_warnings(
-            action="ignore", category=UserWarning
-        ):  # of small classes: hence the shrinkage
+        # It warns of small classes, which the shrinkage is for.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             return make_pipeline(PCA(min(200, rank), random_state=self.random_state), lda).fit(joined, y)
 
 

@@ -151,9 +151,8 @@ def seen_by_model(fit: Fit, views: Views) -> set[str]:
     facts = facts.replace([np.inf, -np.inf], np.nan)
     for view in used if facts.shape[1] else ():
         own = facts[has := views.present[rows, view]]
-        own = own.loc[
-            :, [fact.value_counts().iloc[1:].sum() >= 10 for _, fact in own.items()]
-        ]  # beyond chance
+        # A column that is nearly constant would match a feature by chance.
+        own = own.loc[:, [fact.value_counts().iloc[1:].sum() >= 10 for _, fact in own.items()]]
         values = pd.DataFrame(dense(views.arrays[view][rows[has], :]), dtype=float)
         seen |= set(own.columns[_are_copies(own, values)])
     return seen

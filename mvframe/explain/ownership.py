@@ -126,10 +126,8 @@ def _verdicts(scores: dict[int, Array], judged: Array) -> dict[int, _Verdict]:
         for view, own in verdicts.items():
             # A row that a majority blames is taken from its sample, and given to its owner if that leaves a gap.
             blamed = ~trusted & (judged.sum(axis=1) > 2) & (blame.argmax(axis=1) == view)
-            mended[view], moves = (
-                np.where(blamed[:, None], 0, scores[view]),
-                blamed[own.rows] & blamed[own.owners],
-            )
+            mended[view] = np.where(blamed[:, None], 0, scores[view])
+            moves = blamed[own.rows] & blamed[own.owners]
             mended[view][own.owners[moves]] = scores[view][own.rows[moves]]
     return verdicts
 
@@ -288,9 +286,7 @@ def _resemblance(codes: dict[int, Array], judged: Array) -> Array:
         fits = found[0, has, view]
         # Chance is zero, so a view that fits badly everywhere has few suspects.
         short = (usual := np.median(fits)) - fits
-        deviations, towards_chance = (
-            short / max(1.4826 * np.median(abs(short)), 1e-12),
-            short / max(usual, 1e-12),
-        )
+        deviations = short / max(1.4826 * np.median(abs(short)), 1e-12)
+        towards_chance = short / max(usual, 1e-12)
         found[1, has, view] = np.maximum(expit(3 - deviations), expit(6 - 10 * towards_chance))
     return found

@@ -217,9 +217,8 @@ def _notices(
     if labels is not None:
         known |= {name for name in obs if np.array_equal(obs[name].factorize()[0], pd.factorize(labels)[0])}
     study, found = Study.of(views, groups, fit=fit), dict[str, str]()
-    if (
-        study.resampling.n_groups >= FEWEST_TO_JUDGE
-    ):  # to remove so many subjects would be to remove the biology
+    # To remove so many subjects would be to remove the biology.
+    if study.resampling.n_groups >= FEWEST_TO_JUDGE:
         known.add(study.resampling.column or "")
     table = tested(study, rows, targets, known)
     table = table[table["q"] < _BEYOND_CHANCE].sort_values("effect", key=abs, ascending=False, kind="stable")
@@ -232,10 +231,8 @@ def _notices(
             found[column] = f"{found.get(column, f'A cluster follows {column!r}.')} {match}"
     if not found:
         return []
-    sentences, kinds = (
-        list(found.values())[:_MOST_NAMED],
-        [name for name in found if not is_amount(obs[name])],
-    )
+    sentences = list(found.values())[:_MOST_NAMED]
+    kinds = [name for name in found if not is_amount(obs[name])]
     if rest := list(found)[_MOST_NAMED:]:
         sentences.append(f"Also followed: {', '.join(map(repr, rest))}.")
     which, remedy = "that column" if len(found) == 1 else "such a column", "the result may be an artefact"

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from mvframe.io.cells import UNKNOWN, first_number, to_labels
 from mvframe.io.orientation import plain_ids, starts_of
-from mvframe.io.records import Request, Table, listing
-from mvframe.parts.spelling import mention
+from mvframe.io.records import Request, Table
+from mvframe.parts.spelling import listing, mention
 from mvframe.views import Views
 from mvframe.views.conversion import Converted, told_apart
 from mvframe.views.obs import merged_obs

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from mvframe.io import cells as text
 from mvframe.io.facts import typed
 from mvframe.io.orientation import rows_are
-from mvframe.io.records import Request, Table, listing
+from mvframe.io.records import Request, Table
 from mvframe.io.sheets import Sheet
 from mvframe.io.vocabulary import words
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import listing, mention
 
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 # With more columns, two that repeat are a design, such as subject and visit, unless one is headed as features.

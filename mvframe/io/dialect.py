@@ -10,9 +10,9 @@ import attrs
 import numpy as np
 
 from mvframe.io.cells import GROUPED, is_id_heading, is_number, is_text, to_number
-from mvframe.io.records import Request, listing
+from mvframe.io.records import Request
 from mvframe.io.vocabulary import words
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import listing, mention
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 HEAD_LINES = 100  # more than any title has

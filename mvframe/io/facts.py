@@ -6,9 +6,10 @@ import pandas as pd
 from mvframe.io import cells
 from mvframe.io.cells import SAMPLED_ROWS, is_id_heading
 from mvframe.io.orientation import plain_ids, starts_of
-from mvframe.io.records import Request, listing
+from mvframe.io.records import Request
 from mvframe.io.sheets import Sheet
 from mvframe.io.vocabulary import words
+from mvframe.parts.spelling import listing
 
 
 def to_obs(sheet: Sheet, request: Request) -> pd.DataFrame:

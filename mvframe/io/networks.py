@@ -12,10 +12,10 @@ from scipy import sparse
 
 from mvframe.compute.arrays import dense
 from mvframe.io.opening import naming_the_file, read_file, reader_for
-from mvframe.io.records import Request, Table, listing
+from mvframe.io.records import Request, Table
 from mvframe.io.source import Source
 from mvframe.io.tables import Text
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import listing, mention
 from mvframe.views import Views
 from mvframe.views.links import aligned_coordinates, aligned_links
 

@@ -11,12 +11,12 @@ from typing import Any, cast
 import attrs
 
 from mvframe.io.cells import to_labels
-from mvframe.io.records import Contents, Request, Table, listing
+from mvframe.io.records import Contents, Request, Table
 from mvframe.io.source import CanPool, HasSignature, Reader, Source
 from mvframe.io.tables import Parquet, Text
 from mvframe.io.vocabulary import words
 from mvframe.parts.registry import available, registry
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import listing, mention
 
 PathLike = str | os.PathLike[str]
 Sources = list[tuple[str | None, Path]]  # each path, with its view's name if the user gave one

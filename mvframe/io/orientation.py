@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from mvframe.io.cells import LABEL_HEADING, SAMPLED_ROWS, heads_samples, to_labels
-from mvframe.io.records import Request, RowsAre, Table, listing
+from mvframe.io.records import Request, RowsAre, Table
 from mvframe.io.vocabulary import words
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import listing, mention
 from mvframe.views.joining import respelled
 
 # Tables share column names like f0, f1, ... without sharing anything else.

@@ -18,11 +18,11 @@ from mvframe.io.cells import to_labels
 from mvframe.io.networks import add_networks
 from mvframe.io.opening import PathLike, any_file_or_name, data_reader, file_and_name, read_file
 from mvframe.io.orientation import cut_ids, orient
-from mvframe.io.records import Caution, Request, Table, listing
+from mvframe.io.records import Caution, Request, Table
 from mvframe.io.source import Source
 from mvframe.io.tables import Text
 from mvframe.io.vocabulary import words
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import counted, listing, mention
 from mvframe.views import Views
 
 
@@ -237,13 +237,9 @@ def _labels_in_obs(tables: list[Table], column: str | None) -> list[Table]:
 
 
 def _summary(views: Views) -> list[str]:
-    lines = [f"{_count(len(views), 'sample')}, {_count(len(views.names), 'view')}."]
+    lines = [f"{counted(len(views), 'sample')}, {counted(len(views.names), 'view')}."]
     for name, array, present in zip(views.names, views.arrays, views.present.T, strict=True):
         storage = ", sparse" if is_sparse(array) else ""
-        gaps = "" if present.all() else f", present in {_count(present.sum(), 'sample')}"
-        lines.append(f"View {name!r}: {_count(array.shape[1], 'feature')}{storage}{gaps}.")
+        gaps = "" if present.all() else f", present in {counted(present.sum(), 'sample')}"
+        lines.append(f"View {name!r}: {counted(array.shape[1], 'feature')}{storage}{gaps}.")
     return lines
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from numbers import Integral
 from typing import Any, Literal
 
@@ -15,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mvframe.io.cells import to_labels, to_text
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import listing, mention
 
 # What is known of a table's orientation. "settled": its rows are samples for certain. "samples" and
 # "features": its names say so. None: custom says samples. "either": nothing says.
@@ -24,18 +23,6 @@ RowsAre = Literal["settled", "samples", "features", "either"] | None
 
 class Caution(str):
     """A note that is also given as a warning, once the reading has succeeded."""
-
-
-def listing(items: Iterable[object], limit: int = 12) -> str:
-    """Join the first few items for a message.
-
-    Examples
-    --------
-    >>> listing(range(9), 3)
-    '0, 1, 2, ...'
-    """
-    shown = [str(item) for item in islice(items, limit + 1)]
-    return ", ".join(shown[:limit]) + (", ..." if len(shown) > limit else "")
 
 
 @attrs.frozen(kw_only=True)

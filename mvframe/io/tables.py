@@ -8,10 +8,11 @@ from typing import Any, ClassVar
 import attrs
 
 from mvframe.io.atomic import verify_members
-from mvframe.io.records import Contents, Request, listing
+from mvframe.io.records import Contents, Request
 from mvframe.io.sheets import Sheet, text_sheet
 from mvframe.io.source import Source, contents_of
 from mvframe.parts.extras import require_extra
+from mvframe.parts.spelling import listing
 
 _PART = re.compile(r"part[-_.]?\d.*\.(parquet|pq)|\w+=[^.]+")  # as Spark, Dask and Arrow name them
 

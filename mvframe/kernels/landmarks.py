@@ -10,7 +10,15 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, chunks, rows_at_once, squared_norms
+from mvframe.compute.arrays import (
+    MOSTLY_ZERO,
+    Array,
+    Matrix,
+    chunks,
+    rows_at_once,
+    squared_distances,
+    squared_norms,
+)
 from mvframe.compute.rows import Rows
 from mvframe.numerics.axes import DIRECT_UP_TO, column_signs, principal_axes
 from mvframe.numerics.products import times
@@ -99,12 +107,7 @@ class Landmarks:
 
 
 def _near_rows(rows: Rows, centre: Array) -> Array:
-    def squared_distances(block: Matrix) -> Array:
-        if sparse.issparse(block):
-            return squared_norms(block) - 2 * (block @ centre) + centre @ centre
-        return squared_norms(block - centre.astype(block.dtype))
-
-    squares = rows.map(squared_distances).take()
+    squares = rows.map(lambda block: squared_distances(block, centre)).take()
     near = squares <= _FAR**2 * np.median(squares)
     is_rare_trait = np.ptp(squares[near]) <= 1e-6 * squares[near].max() if near.any() else True
     return near | is_rare_trait

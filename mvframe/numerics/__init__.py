@@ -9,6 +9,7 @@ from mvframe.compute.arrays import (
     scale_rows,
     side_by_side,
     spans,
+    squared_distances,
     squared_norms,
     unit_rows,
 )
@@ -23,7 +24,7 @@ from mvframe.numerics.reliability import earned_voices
 from mvframe.numerics.sampling import sample_rows
 from mvframe.numerics.spectrum import sparse_top_eigenpairs
 from mvframe.numerics.splits import Split, best_split, judge_split, plain_points, without_depth
-from mvframe.numerics.survival import baseline_hazard, concordant_pairs, hazard_at, kaplan_meier
+from mvframe.numerics.survival import baseline_hazard, concordant_pairs, hazard_at, kaplan_meier, thirds
 
 __all__ = [
     "Scatter",
@@ -63,7 +64,9 @@ __all__ = [
     "smoothed",
     "spans",
     "sparse_top_eigenpairs",
+    "squared_distances",
     "squared_norms",
+    "thirds",
     "times",
     "top_eigenpairs",
     "unit_rows",

@@ -30,10 +30,8 @@ def times(x: Matrix, vectors: Array) -> Array:
     if x.shape[1] != len(vectors):
         raise ValueError(f"A matrix of shape {x.shape} cannot multiply one of shape {vectors.shape}.")
     x, vectors = x.tocsr(), np.ascontiguousarray(vectors)
-    values, result = (
-        x.data.astype(vectors.dtype, copy=False),
-        np.zeros((x.shape[0], vectors.shape[1]), vectors.dtype),
-    )
+    values = x.data.astype(vectors.dtype, copy=False)
+    result = np.zeros((x.shape[0], vectors.shape[1]), vectors.dtype)
     cuts = spans(len(result), len(result) // (1 + x.nnz * vectors.shape[1] // _TASK_PRODUCTS) + 1)
     parallel_map(lambda cut: _add_rows(values, x.indices, x.indptr[cut.start :], vectors, result[cut]), cuts)
     return result

@@ -1,7 +1,8 @@
-"""How a message names an option: as a Python keyword, or as the command line wants it typed."""
+"""How messages word things: an option as Python or the command line wants it typed, counts and lists."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 
 Speller = Callable[[str, object], str]
 
@@ -27,3 +28,32 @@ def spelled_by(speller: Speller) -> Iterator[None]:
         yield
     finally:
         _spellers.remove(speller)
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 sample" and "2,000 samples"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], limit: int = 8) -> str:
+    """As in "a, b and c"."""
+    shown = list(names) if len(names) <= limit + 1 else [*names[:limit], f"{len(names) - limit} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def listing(items: Iterable[object], limit: int = 12) -> str:
+    """Join the first few items for a message, without counting the rest.
+
+    Examples
+    --------
+    >>> listing(range(9), 3)
+    '0, 1, 2, ...'
+    """
+    shown = [str(item) for item in islice(items, limit + 1)]
+    return ", ".join(shown[:limit]) + (", ..." if len(shown) > limit else "")
+
+
+def first_few(names: list[str]) -> str:
+    """Five names in quotes, and how many more there are."""
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(map(repr, names[:5])) + more if names else "none"

@@ -22,10 +22,10 @@ from mvframe.compute.rows import Rows
 from mvframe.estimator import Fit
 from mvframe.explain.inputs import is_amount, may_be_codes
 from mvframe.explain.views import gathered
+from mvframe.parts.spelling import first_few
 from mvframe.views import Views
 from mvframe.views.conversion import is_default_index
 from mvframe.views.obs import as_text
-from mvframe.views.schema import first_few
 
 T = TypeVar("T")
 Key = list[tuple[object, Any]]  # the texts and colours of a legend
@@ -166,9 +166,8 @@ def per_sample(labels: Any, index: pd.Index) -> pd.Series | None:
         labels = labels.iloc[:, 0]
     by_id = isinstance(labels, pd.Series) and not (is_default_index(index) or is_default_index(labels.index))
     if not by_id or labels.index.equals(index):
-        labels = (
-            np.asarray(labels, object) if isinstance(labels, list | tuple) else labels
-        )  # NaN must stay NaN
+        # NaN must stay NaN.
+        labels = np.asarray(labels, object) if isinstance(labels, list | tuple) else labels
         if (shape := np.shape(labels)) not in ((len(index),), (len(index), 1)):
             raise ValueError(f"labels must hold one label for each of the {len(index)} samples, not {shape}.")
         return pd.Series(np.ravel(labels) if len(shape) > 1 else labels).reset_index(drop=True)

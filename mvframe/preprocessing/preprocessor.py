@@ -15,16 +15,15 @@ from mvframe.checks import Finding
 from mvframe.checks.survey import Inspection
 from mvframe.compute.arrays import MOSTLY_ZERO, Array, Matrix, is_sparse
 from mvframe.compute.rows import Rows, block_edges
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import first_few, mention
 from mvframe.preprocessing.batch_effects import BatchEffects
 from mvframe.preprocessing.covariates import Batches, Covariates
 from mvframe.preprocessing.gap_model import GapModel, gaps_in, with_gaps
 from mvframe.preprocessing.smoothing import Smoothing
 from mvframe.preprocessing.subspace import Subspace
 from mvframe.preprocessing.view_preprocessor import ViewPreprocessor
+from mvframe.views.categories import sources
 from mvframe.views.container import Views, filled_rows, flat_ids
-from mvframe.views.conversion import sources
-from mvframe.views.schema import first_few
 
 # Covariates, batches and links leave no zeros in a view. So before them, a view that is mostly zero and has more
 # columns than the first number is condensed to as many principal components as the second.

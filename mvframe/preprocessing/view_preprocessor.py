@@ -33,7 +33,8 @@ from mvframe.parts.registry import label, name_of
 from mvframe.parts.spelling import mention
 from mvframe.preprocessing.scalers.amounts import CentredLogRatio, Log, LogNorm, TfIdf, chosen
 from mvframe.preprocessing.scalers.plain import AsGiven, Mixed, Rank
-from mvframe.views.conversion import Categories, cell_name, sources
+from mvframe.views.categories import Categories, sources
+from mvframe.views.conversion import cell_name
 
 _IMPUTER_ROWS = 50_000  # fix a mean or a median well enough
 _WORTH_COMPRESSING = 0.05  # below this density, sparse products beat BLAS
@@ -185,9 +186,8 @@ class ViewPreprocessor:
         is_kept = sound[survey.is_drawn]
         rows = cleaner.sampled(survey.sample if is_kept.all() else survey.sample[is_kept])
         view = with_medians = _cleaned(raw, cleaner, ids)
-        if (
-            survey.is_finite and survey.summary and survey.summary.n == raw.n
-        ):  # the usual case needs no new pass
+        # The usual case needs no new pass.
+        if survey.is_finite and survey.summary and survey.summary.n == raw.n:
             view = with_medians = view.knowing(survey.summary, rows if cleaner.keep_sparse else dense(rows))
         require_usable_range(view.name, view.summary)
         if not view.summary.spread.any():

@@ -10,7 +10,8 @@ import pandas as pd
 from mvframe.checks import Finding
 from mvframe.estimator import Fit
 from mvframe.explain.ownership import too_little_shared, traced_rows
-from mvframe.report.markup import Section, bullets, counted, long_table, paragraph
+from mvframe.parts.spelling import counted
+from mvframe.report.markup import Section, bullets, long_table, paragraph
 from mvframe.views import Views
 
 _MOST_LISTED = 500  # rows on a page; the exported table has all

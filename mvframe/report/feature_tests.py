@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from mvframe import plots
-from mvframe.report.markup import Section, bullets, figure, listed, long_table, side_by_side
+from mvframe.parts.spelling import listed
+from mvframe.report.markup import Section, bullets, figure, long_table, side_by_side
 
 _LISTED, _DRAWN = 50, 12  # rows and pictures on a page; the exported table has all
 

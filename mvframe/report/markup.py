@@ -195,17 +195,6 @@ def p_value(p: float) -> str:
     return "" if pd.isna(p) else f"{p:.2g}"
 
 
-def listed(names: Sequence[str], limit: int = 8) -> str:
-    """As in "a, b and c"."""
-    shown = list(names) if len(names) <= limit + 1 else [*names[:limit], f"{len(names) - limit} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
-
-
-def counted(count: int, noun: str) -> str:
-    """As in "1 sample" and "2,000 samples"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _joined(parts: Sequence[Html], opening: str = "", closing: str = "") -> Html:
     pieces = [opening, *(piece for part in parts for piece in part.pieces), closing]
     return Html(pieces, [exhibit for part in parts for exhibit in part.exhibits])

@@ -19,20 +19,10 @@ from mvframe.estimator import Fit, Model
 from mvframe.explain import Survival
 from mvframe.io.reading import Dataset
 from mvframe.parts.registry import name_of, registry
+from mvframe.parts.spelling import counted, listed
 from mvframe.preprocessing.preprocessor import FILLED_WITH
 from mvframe.report.checkup import Checkup
-from mvframe.report.markup import (
-    Section,
-    bullets,
-    code,
-    counted,
-    export_exhibits,
-    folded,
-    listed,
-    page,
-    paragraph,
-    table,
-)
+from mvframe.report.markup import Section, bullets, code, export_exhibits, folded, page, paragraph, table
 from mvframe.report.run import Run
 from mvframe.views.container import aligned_labels
 
@@ -46,16 +36,8 @@ _SCALINGS = {
     "rank": "replaced by ranks",
     "none": "used as given",
 }
-_NO_BEARING = (
-    "n_jobs",
-    "verbose",
-    "views",
-    "scaling",
-    "impute",
-    "batch",
-    "adjust",
-    "groups",
-)  # or said in words
+# Options that do not change the result, or that the paragraph says in words.
+_NO_BEARING = ("n_jobs", "verbose", "views", "scaling", "impute", "batch", "adjust", "groups")
 
 
 def render_report(

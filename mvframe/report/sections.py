@@ -12,9 +12,10 @@ from mvframe.compute.arrays import Array
 from mvframe.explain.gene_sets import matched_sets
 from mvframe.explain.views import closest_features, contrasts, marking_features, variance_table
 from mvframe.numerics import sample_rows
+from mvframe.parts.spelling import listed
 from mvframe.plots.maps import draw_map, draw_markers, tsne_points
 from mvframe.report import feature_tests
-from mvframe.report.markup import Html, Section, figure, listed, long_table, p_value, side_by_side
+from mvframe.report.markup import Html, Section, figure, long_table, p_value, side_by_side
 from mvframe.report.run import Run
 from mvframe.views import Views
 from mvframe.views.follow_up import follow_up

@@ -1,13 +1,12 @@
 """What a bundle needs to add a task: its base class, the run that it is asked about, and the parts of a report."""
 
+from mvframe.parts.spelling import counted, listed
 from mvframe.report import sections
 from mvframe.report.markup import (
     Section,
     as_csv,
-    counted,
     figure,
     folded,
-    listed,
     long_table,
     p_value,
     paragraph,

@@ -22,9 +22,9 @@ from mvframe.io.writers import Output
 from mvframe.numerics import sample_rows
 from mvframe.parts.classes import refuse_measurements
 from mvframe.parts.registry import name_of
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import counted, mention
 from mvframe.report import sections
-from mvframe.report.markup import Section, bullets, counted, table
+from mvframe.report.markup import Section, bullets, table
 from mvframe.report.run import Run
 from mvframe.views import Views
 from mvframe.views.follow_up import follow_up

@@ -14,10 +14,10 @@ from mvframe.compute.arrays import Array
 from mvframe.estimator import Clusterer, Method
 from mvframe.evaluation import accuracy_with_interval, clustering_scores
 from mvframe.io.writers import Output
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import counted, listed, mention
 from mvframe.plots.drawing import classes_of
 from mvframe.report import sections
-from mvframe.report.markup import Section, counted, figure, listed, long_table, p_value, side_by_side, table
+from mvframe.report.markup import Section, figure, long_table, p_value, side_by_side, table
 from mvframe.report.run import Run
 from mvframe.tasks.base import Exploration, likely_batches, scores_section
 from mvframe.views import Views

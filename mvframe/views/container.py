@@ -13,7 +13,8 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import Rows
-from mvframe.views.conversion import Categories, convert, is_default_index
+from mvframe.views.categories import Categories
+from mvframe.views.conversion import convert, is_default_index
 from mvframe.views.joining import join
 from mvframe.views.links import aligned_coordinates, aligned_links
 from mvframe.views.obs import aligned_obs, merged_obs

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mvframe.compute.arrays import Array
+from mvframe.parts.spelling import first_few
 from mvframe.views.obs import obs_column
-from mvframe.views.schema import first_few
 
 _EVENT_WORDS = "dead|deceased|died|death|event|progressed|recurred|relapsed|true|yes"
 _CENSORED_WORDS = "alive|living|censored|false|no"

@@ -1,10 +1,9 @@
-"""The views and columns that a model was fitted on, matching new data to them, and dividing one wide table."""
+"""The views and columns that a model was fitted on, and matching new data to them."""
 
 import copy
 import warnings
 from collections.abc import Mapping, Sequence
 from itertools import compress
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import attrs
@@ -14,10 +13,26 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.exceptions import DataWarning
-from mvframe.parts.spelling import mention
-from mvframe.views import conversion
+from mvframe.parts.spelling import first_few, mention
+from mvframe.views.categories import (
+    Categories,
+    decoded,
+    encoded,
+    has_text,
+    level_name,
+    sources,
+    unseen_values,
+)
 from mvframe.views.container import Views, default_names, is_mudata, named
-from mvframe.views.conversion import Categories, Converted, convert, has_text, is_default_index, sources
+from mvframe.views.conversion import Converted, convert, is_default_index, told_apart
+from mvframe.views.wide import (
+    columns_by_view,
+    divide,
+    divide_frame,
+    require_columns,
+    select_columns,
+    splits_by_name,
+)
 
 #: For each view, the values that stand in for features that new data lacks.
 StandIns: TypeAlias = Sequence[Array] | None
@@ -169,7 +184,7 @@ class FittedColumns:
 
     def match(self, table: Converted) -> Matrix:
         """The table's values in these columns."""
-        as_read = conversion.told_apart(self.names or [])
+        as_read = told_apart(self.names or [])
         if not (table.columns and self.names) or table.columns in (self.names, as_read):
             return self._by_position(table)
         renamed = as_fitted(table.columns, table.feature_ids, self.names, self.feature_ids)
@@ -231,13 +246,11 @@ class FittedColumns:
 
     def _recoded(self, table: Converted) -> Converted:
         """New data finds categories of its own. Go back to its text, and code that as the fit did."""
-        frame = conversion.decoded(
-            pd.DataFrame(np.asarray(table.values), table.ids, table.columns), table.categories
-        )
+        frame = decoded(pd.DataFrame(np.asarray(table.values), table.ids, table.columns), table.categories)
         if table.obs is not None:
             taken_for_ids = [name for name, own in table.categories.items() if not own and name in table.obs]
             frame = frame.assign(**{name: table.obs[name].to_numpy() for name in taken_for_ids})
-        for name, cells in conversion.unseen_values(frame, self.categories).items():
+        for name, cells in unseen_values(frame, self.categories).items():
             warnings.warn(
                 f"{self.what}, column {name!r}: {len(cells):,} samples have a value that the fit did not see "
                 f"({first_few(list(cells.unique()))}). They count as having none of the known values.",
@@ -247,7 +260,7 @@ class FittedColumns:
         known = {*self.categories, *(self.names or ())}
         extra = [name for name in frame if name not in known]
         frame = frame.assign(**dict.fromkeys(extra, 0))  # only their names matter, and they may hold text
-        numbers = conversion.encoded(frame, self.categories, self.what)
+        numbers = encoded(frame, self.categories, self.what)
         return Converted(numbers.to_numpy(), table.ids, list(numbers.columns))
 
 
@@ -279,7 +292,7 @@ def without_unused_values(views: Views) -> Views:
             is_used = np.asarray((views.arrays[v][views.present[:, v]] == 1).any(axis=0))
             used = set(compress(names, is_used))
             kept.categories[v] = {
-                column: [value for value in values if conversion.level_name(column, value) in used] or values
+                column: [value for value in values if level_name(column, value) in used] or values
                 for column, values in categories.items()
             }
             unused = sources(categories).keys() - sources(kept.categories[v])
@@ -306,81 +319,3 @@ def is_wide(X: Any) -> bool:
 
 def _is_row(item: Any) -> bool:
     return item is not None and not isinstance(item, pd.Series) and len(np.shape(item)) < 2
-
-
-def _parts(split: Any) -> dict[str, Any]:
-    if not isinstance(split, Mapping | list | tuple | np.ndarray):
-        raise TypeError(f"views= takes a list or dict of widths or of column names; got {split!r}.")
-    return named(list(split) if isinstance(split, np.ndarray) else split)
-
-
-def splits_by_name(split: Any) -> bool:
-    return split is not None and not all(isinstance(part, Integral) for part in _parts(split).values())
-
-
-def columns_by_view(split: Any, header: list[str] | None, width: int) -> dict[str, list[str]]:
-    """The names of each view's columns. Without a header, their positions serve."""
-    if not splits_by_name(split):
-        names = header or list(map(str, range(width)))
-        return {name: names[cut] for name, cut in _cuts(split, width).items()}
-    parts = _parts(split)
-    if not all(isinstance(part, list | tuple | pd.Index | np.ndarray) for part in parts.values()):
-        raise TypeError(f"views= takes a width or a list of column names for every view; got {split!r}.")
-    return {name: [str(column) for column in part] for name, part in parts.items()}
-
-
-def divide_frame(frame: pd.DataFrame, columns: Mapping[str, list[str]]) -> Views:
-    """Divide a frame before it becomes numbers. Columns that no view lists may hold anything."""
-    table = frame.rename(columns=str).reset_index(drop=True)
-    views = Views({name: table[[own for own in wanted if own in table]] for name, wanted in columns.items()})
-    return _with_ids(views, frame.index, views.obs)
-
-
-def divide(table: Converted, split: Any) -> Views:
-    """Divide a wide table by widths or by column names."""
-    width = table.values.shape[1]
-    if splits_by_name(split):
-        columns: dict[str, Any] = columns_by_view(split, table.columns, width)
-        arrays = {name: select_columns(table.values, table.columns, own) for name, own in columns.items()}
-    else:
-        cuts = _cuts(split, width)
-        arrays = {name: table.values[:, cut] if len(cuts) > 1 else table.values for name, cut in cuts.items()}
-        columns = {name: table.columns and table.columns[cut] for name, cut in cuts.items()}
-    views = Views(arrays, columns=columns)
-    views.feature_ids = dict.fromkeys(arrays, table.feature_ids) if table.feature_ids else {}
-    return views if table.ids is None else _with_ids(views, table.ids, table.obs)
-
-
-def _cuts(split: Any, width: int) -> dict[str, slice]:
-    parts = _parts([width] if split is None else split)
-    if sum(parts.values()) != width or min(parts.values()) < 1:
-        raise ValueError(f"views={split!r} must be positive widths that add up to the {width} columns of X.")
-    ends = np.cumsum(list(parts.values())).tolist()
-    return {name: slice(end - parts[name], end) for name, end in zip(parts, ends, strict=True)}
-
-
-def _with_ids(views: Views, ids: pd.Index, obs: pd.DataFrame | None) -> Views:
-    views.index = ids  # nothing is joined, so ids may repeat, as in a bootstrap sample
-    views._has_ids = not is_default_index(ids)
-    views.obs = pd.DataFrame(index=ids) if obs is None else obs.set_axis(ids)
-    return views
-
-
-def require_columns(header: list[str], wanted: list[str]) -> None:
-    if lacking := list(pd.Index(wanted).difference(header, sort=False)):
-        raise ValueError(f"X lacks the columns {first_few(lacking)}.")
-
-
-def select_columns(values: Any, header: list[str] | None, wanted: list[str]) -> Any:
-    if header is None:
-        raise ValueError("views= lists column names, but X has none. Give widths, or X as a data frame.")
-    position = {name: column for column, name in enumerate(header)}
-    require_columns(header, wanted)
-    if len(position) < len(header):
-        raise ValueError("X repeats a column name, so its columns cannot be matched by name.")
-    return values[:, [position[name] for name in wanted]]
-
-
-def first_few(names: list[str]) -> str:
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(map(repr, names[:5])) + more if names else "none"

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from mvframe.compute.arrays import Array, Matrix
-from mvframe.parts.spelling import mention
+from mvframe.parts.spelling import first_few, mention
+from mvframe.views.categories import sources
 from mvframe.views.container import Views
-from mvframe.views.conversion import is_default_index, sources
-from mvframe.views.schema import Schema, as_fitted, divide_frame, first_few, is_wide, select_columns
+from mvframe.views.conversion import is_default_index
+from mvframe.views.schema import Schema, as_fitted, is_wide
+from mvframe.views.wide import divide_frame, select_columns
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -14,9 +14,7 @@ from mvframe.numerics import dense, fits_in_memory, mean_row, principal_axes, re
 from mvframe.plugin import Array, Data, Matrix, Rows
 
 _LEAST_NOISE = 1e-3  # of a feature's variance; else a copied feature is explained infinitely well
-_FIT_BY_CHANCE = (
-    4  # values; a feature with hardly more often lies along a factor, so its least noise is higher
-)
+_FIT_BY_CHANCE = 4  # values; a feature with hardly more often lies along a factor, so gets more noise
 _SINGLE_PRECISION_FROM = 2**21  # values; with fewer, the products are not what takes the time
 _TIED = 1.4  # principal directions whose variances differ by less are mixed at random by sampling
 _VARIMAX_ROUNDS = 30  # it is only a start

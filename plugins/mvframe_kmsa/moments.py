@@ -66,10 +66,8 @@ def with_kernels_as_features(data: Data, n_landmarks: int) -> Data:
     for v, kernel in enumerate(data.parts["kernel"]):
         if Traits.of(kernel).precomputed:
             features = KernelFeatures.fit(kernel, data.view(v), n_landmarks)
-            views[v], widths[v] = (
-                views[v].map(partial(masked, features), data.present[:, v]),
-                len(features.offset),
-            )
+            views[v] = views[v].map(partial(masked, features), data.present[:, v])
+            widths[v] = len(features.offset)
     return data if views == list(data.views) else attrs.evolve(data, views=views, widths=widths)
 
 

@@ -15,7 +15,7 @@ from mvframe.numerics import (
     principal_axes,
     reciprocal,
     scale_rows,
-    squared_norms,
+    squared_distances,
     times,
     top_eigenpairs,
     unit_rows,
@@ -104,10 +104,7 @@ def project(block: Matrix, axes: Array, offset: Array) -> Array:
 
 
 def _distances_from(centre: Array, block: Matrix) -> Array:
-    if sparse.issparse(block):
-        squares = squared_norms(block) - 2 * (block @ centre) + centre @ centre
-    else:
-        squares = squared_norms(block - centre.astype(block.dtype))
+    squares = squared_distances(block, centre)
     rounding = 1e-12 if sparse.issparse(block) or block.dtype == np.float32 else 1e-24
     return np.sqrt(np.where(squares > rounding * (centre @ centre), squares, 0), dtype=np.float64)
 

@@ -78,10 +78,8 @@ class Committee:
         The targets of a classifier share one strength and one blend. ``clinical`` is NaN where a sample lacks it.
         """
         resampling, present, n_views = data.resampling[known], data.present[known], len(data.views)
-        fixed, is_pooled = (
-            removed_columns(data, model.batch, model.adjust)[known],
-            data.class_names is not None,
-        )
+        fixed = removed_columns(data, model.batch, model.adjust)[known]
+        is_pooled = data.class_names is not None
         views, rows = [x.where(known) for x in data.views], _trial_rows(resampling.groups, data.rng)
         spheres = [Sphere.around(data.view(v)) for v in range(n_views)]
         facts = [] if clinical is None else [np.nan_to_num(clinical[known])]

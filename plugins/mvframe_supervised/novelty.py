@@ -29,9 +29,8 @@ class Usual:
         pooled, leaning = np.nansum(closeness, axis=0) / totals, np.maximum(_POOLED_SAMPLES - counts, 1)
         means = (members.T @ np.nan_to_num(closeness) + leaning * pooled) / (counts + leaning)
         squares = np.nan_to_num(closeness - means[classes]) ** 2
-        squares = np.minimum(
-            squares, np.quantile(squares, 0.95, axis=0)
-        )  # a few strays must not blunt a class
+        # A few strays must not blunt a class.
+        squares = np.minimum(squares, np.quantile(squares, 0.95, axis=0))
         pooled = squares.sum(axis=0) / totals + 1e-12
         spreads = np.sqrt((members.T @ squares + _POOLED_SAMPLES * pooled) / (counts + _POOLED_SAMPLES))
         shortfalls = np.maximum((means[classes] - closeness) / spreads[classes], 0) ** 2

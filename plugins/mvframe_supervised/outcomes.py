@@ -131,9 +131,8 @@ class Times:
             _, hazard = baseline_hazard(time, event, slope * values)
             ties = np.unique(time[event == 1], return_counts=True)[1]
             likelihood = slope * values @ event + ties @ np.log(np.diff(hazard, prepend=0))
-            return float(
-                slope**2 / 50 - likelihood
-            )  # the weak prior keeps the slope finite where the order is perfect
+            # The weak prior keeps the slope finite where the order is perfect.
+            return float(slope**2 / 50 - likelihood)
 
         slope = float(minimize_scalar(loss, bounds=(0, 20 / max(np.abs(values).max(initial=0), 2))).x)
         slope *= scores.trust_in((loss(0) - loss(slope)) * count / max(len(rows), 1))

@@ -67,10 +67,8 @@ class Panelling(WithClinical, Selecting):
 
         After the three products comes the number of each sample's features.
         """
-        count, rows = (
-            self._count(sum(data.widths)),
-            sample_rows(len(outcome.targets), _CHOOSING_ROWS, data.rng),
-        )
+        count = self._count(sum(data.widths))
+        rows = sample_rows(len(outcome.targets), _CHOOSING_ROWS, data.rng)
         taken, targets = np.flatnonzero(outcome.known)[rows], outcome.targets[rows]
         views, present = [x.take(taken) for x in data.views], data.present[taken]
         clinical, nothing = self.clinical_part(data)[0], np.empty((len(rows), 0))
@@ -87,10 +85,8 @@ class Panelling(WithClinical, Selecting):
                 panel = choose(train := np.setdiff1d(order, order[test]), count, given)
                 values, has = _beside(*columns_of(views, present, panel), given)
                 model, test = self.linear(values[train], has[train], targets[train]), order[test]
-                products[:3, test], products[3, test] = (
-                    model.products(values[test], has[test]),
-                    has[test].sum(1)[:, None],
-                )
+                products[:3, test] = model.products(values[test], has[test])
+                products[3, test] = has[test].sum(1)[:, None]
                 times += np.isin(chosen, panel)
             return products, times / len(folds)
 
@@ -101,10 +97,8 @@ class Panelling(WithClinical, Selecting):
         products, frequencies = cross_validate(count, given)
         state: dict[str, Any] = {"columns": split_by_view(chosen, data.widths), "frequencies": frequencies}
         if clinical is not None:
-            has, found = (
-                ~np.isnan(given[:, 0]),
-                (cross_validate(0, given)[0], cross_validate(count, nothing)[0], products),
-            )
+            has = ~np.isnan(given[:, 0])
+            found = (cross_validate(0, given)[0], cross_validate(count, nothing)[0], products)
             scores = (
                 outcome.score(rows[has], self._scores(own[:, has], outcome), resampling[has]) for own in found
             )
@@ -175,10 +169,8 @@ class Panel(Panelling, Selector):
         return reweighted(softmax(logits, axis=1), state["weights"])
 
     def novel(self, state: State, codes: Sequence[Array], present: Array, /) -> Array:
-        distances, sizes = (
-            _distances(_products(state, codes, present)),
-            _columns(codes, present)[1].sum(axis=1),
-        )
+        distances = _distances(_products(state, codes, present))
+        sizes = _columns(codes, present)[1].sum(axis=1)
         if isinstance(state["usual"], dict):
             return Usual(**state["usual"]).flags(*_nearest(distances, sizes))
         degrees = np.maximum(sizes, 1)  # a file of format 2

@@ -8,12 +8,10 @@ import attrs
 import numpy as np
 from scipy import linalg, sparse
 
-from mvframe.numerics import column_signs, dense, inner_products, jit, squared_norms
+from mvframe.numerics import column_signs, dense, inner_products, jit, squared_distances, squared_norms
 from mvframe.plugin import Array, Matrix, View
 
-_LEADING_AXES = (
-    64  # for curved experts: 32 lost accuracy on Scene15, and along further axes they are straight
-)
+_LEADING_AXES = 64  # of curved experts, which are straight along the rest; 32 lost accuracy on Scene15
 _LIFT_COLUMNS = 4  # in a view this narrow, a row's length matters as much as its direction
 
 
@@ -39,11 +37,7 @@ class Sphere:
         return cls.of(view.summary.mean, float(np.sum(view.summary.spread**2)))
 
     def lengths(self, block: Matrix) -> Array:
-        if sparse.issparse(block):  # centring would fill it
-            squares = squared_norms(block) - 2 * (block @ self.centre) + self.centre @ self.centre
-        else:
-            squares = squared_norms(block - self.centre)
-        return np.sqrt(np.maximum(squares, 0) + self.lift)
+        return np.sqrt(np.maximum(squared_distances(block, self.centre), 0) + self.lift)
 
     def with_lengths(self, block: Matrix, columns: Array) -> Array:
         return np.column_stack([self.lengths(block) / self.usual_length, columns])

@@ -66,10 +66,8 @@ class Stack(Stacking, Classifier):
         state |= fitted.state(centres)
         for record in state["blends"]:
             rows = trial.rows_for(pattern := record["pattern"])
-            predictions, blend = (
-                trial.predictions[rows],
-                trial.sums(rows).blend(usable(trial.needs, pattern))[0],
-            )
+            predictions = trial.predictions[rows]
+            blend = trial.sums(rows).blend(usable(trial.needs, pattern))[0]
             if not pattern.all():  # this one may serve other patterns too, so it knows only the blended score
                 predictions, blend = predictions @ blend[:, None], np.ones(1)
             calibration = Calibration.fit(predictions, blend, classes[rows], outcome.prior, trial.count(rows))

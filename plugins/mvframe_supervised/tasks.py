@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mvframe import Views, plots
-from mvframe.numerics import kaplan_meier
+from mvframe.numerics import kaplan_meier, thirds
 from mvframe.plugin import (
     Array,
     Classifier,
@@ -179,10 +179,8 @@ class Classify(Predict):
         lead = "Confusion table, with a row for each label and a column for each predicted class:"
         if len(names) > _SHOWN:
             errors = pd.DataFrame({"label": true, "predicted": given})[~hits].value_counts().head(10)
-            lead, shown = (
-                f"The commonest errors among the {len(names)} classes:",
-                errors.reset_index(name="samples"),
-            )
+            lead = f"The commonest errors among the {len(names)} classes:"
+            shown = errors.reset_index(name="samples")
         side, draw = min(3 + 0.25 * len(names), 8), partial(plots.confusion, true, given)
         parts = [figure(draw, "confusion", "Confusion table.", side + 1, side).exporting("confusion", counts)]
         if true[true.isin(classes)].nunique() > 1:
@@ -284,11 +282,8 @@ class Risk(Predict):
         (time, event), risk = truth.T, found["risk"].to_numpy()
         finding = self._scored(run, concordance(time, event, risk, resampling).with_interval(), len(time))
         finding += f" {event.sum():,.0f} had the event."
-        thirds, rows = (
-            pd.cut(found["risk"].rank(pct=True), np.arange(4) / 3, labels=["low", "middle", "high"]),
-            [],
-        )
-        for name, own in found.reset_index(drop=True).groupby(thirds.array, observed=True):
+        rows = []
+        for name, own in found.reset_index(drop=True).groupby(thirds(found["risk"]).array, observed=True):
             curve = kaplan_meier(time[own.index], event[own.index]).set_index("time")
             for moment in self._times(run.model):
                 seen = curve.loc[:moment, ["survival", "lower", "upper"]].iloc[-1]

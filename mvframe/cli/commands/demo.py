@@ -5,9 +5,7 @@ from pathlib import Path
 import click
 
 from mvframe.cli.options import file_option, seed_option
-from mvframe.cli.outputs import force_option, staged
-
-_PICTURES = (".png", ".svg", ".pdf")
+from mvframe.cli.outputs import force_option, require_suffix, staged
 
 
 @click.command()
@@ -18,8 +16,9 @@ _PICTURES = (".png", ".svg", ".pdf")
 @seed_option
 def demo(output: Path | None, force: bool, seed: int) -> None:
     """Try both methods on handwritten digits; no download."""
-    if output is None or output.suffix.lower() not in _PICTURES:
-        raise ValueError(f"The picture's name must end in {', '.join(_PICTURES)}.")
+    if output is None:
+        raise ValueError("The picture cannot go to standard output. Give a file's name.")
+    require_suffix(output, ".png", ".svg", ".pdf")
     with staged(output, force=force) as (picture,):
         from mvframe.cli.digits import run_demo
 

@@ -12,8 +12,8 @@ def inspect(inputs: Inputs) -> None:
     """Show what is read from FILES, and each guess made."""
     import pandas as pd
 
-    from mvframe.io.records import listing
     from mvframe.parts.classes import refuse_measurements
+    from mvframe.parts.spelling import listing
 
     dataset = inputs.read()
     views, lines = dataset.views, list(dataset.notes)

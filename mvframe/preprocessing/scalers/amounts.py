@@ -15,6 +15,7 @@ from mvframe.compute.arrays import (
     dense,
     map_cells,
     map_values,
+    nonzero_values,
     reciprocal,
     scale_rows,
     unit_rows,
@@ -35,11 +36,6 @@ _WIDE_RANGE = 20  # of the 99th percentile over the 10th; a narrower one is as g
 _SKEWED = 3.0  # an exponential tail has 2, and does no harm
 _LONGEST_RATING_SCALE = 10  # whole numbers up to this may be answers, not counts
 _VARYING_TOTALS = 0.2  # their standard deviation over their mean; less is within the noise
-
-
-def nonzero_values(block: Matrix) -> Array:
-    values = block.data if sparse.issparse(block) else block
-    return values[values != 0].astype(np.float64)
 
 
 def require_amounts(view: View, scaler: str) -> None:
