@@ -24,6 +24,7 @@ SEEDS = 3
 DENSE_PEERS = ["snf", "NEMO"]  # their time grows with n cubed
 ONE_SEED_FROM, NONE_FROM = 1000, 4000  # samples, for those
 SINGLE_CELLS = ["cite_pbmc", "snare_cortex"]
+ONE_TABLE = ["asap_pbmc", "starmap", "Cora"]  # NEMO needs two; Cora's other views are networks
 GROUPS = {
     "the six": SIX,
     "the twelve": TWELVE,
@@ -76,7 +77,7 @@ def clustering(contestant, name, data):
     if not find_spec(NEEDS.get(contestant, "mvframe")) or (contestant == "WNN" and name not in SINGLE_CELLS):
         return None
     (views, y), scores = data(), []
-    if (contestant in DENSE_PEERS and len(y) > NONE_FROM) or (contestant == "NEMO" and len(views.names) < 2):
+    if (contestant in DENSE_PEERS and len(y) > NONE_FROM) or (contestant == "NEMO" and name in ONE_TABLE):
         return None
     for seed in range(1 if contestant in DENSE_PEERS and len(y) > ONE_SEED_FROM else SEEDS):
         order = np.random.default_rng(seed).permutation(len(y))
