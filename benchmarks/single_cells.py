@@ -135,7 +135,7 @@ def width(folder):
     table = pd.DataFrame()
     for name, run in {"SLESL": slesl, "KMSA": kmsa}.items():
         calls = [partial(run, counts(columns)) for columns in (20_000, 200_000)]
-        table.loc[name, ["seconds", "seconds, wider"]] = best_seconds(*calls, repeats=2)
+        table.loc[name, ["seconds", "seconds, wider"]] = best_seconds(*calls)
         table.loc[name, ["GB", "GB, wider"]] = [peak_gigabytes(call)[0] for call in calls]
     show("The same number of values in 20,000 and in 200,000 columns", table, 2)
 

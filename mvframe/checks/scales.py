@@ -7,6 +7,7 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 from scipy import stats
+from sklearn.utils.extmath import randomized_svd
 
 from mvframe.checks.survey import FEWEST_TO_JUDGE, evenly_spaced, nonzero_counts
 from mvframe.compute.arrays import (
@@ -68,7 +69,7 @@ def follows_depth(sample: Matrix, scaled: Scaled, are_amounts: bool) -> str | No
     products = inner_products(rows, rows)
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)
-    components = np.linalg.eigh(products)[1][:, :-3:-1]
+    components = randomized_svd(products, 2, random_state=0)[0]
     correlations = np.abs(np.corrcoef(stats.rankdata([totals, *components.T], axis=1))[0, 1:])
     if correlations.max() < 0.9:
         return None

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, dense
 from mvframe.compute.rows import Rows
+from mvframe.numerics.compiling import jit
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -31,11 +32,8 @@ class Summary:
     def of_block(block: Matrix) -> Summary:
         n, width = block.shape
         if sparse.issparse(block):
-            values, columns = block.data, block.indices.astype(np.intp)  # or each use would convert them
-            mean = np.bincount(columns, values, width) / n
-            squares = np.bincount(columns, (values - mean[columns]) ** 2, width).astype(np.float64)
-            squares += (n - np.bincount(columns, minlength=width)) * mean**2
-            nonzero = np.bincount(columns[values != 0], minlength=width)
+            values = block.data
+            mean, squares, nonzero = _of_stored(values, block.indices, n, width)
         else:
             values = block
             mean = block.mean(axis=0, dtype=np.float64)
@@ -88,3 +86,15 @@ class Summary:
         share = self.nonzero / self.n
         two_valued = np.isclose(self.spread * np.sqrt(share), np.abs(self.mean) * np.sqrt(1 - share), 1e-6, 0)
         return two_valued & (self.spread > 0)
+
+
+@jit
+def _of_stored(values: Array, columns: Array, n: int, width: int) -> tuple[Array, Array, Array]:
+    mean, squares, nonzero = np.zeros(width), np.zeros(width), np.zeros(width, np.int64)
+    for i in range(len(values)):
+        mean[columns[i]] += values[i]
+        nonzero[columns[i]] += values[i] != 0
+    mean /= n
+    for i in range(len(values)):
+        squares[columns[i]] += (values[i] != 0) * (values[i] - mean[columns[i]]) ** 2
+    return mean, squares + (n - nonzero) * mean**2, nonzero

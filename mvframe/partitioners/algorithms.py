@@ -150,14 +150,12 @@ def _k_means(points: Array, n_clusters: int, rng: np.random.Generator) -> Array:
 
 def _ward_means(points: Array, n_clusters: int) -> Array:
     """The means of the groups that are left after all but the last merges."""
-    sums = {i: (row, 1) for i, row in enumerate(points)}
-    merges = ward(squareform(euclidean_distances(points), checks=False))[
-        : len(points) - n_clusters, :2
-    ].astype(int)
-    for merged, (a, b) in enumerate(merges, start=len(points)):
-        (left, n_left), (right, n_right) = sums.pop(a), sums.pop(b)
-        sums[merged] = left + right, n_left + n_right
-    return np.array([total / count for total, count in sums.values()])
+    n, points = len(points), points.astype(np.float64)
+    merges = ward(squareform(euclidean_distances(points), checks=False))[: n - n_clusters, :2].astype(int)
+    parents = np.arange(2 * n - n_clusters)
+    parents[merges] = parents[n:, None]
+    members = indicators(connected_components(indicators(parents), directed=False)[1][:n])
+    return members.T @ points / members.sum(axis=0)[:, None]
 
 
 @attrs.frozen(kw_only=True)

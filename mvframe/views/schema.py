@@ -228,8 +228,9 @@ class FittedColumns:
         )
 
     def _by_position(self, table: Converted) -> Matrix:
-        given, numbers = table.columns, list(map(str, range(self.width)))
-        if self.names is None and given is not None and given != numbers and set(given) == set(numbers):
+        given = table.columns if self.names is None else None
+        numbers = list(map(str, range(self.width))) if given else []
+        if given and given != numbers and set(given) == set(numbers):
             raise ValueError(
                 f"{self.what} has its numbered columns in the order {first_few(given)}, but {self.model} was fitted "
                 "without column names. Sort the columns, or give an array to match them by position."

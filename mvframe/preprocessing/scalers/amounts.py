@@ -69,7 +69,8 @@ def logarithm(block: Matrix, unit: float) -> Matrix:
     def of_values(values: Array) -> Array:
         logs = np.abs(values)
         logs /= unit
-        return np.copysign(np.log1p(logs, out=logs), values, out=logs)
+        logs += 1  # on most processors NumPy vectorises log, and not log1p
+        return np.copysign(np.log(logs, out=logs), values, out=logs)
 
     return map_values(block, of_values)
 
