@@ -79,7 +79,8 @@ def _differ_in_unit(values: Any) -> bool:
         return False
     sizes = pd.DataFrame(np.abs(values[:SAMPLED_ROWS, :SAMPLED_ROWS], dtype=float))
     sizes = np.log(sizes.where(sizes > 0))
-    return bool(sizes.median().std() > 2 * sizes.std().median())
+    spreads = sizes.std().dropna()
+    return not spreads.empty and bool(sizes.median().std() > 2 * spreads.median())
 
 
 def _are_numbered(names: list[str]) -> bool:

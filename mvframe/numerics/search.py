@@ -10,6 +10,7 @@ from mvframe.numerics.compiling import jit
 _QUERY_ROWS = 256  # in one task
 _POINT_ROWS = 2048  # so that a tile of products stays in the cache
 _RUN = 32  # points that are checked at once, which fill a few vector registers
+_SLACK = 1e-4  # on a bound, well above the rounding of single precision
 _RECALL = 0.95  # of the true neighbours; the few that are missed change no cluster
 _MAX_CANDIDATES = 4096  # per sample, which keeps the search linear in n where no cells can reach the recall
 _RECALL_SAMPLE = 128  # points, whose neighbours measure the recall to about a percent
@@ -50,9 +51,18 @@ def keep_nearest(
 ) -> None:
     """Merge a tile of products, of the queries ``rows`` with consecutive points, into the sorted lists."""
     k, n_points = index.shape[1], products.shape[1]
+    lanes = np.empty((k // 16 + 1) * _RUN, np.float32)
     for i in range(len(rows)):
         row, product = rows[i], products[i]
         best, found, norm = distances[row], index[row], query_norms[row]
+        if found[0] < 0 and n_points >= 4 * len(lanes):
+            # The nearest of each lane bound the list's last distance, which spares most insertions.
+            lanes[:] = np.inf
+            for start in range(0, n_points, len(lanes)):
+                run, norms = product[start : start + len(lanes)], point_norms[start : start + len(lanes)]
+                for j in range(len(run)):
+                    lanes[j] = min(lanes[j], np.float32(norms[j] - run[j] - run[j]))
+            best[:] = (abs(norm + np.partition(lanes, k)[k]) + _SLACK * (norm + 1)) * (1 + _SLACK)
         for start in range(0, n_points, _RUN):
             # Few runs hold a nearer point. Counting them vectorises; inserting does not.
             run, norms = product[start : start + _RUN], point_norms[start : start + _RUN]

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from mvframe.compute.arrays import Array, Matrix, reciprocal, squared_norms
+from mvframe.compute.threads import parallel_map
 from mvframe.numerics.groups import group_links, indicators
 from mvframe.numerics.spectrum import rough_spectrum
 
@@ -38,17 +39,20 @@ def moved_to_gaps(affinity: Matrix, labels: Array, rng: np.random.Generator) -> 
     # A group far smaller than a neighbourhood, or than the others, is a knot of near-duplicates and no cluster.
     neighbourhood, mean_size = int(np.median(np.diff(affinity.indptr))), len(labels) // (labels.max() + 1)
     fewest = max(_FEWEST_MEMBERS, neighbourhood // 2, mean_size // 20)
+    seed = rng.integers(2**32)  # threads cannot share a generator
 
     @cache
     def cleanest_cut(members: bytes) -> tuple[float, Array]:
-        return _cleanest_cut(affinity, np.frombuffer(members, np.intp), fewest, rng)
+        return _cleanest_cut(affinity, np.frombuffer(members, np.intp), fewest, np.random.default_rng(seed))
 
     for _ in range(labels.max()):
         leak, kept, freed = leakiest_pair(affinity, labels)
         if leak <= _APART:
             break
         joined = np.where(labels == freed, kept, labels)
-        cuts = [cleanest_cut(np.flatnonzero(joined == cluster).tobytes()) for cluster in np.unique(joined)]
+        cuts = parallel_map(
+            cleanest_cut, (np.flatnonzero(joined == own).tobytes() for own in np.unique(joined))
+        )
         new_leak, piece = min(cuts, key=lambda cut: cut[0])
         if new_leak >= min(leak / _CLEARLY_LESS, _GAP):
             break

@@ -28,6 +28,14 @@ def test_exact_neighbours_equal_a_sort(n, k, scale, is_sparse):
     assert all(len(set(row)) == k for row in index)
 
 
+@pytest.mark.parametrize("k", [1, 15, 16, 40])
+@pytest.mark.parametrize("dtype", [np.int64, np.float32, np.float64])
+def test_neighbours_of_queries_equal_a_stable_sort(k, dtype):
+    points, queries = np.split(np.random.default_rng(k).integers(100, 120, (2600, 4)).astype(dtype), [2500])
+    expected = np.argsort(cdist(queries, points, "sqeuclidean"), kind="stable")[:, :k]
+    assert (numerics.nearest(points, k, queries=queries)[0] == expected).all()
+
+
 @pytest.mark.parametrize("width", [12, 200])
 def test_approximate_neighbours_have_high_recall(width):
     (x,), _ = make_views(n=7000, widths=(width,), n_classes=8, noise=0.2)
