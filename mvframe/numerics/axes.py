@@ -11,7 +11,17 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from mvframe.compute.arrays import Array, Matrix, chunks, dense, reciprocal, scale_rows, spans, stack
+from mvframe.compute.arrays import (
+    Array,
+    Matrix,
+    chunks,
+    dense,
+    map_values,
+    reciprocal,
+    scale_rows,
+    spans,
+    stack,
+)
 from mvframe.compute.rows import Rows, row_range
 from mvframe.compute.threads import parallel_map
 from mvframe.numerics.products import inner_products, through_columns, times
@@ -145,27 +155,25 @@ def sparse_axes(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array
     """
     if not weights.any():
         return np.zeros(0), np.zeros((x.shape[1], 0), np.float32)
-    is_filled = centre != 0
-    is_filled[x.indices] = True
-    filled, places = np.flatnonzero(is_filled), np.cumsum(is_filled, dtype=x.indices.dtype) - 1
     # Scaled to about one, which single precision holds whatever the units.
     size = max(x.data.max(initial=0), -x.data.min(initial=0)) or 1.0
     weights = (weights / weights.max()).astype(np.float32)
-    last_row = sparse.csr_array(centre[None, filled] / size, dtype=np.float32)
+    last_row = sparse.csr_array(centre[None] / size, dtype=np.float32)
 
     def part(rows: Array) -> _Part:
-        own = x[rows]
-        values = (own.data / size).astype(np.float32, copy=False)
-        own = sparse.csr_array((values, places[own.indices], own.indptr), (own.shape[0], len(filled)))
+        own = x if len(rows) == x.shape[0] else x[rows]
+        own = map_values(own, lambda values: (values / size).astype(np.float32, copy=False))
         return _Part(rows=stack([scale_rows(own, weights[rows]), last_row]).tocsc(), weights=weights[rows])
 
     # Dealt at random: every other row could be a tumour, and the rest their controls.
     dealt = np.random.default_rng(0).permutation(np.flatnonzero(weights))
     n_parts = max(min(-(-x.nnz // _PART_VALUES), len(dealt) // DIRECT_UP_TO), 1)
-    first, *_ = parts = parallel_map(part, map(np.sort, np.array_split(dealt, n_parts)))
+    parts = parallel_map(part, map(np.sort, np.array_split(dealt, n_parts)))
+    filled = np.flatnonzero(np.any([np.diff(own.rows.indptr) for own in parts], axis=0))
+    first, *_ = parts = [own.within(filled) for own in parts]
     # The start is the image of fixed directions among the features, so the order of the rows does not set it.
     table = np.random.default_rng(0).standard_normal((_START_ROWS, k + SPARE_AXES), np.float32)
-    steps = np.arange(len(filled) + 1, dtype=places.dtype)
+    steps = np.arange(len(filled) + 1, dtype=first.rows.indptr.dtype)
     folding = sparse.csc_array(
         (np.ones(len(filled), np.float32), steps[:-1] % _START_ROWS, steps), (_START_ROWS, len(filled))
     )
@@ -209,6 +217,12 @@ class _Part:
 
     rows: Matrix
     weights: Array
+
+    def within(self, columns: Array) -> _Part:
+        """Without the other columns, which must be empty."""
+        x = self.rows
+        kept = x.data, x.indices, x.indptr[np.append(columns, -1)]
+        return attrs.evolve(self, rows=sparse.csc_array(kept, (x.shape[0], len(columns))))
 
     def with_centre(self, vectors: Array) -> Array:
         """What ``rows.T`` must multiply, in place of that matrix's transpose."""

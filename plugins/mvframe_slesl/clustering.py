@@ -1,6 +1,8 @@
 """All the steps in their order, from the views' latent spaces to what a fit keeps."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import attrs
 import numpy as np
@@ -53,9 +55,10 @@ class Clustering:
         ages = () if isinstance(pace, NoPace) else range(1, self.n_ages + 1)
         last, trust, losses = learner.learn(pace, ages, int(rng.integers(2**32)))
         is_narrow = sum(data.widths) <= _FEW_COLUMNS and bool(learner.present.all())
-        points, layouts = self._plain(is_narrow, rng)
-        if not is_narrow:
-            layouts.insert(0, self._by_direction(last, trust, rng))
+        jobs: list[Callable[[], Any]] = [partial(self._plain, is_narrow, *rng.spawn(1))]
+        jobs += [] if is_narrow else [partial(self._by_direction, last, trust, rng)]
+        (points, plain), *by_direction = numerics.parallel_map(lambda job: job(), jobs)
+        layouts = by_direction + plain
 
         def cut(layout: Layout) -> Array:
             problem = PartitionProblem(
