@@ -62,7 +62,14 @@ def keep_nearest(
                 run, norms = product[start : start + len(lanes)], point_norms[start : start + len(lanes)]
                 for j in range(len(run)):
                     lanes[j] = min(lanes[j], np.float32(norms[j] - run[j] - run[j]))
-            best[:] = (abs(norm + np.partition(lanes, k)[k]) + _SLACK * (norm + 1)) * (1 + _SLACK)
+            bound = np.inf
+            for lane in lanes:  # np.partition would take seconds to compile
+                if lane < bound:
+                    below = 0
+                    for j in range(len(lanes)):
+                        below += lanes[j] <= lane
+                    bound = lane if below > k else bound
+            best[:] = (abs(norm + bound) + _SLACK * (norm + 1)) * (1 + _SLACK)
         for start in range(0, n_points, _RUN):
             # Few runs hold a nearer point. Counting them vectorises; inserting does not.
             run, norms = product[start : start + _RUN], point_norms[start : start + _RUN]
