@@ -75,8 +75,8 @@ def test_the_glioma_tutorial_finds_a_deadly_subtype(run_page, shared_data):
     page = run_page("tcga.md", shared_data / "files/TCGA_LGG_csv", shared_data / "omics/lgg_clinical.csv")
     worst = page.survival.hazard_ratios.loc[page.worst]
     assert page.survival.p < 1e-10
-    assert 70 < worst["size"] < 120  # other seeds give about 80
-    assert 550 < worst["median"] < 900
+    assert 80 < worst["size"] < 120
+    assert 600 < worst["median"] < 900
     q = page.tests.query("target == 'cluster'").set_index("column")["q"]
     assert q[["histology", "age"]].max() < 0.05 < q["sex"]
 
