@@ -10,10 +10,11 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from mvframe.checks.survey import evenly_spaced, sample_size
+from mvframe.checks.survey import sample_size
 from mvframe.compute.arrays import Array, Matrix
 from mvframe.compute.rows import Rows
 from mvframe.numerics.products import inner_products
+from mvframe.numerics.sampling import evenly_spaced
 
 _WITNESS_ROWS = 1000  # a state that keeps even one row in two hundred most likely has some of these
 _ALIGNED_ROWS, _ALIGNED_COLUMNS = 100, 2000  # enough to see whether two matrices describe the same samples

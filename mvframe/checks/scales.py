@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 from sklearn.utils.extmath import randomized_svd
 
-from mvframe.checks.survey import FEWEST_TO_JUDGE, evenly_spaced, nonzero_counts
+from mvframe.checks.survey import FEWEST_TO_JUDGE, nonzero_counts
 from mvframe.compute.arrays import (
     MOSTLY_ZERO,
     Array,
@@ -20,6 +20,7 @@ from mvframe.compute.arrays import (
     squared_norms,
 )
 from mvframe.numerics.products import inner_products
+from mvframe.numerics.sampling import evenly_spaced
 from mvframe.numerics.summary import Summary
 
 Scaled = Callable[[Matrix], Matrix]

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from mvframe.checks.survey import FEWEST_TO_JUDGE, evenly_spaced, sample_size
+from mvframe.checks.survey import FEWEST_TO_JUDGE, sample_size
 from mvframe.compute.arrays import (
     MOSTLY_ZERO,
     Array,
@@ -24,6 +24,7 @@ from mvframe.compute.arrays import (
 from mvframe.compute.rows import Rows
 from mvframe.numerics.neighbors import nearest
 from mvframe.numerics.resampling import Resampling
+from mvframe.numerics.sampling import evenly_spaced
 from mvframe.numerics.summary import Summary
 from mvframe.parts.spelling import mention
 from mvframe.views.container import Views

@@ -23,7 +23,7 @@ from mvframe.compute.arrays import (
     stack,
 )
 from mvframe.compute.rows import BLOCK_ROWS, Rows
-from mvframe.numerics.sampling import sample_rows
+from mvframe.numerics.sampling import evenly_spaced, sample_rows
 from mvframe.numerics.summary import Summary
 from mvframe.parts.spelling import first_few, mention
 from mvframe.views.container import Views, filled_rows
@@ -218,10 +218,6 @@ def row_checksums(block: Matrix) -> Array:
 def sample_size(width: int, most: int = 2000) -> int:
     """Enough rows to show how a view's values are spread."""
     return min(rows_at_once(width, least=50), most)
-
-
-def evenly_spaced(count: int, most: int) -> Array:
-    return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
 def nonzero_counts(block: Matrix) -> Array:

@@ -20,6 +20,7 @@ from mvframe.estimator.base import Method
 from mvframe.estimator.classifier import Classifier
 from mvframe.estimator.clusterer import Clusterer
 from mvframe.estimator.fitted import Fitted
+from mvframe.numerics.sampling import evenly_spaced
 from mvframe.preprocessing.preprocessor import AcrossSteps
 from mvframe.views.container import Views
 
@@ -202,7 +203,7 @@ def _matches_sample(prepared: Iterable[Rows], sampled_fingerprint: Array) -> boo
     """Format 1 knows its training data only by one number for each of 64 rows of each view."""
     found = []
     for rows in prepared:
-        sample = rows.take(np.unique(np.linspace(0, len(rows) - 1, 64).astype(int)))
+        sample = rows.take(evenly_spaced(len(rows), 64))
         found.append(sample @ np.cos(np.arange(sample.shape[1])))
     return np.allclose(
         np.transpose(found), sampled_fingerprint, rtol=0, atol=1e-4 * np.abs(sampled_fingerprint).max()

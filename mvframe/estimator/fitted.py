@@ -9,9 +9,10 @@ import attrs
 import numpy as np
 
 from mvframe.checks import Finding, Tell, ignore
-from mvframe.checks.survey import Inspection, Survey, evenly_spaced, fingerprint
+from mvframe.checks.survey import Inspection, Survey, fingerprint
 from mvframe.compute.arrays import Array
 from mvframe.compute.rows import is_dask
+from mvframe.numerics.sampling import evenly_spaced
 from mvframe.parts.interfaces import State
 from mvframe.preprocessing.preprocessor import AcrossSteps, Preprocessor
 from mvframe.preprocessing.view_preprocessor import Repair, ViewPreprocessor

@@ -181,7 +181,7 @@ def sparse_axes(x: Matrix, centre: Array, weights: Array, k: int) -> tuple[Array
     for targets in [[first]] * _SHIFTED_STEPS + [parts]:
         vectors = first.with_centre(basis.astype(np.float32))
         image = np.vstack([own.centred(through_columns(own.rows, first.rows, vectors)) for own in targets])
-        if len(targets) == 1:  # the unwanted eigenvalues then lie on both sides of zero (Feng et al. 2024)
+        if len(targets) == 1:  # the unwanted eigenvalues then lie on both sides of zero
             image = image - basis * np.linalg.eigvalsh(basis.T @ image)[0] / 2
         basis = independent_directions(image)
 

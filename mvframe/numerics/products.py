@@ -95,7 +95,8 @@ def inner_products(a: Matrix, b: Matrix) -> Array:
         left = a[:, common[cut]].toarray()
         result += left @ (left if b is a else b[:, common[cut]].toarray()).T
     # The rest go straight into the dense result, which SciPy would count, compress and expand again.
-    a, b = _without(a, is_common), _without(b, is_common).T.tocsr()
+    rest = _without(a, is_common)
+    a, b = rest, (rest if b is a else _without(b, is_common)).T.tocsr()
     _add_products(a.data, a.indices, a.indptr, b.data, b.indices, b.indptr, result)
     return result
 

@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from mvframe.compute.arrays import Array, Matrix, dense, reciprocal, rows_at_once, unit_rows
 from mvframe.compute.rows import Rows
 from mvframe.numerics.products import filled_by_column, inner_products
-from mvframe.numerics.sampling import sample_rows
+from mvframe.numerics.sampling import evenly_spaced, sample_rows
 from mvframe.numerics.splits import has_two_modes
 
 _GLANCE = 256  # rows, which usually prove that every view has a full voice, at a ninth of the cost
@@ -40,7 +40,7 @@ def earned_voices(views: Sequence[Rows], present: Array) -> Array:
 
 def _proven(views: Sequence[Rows], present: Array, n_rows: int) -> tuple[Array, Array]:
     """Each view's reliability less what chance could add, and whether the rows are enough to judge the view."""
-    rows = np.unique(np.linspace(0, len(present) - 1, n_rows).astype(int))
+    rows = evenly_spaced(len(present), n_rows)
     present = present[rows]
     samples = [_sample(view, rows[has]) for view, has in zip(views, present.T, strict=True)]
     similarities = np.zeros((len(views), len(rows), len(rows)), np.float32)

@@ -36,6 +36,10 @@ def sample_rows(among: int | Array, size: int, rng: np.random.Generator | None =
     )
 
 
+def evenly_spaced(count: int, most: int) -> Array:
+    return np.linspace(0, count - 1, min(count, most)).astype(int)
+
+
 def learning_sample(views: Sequence[Rows], present: Array, size: int, rng: np.random.Generator) -> Array:
     """Mark ``size`` rows, and a few more for a view that would otherwise be constant, such as a rare trait."""
     turns, m = rng.random(len(present)), len(views)

@@ -56,19 +56,7 @@ def keep_nearest(
         row, product = rows[i], products[i]
         best, found, norm = distances[row], index[row], query_norms[row]
         if found[0] < 0 and n_points >= 4 * len(lanes):
-            # The nearest of each lane bound the list's last distance, which spares most insertions.
-            lanes[:] = np.inf
-            for start in range(0, n_points, len(lanes)):
-                run, norms = product[start : start + len(lanes)], point_norms[start : start + len(lanes)]
-                for j in range(len(run)):
-                    lanes[j] = min(lanes[j], np.float32(norms[j] - run[j] - run[j]))
-            bound = np.inf
-            for lane in lanes:  # np.partition would take seconds to compile
-                if lane < bound:
-                    below = 0
-                    for j in range(len(lanes)):
-                        below += lanes[j] <= lane
-                    bound = lane if below > k else bound
+            bound = _bound(product, point_norms, k, lanes)  # it spares most insertions
             best[:] = (abs(norm + bound) + _SLACK * (norm + 1)) * (1 + _SLACK)
         for start in range(0, n_points, _RUN):
             # Few runs hold a nearer point. Counting them vectorises; inserting does not.
@@ -88,6 +76,24 @@ def keep_nearest(
                         best[place], found[place] = best[place - 1], found[place - 1]
                         place -= 1
                     best[place], found[place] = distance, first_point + start + j
+
+
+@jit
+def _bound(product: Array, point_norms: Array, k: int, lanes: Array) -> float:
+    """A squared distance, less the query's norm, within which lie over ``k`` points: each the nearest of a lane."""
+    lanes[:] = np.inf
+    for start in range(0, len(product), len(lanes)):
+        run, norms = product[start : start + len(lanes)], point_norms[start : start + len(lanes)]
+        for j in range(len(run)):
+            lanes[j] = min(lanes[j], np.float32(norms[j] - run[j] - run[j]))
+    bound = np.inf
+    for lane in lanes:  # np.partition would take seconds to compile
+        if lane < bound:
+            below = 0
+            for j in range(len(lanes)):
+                below += lanes[j] <= lane
+            bound = lane if below > k else bound
+    return bound
 
 
 def cell_search(points: Array, k: int, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -152,7 +152,7 @@ def _ward_means(points: Array, n_clusters: int) -> Array:
     """The means of the groups that are left after all but the last merges."""
     n, points = len(points), points.astype(np.float64)
     merges = ward(squareform(euclidean_distances(points), checks=False))[: n - n_clusters, :2].astype(int)
-    parents = np.arange(2 * n - n_clusters)
+    parents = np.arange(2 * n - n_clusters)  # merge i makes node n + i; a group is one tree of these
     parents[merges] = parents[n:, None]
     members = indicators(connected_components(indicators(parents), directed=False)[1][:n])
     return members.T @ points / members.sum(axis=0)[:, None]

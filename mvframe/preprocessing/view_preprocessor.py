@@ -14,7 +14,7 @@ from sklearn.impute import SimpleImputer
 
 from mvframe.checks import Finding
 from mvframe.checks.scales import Scale, follows_depth, require_usable_range
-from mvframe.checks.survey import FEWEST_TO_JUDGE, Inspection, Ruler, evenly_spaced, is_finite, nonzero_counts
+from mvframe.checks.survey import FEWEST_TO_JUDGE, Inspection, Ruler, is_finite, nonzero_counts
 from mvframe.compute.arrays import (
     MOSTLY_ZERO,
     Array,
@@ -26,6 +26,7 @@ from mvframe.compute.arrays import (
     scale_rows,
 )
 from mvframe.compute.rows import Rows
+from mvframe.numerics.sampling import evenly_spaced
 from mvframe.numerics.summary import Summary
 from mvframe.parts.data import View
 from mvframe.parts.interfaces import Scaler, Scaling, State
